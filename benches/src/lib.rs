@@ -1,0 +1,1 @@
+//! The compile-time and code-quality benchmark of wavecc.

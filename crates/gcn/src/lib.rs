@@ -1,0 +1,1 @@
+//! Instruction selection and machine passes for GCN, CDNA and RDNA.

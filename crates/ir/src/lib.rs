@@ -1,0 +1,1 @@
+//! The SSA IR of wavecc: types, builder, verifier and diagnostics.

@@ -1,0 +1,1 @@
+//! AMDGPU targets and instructions: encode, decode, print and parse.

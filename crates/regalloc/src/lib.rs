@@ -1,0 +1,1 @@
+//! Spilling, register assignment and parallel copies for wavecc.

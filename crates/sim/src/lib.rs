@@ -1,0 +1,1 @@
+//! A strict AMDGPU simulator and an IR interpreter.

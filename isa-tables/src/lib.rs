@@ -1,0 +1,1 @@
+//! The AMDGPU processor and instruction tables of wavecc.
