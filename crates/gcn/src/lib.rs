@@ -1,1 +1,7 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
+
+pub mod mir;
+mod output;
+pub mod stream;
+
+pub use output::{CompiledFunction, KernelInputs, Relocation, Resources};

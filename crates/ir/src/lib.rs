@@ -1,1 +1,23 @@
 //! The SSA IR of wavecc: types, builder, verifier and diagnostics.
+//!
+//! An instruction and its result are one [`Value`]. Blocks take parameters instead of holding phis. There are no
+//! aggregates, switches or `getelementptr`: they become scalars, branches and [`Opcode::PtrAdd`] as they are built.
+
+mod builder;
+mod diagnostic;
+mod function;
+mod intrinsic;
+mod module;
+mod opcode;
+mod types;
+
+pub use builder::Builder;
+pub use diagnostic::{Diagnostic, Span};
+pub use function::{Block, BlockData, Edge, Function, Inst, Terminator, Value, ValueList};
+pub use intrinsic::{Effects, Intrinsic, Uniformity};
+pub use module::{
+    Attributes, CallingConvention, Denormals, Extension, FuncId, Global, GlobalId, GlobalReference, Inlining, Linkage,
+    Module, Param, Symbol, Visibility,
+};
+pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
+pub use types::{AddressSpace, Scalar, Type};

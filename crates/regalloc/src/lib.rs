@@ -1,1 +1,5 @@
 //! Spilling, register assignment and parallel copies for wavecc.
+
+mod reg;
+
+pub use reg::{File, Reg};

@@ -1,0 +1,165 @@
+//! The machine IR: real opcodes and a few pseudos, in SSA until allocation.
+//!
+//! Blocks are in their final order, which is topological apart from back edges and keeps each loop together.
+//! *Logical* edges say where a lane goes and *linear* edges where the wave goes. Neither graph has a critical edge.
+//! EXEC, SCC, M0 and VCC are physical from the start. SCC may be live between any two instructions of a block, and
+//! VCC where an instruction names it; only EXEC and M0 are live between blocks.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+use std::ops::Range;
+use wavecc_ir::Symbol;
+use wavecc_isa::{Modifiers, Op, Operand};
+pub use wavecc_regalloc::{File, Reg};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "b");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arg {
+    Reg(Reg),
+    /// A register that must be at this index of its file while the instruction runs.
+    Pinned(Reg, u16),
+    /// An operand that is already final: a special register, an encoded constant, an immediate, or none.
+    Final(Operand),
+    /// A constant to copy, in a pseudo or on an edge. It is sign-extended to a wider destination.
+    Const(u32),
+    /// One dword of a `Build`, or a whole edge argument, that may hold anything.
+    Undef,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Definitions are the instruction's `dst` and uses its `src`, legal in its longest form without SDWA or DPP.
+    /// The short form is chosen after allocation.
+    Real(Op),
+    /// Defines one register as its uses laid end to end; with one use it is a copy. A vector register may be built
+    /// from scalar ones. With only constants it may be repeated instead of kept.
+    Build,
+    /// Opens the entry block and defines the pinned inputs.
+    Entry,
+    /// Leaves the function with its pinned uses: results, after the return address. A kernel has none.
+    Return,
+    /// Defines a scalar pair as the address of `Program::symbols[index]`. It clobbers SCC.
+    Address(u32),
+    /// Waits for the memory operations in this set of `crate::stream::Wait` bits.
+    Wait(u16),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub kind: Kind,
+    pub flags: u8,
+    pub def_count: u8,
+    pub use_count: u16,
+    /// Where the definitions start in `Program::args`; the uses follow.
+    pub first_arg: u32,
+    pub mods: Modifiers,
+}
+
+impl Inst {
+    /// The last use shares the first definition's register and is not an operand of the real instruction.
+    pub const TIED: u8 = 1;
+    /// No definition may overlap a use.
+    pub const EARLY_CLOBBER: u8 = 1 << 1;
+    /// Sets EXEC for its block, or feeds an instruction that does. Vector code goes after all of these.
+    pub const OPENS_BLOCK: u8 = 1 << 2;
+    /// Changes EXEC for the next block, or feeds the exit. Vector code goes before all of these.
+    pub const CLOSES_BLOCK: u8 = 1 << 3;
+    /// Stays, and in order, even if its results are unused.
+    pub const SIDE_EFFECTS: u8 = 1 << 4;
+    /// A load from memory that nothing writes, which may pass any store.
+    pub const INVARIANT: u8 = 1 << 5;
+
+    pub fn has(&self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub fn defs(&self) -> Range<usize> {
+        self.first_arg as usize..self.first_arg as usize + self.def_count as usize
+    }
+
+    pub fn uses(&self) -> Range<usize> {
+        self.defs().end..self.defs().end + self.use_count as usize
+    }
+}
+
+/// How the wave leaves a block. These are the linear edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Jump(Block),
+    /// `op` is an `s_cbranch_scc*` or `s_cbranch_exec*`.
+    Branch { op: Op, taken: Block, otherwise: Block },
+    /// The last instruction is `Return`.
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockData {
+    /// A range of `Program::insts`.
+    pub insts: Range<u32>,
+    pub exit: Exit,
+    /// Empty for a block that only steers the wave, which may hold no vector code, and for the last block.
+    pub logical_successors: SmallVec<[Block; 2]>,
+    /// Whether lanes pass through this block.
+    pub is_logical: bool,
+    pub loop_depth: u16,
+    /// Receive `scalar_args` of each linear predecessor.
+    pub scalar_params: SmallVec<[Reg; 2]>,
+    /// Receive `vector_args` of each logical predecessor.
+    pub vector_params: SmallVec<[Reg; 2]>,
+    /// For the only linear successor.
+    pub scalar_args: SmallVec<[Arg; 2]>,
+    /// For the only logical successor. They may be scalar registers, which this block then uses.
+    pub vector_args: SmallVec<[Arg; 2]>,
+}
+
+/// What register allocation must know of the function's surroundings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frame {
+    pub is_kernel: bool,
+    /// Bytes per lane that stack slots take; spills go above them.
+    pub stack_bytes: u32,
+    /// Whether flat instructions may reach the stack, which needs FLAT_SCRATCH set up.
+    pub flat_reaches_stack: bool,
+    /// In a kernel, the SGPR pair with the flat scratch base, if `flat_reaches_stack` needs one.
+    pub flat_scratch_init: Option<u8>,
+    /// In a kernel, the SGPR that receives the wave's scratch offset if scratch is used.
+    pub wave_offset: u8,
+    pub lds_bytes: u32,
+    pub max_workgroup_size: u32,
+    /// From `amdgpu-waves-per-eu`; zero leaves an end open.
+    pub waves_per_simd: (u32, u32),
+}
+
+/// Where scratch goes through a buffer, s[0:3] holds its descriptor. Outside kernels, s32 is the stack pointer.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub insts: Vec<Inst>,
+    pub args: Vec<Arg>,
+    pub piece_count: u32,
+    pub symbols: Vec<Symbol>,
+    pub frame: Frame,
+}
+
+impl Program {
+    pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
+        self.piece_count += dwords;
+        Reg::new(file, self.piece_count - dwords, dwords)
+    }
+
+    pub fn defs(&self, inst: &Inst) -> &[Arg] {
+        &self.args[inst.defs()]
+    }
+
+    pub fn uses(&self, inst: &Inst) -> &[Arg] {
+        &self.args[inst.uses()]
+    }
+
+    pub fn block_insts(&self, block: Block) -> &[Inst] {
+        let range = &self.blocks[block].insts;
+        &self.insts[range.start as usize..range.end as usize]
+    }
+}

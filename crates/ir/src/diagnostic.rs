@@ -1,0 +1,74 @@
+//! Errors that say where, what, and what to do.
+
+use std::fmt;
+
+/// A byte offset into the source text. IR from the builder has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span(u32);
+
+impl Span {
+    pub const NONE: Span = Span(0);
+
+    pub fn at(offset: usize) -> Span {
+        u32::try_from(offset + 1).map_or(Span::NONE, Span)
+    }
+
+    pub fn offset(self) -> Option<usize> {
+        (self.0 as usize).checked_sub(1)
+    }
+}
+
+/// Why an input was refused. It is boxed so that a `Result` of it stays small on the hot path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Report>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Report {
+    span: Span,
+    message: String,
+    notes: Vec<String>,
+    help: Option<String>,
+}
+
+impl Diagnostic {
+    #[cold]
+    pub fn error(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic(Box::new(Report { span, message: message.into(), notes: Vec::new(), help: None }))
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
+        self.0.notes.push(note.into());
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Diagnostic {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub fn span(&self) -> Span {
+        self.0.span
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.0.notes
+    }
+
+    pub fn advice(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        self.notes().iter().try_for_each(|note| write!(f, "\nnote: {note}"))?;
+        self.advice().map_or(Ok(()), |help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,58 @@
+//! Virtual registers: runs of 32-bit pieces.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum File {
+    /// One value per wave. It lives along linear edges.
+    Scalar,
+    /// One value per lane. It lives along logical edges.
+    Vector,
+}
+
+/// Up to 32 pieces that need consecutive registers.
+///
+/// Pieces are numbered through the whole function. A definition writes a whole tuple; a use names the tuple or a
+/// part of it, so splitting takes no instruction and each piece can die by itself.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reg(u32);
+
+impl Reg {
+    pub const MAX_PIECES: u32 = 1 << 25;
+    pub const MAX_DWORDS: u32 = 32;
+
+    pub const fn new(file: File, first_piece: u32, dwords: u32) -> Reg {
+        Reg(first_piece << 7 | (dwords - 1) << 2 | file as u32)
+    }
+
+    pub const fn file(self) -> File {
+        if self.0 & 3 == 0 { File::Scalar } else { File::Vector }
+    }
+
+    pub const fn first_piece(self) -> u32 {
+        self.0 >> 7
+    }
+
+    pub const fn dwords(self) -> u32 {
+        (self.0 >> 2 & 31) + 1
+    }
+
+    pub const fn pieces(self) -> std::ops::Range<usize> {
+        self.first_piece() as usize..(self.first_piece() + self.dwords()) as usize
+    }
+
+    pub const fn slice(self, offset: u32, dwords: u32) -> Reg {
+        debug_assert!(offset + dwords <= self.dwords());
+        Reg::new(self.file(), self.first_piece() + offset, dwords)
+    }
+}
+
+impl fmt::Debug for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = if self.file() == File::Scalar { 's' } else { 'v' };
+        match self.dwords() {
+            1 => write!(f, "%{file}{}", self.first_piece()),
+            dwords => write!(f, "%{file}[{}:{}]", self.first_piece(), self.first_piece() + dwords - 1),
+        }
+    }
+}
