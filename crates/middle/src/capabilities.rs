@@ -1,0 +1,73 @@
+//! What a target can do, as far as the shared passes care. A back end fills this in from its features.
+
+use wavecc_ir::{Access, AddressSpace, AtomicOp, Type};
+
+/// The default is the weakest target: everything optional is expanded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    /// Lanes in a wave. Zero leaves `WavefrontSize` to the back end.
+    pub wave_size: u32,
+    /// Arithmetic on f16; otherwise it is done in f32.
+    pub f16: bool,
+    /// `UAddSat` and `USubSat` on i32.
+    pub unsigned_saturation: bool,
+    /// `SAddSat` and `SSubSat` on i32.
+    pub signed_saturation: bool,
+    /// `Floor`, `Ceil`, `FTrunc` and `RoundEven` on f64.
+    pub f64_rounding: bool,
+    /// The `Sin` and `Cos` intrinsics take any operand; otherwise `Fract` reduces it first.
+    pub full_trig_range: bool,
+    /// `FrexpMant` and `FrexpExp` are right for infinities and NaNs.
+    pub frexp_of_infinity: bool,
+    /// Vector accesses of 12 bytes.
+    pub three_dword_access: bool,
+    /// Global and constant memory take any access at any alignment. Otherwise each dword must be aligned.
+    pub unaligned_global: bool,
+    /// The same for private memory.
+    pub unaligned_private: bool,
+    /// Private accesses of more than 4 bytes.
+    pub wide_private: bool,
+    /// LDS accesses of 12 and 16 bytes. An LDS access is always aligned to its size rounded up to a power of two.
+    pub wide_local: bool,
+    /// `LdsLoadPair` and `LdsStorePair`.
+    pub local_pairs: bool,
+    /// The atomics beyond those that every target has: `Xchg`, and `Add`, `Sub`, `And`, `Or`, `Xor`, the integer
+    /// minima and maxima, `UIncWrap` and `UDecWrap`, on 32 and 64 bits.
+    pub atomics: Vec<NativeAtomic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NativeAtomic {
+    pub op: AtomicOp,
+    pub ty: Type,
+    pub space: AddressSpace,
+    /// The [`Access`] hints that an instruction must carry to use it.
+    pub required_hints: u8,
+}
+
+impl Capabilities {
+    /// Whether one instruction can load or store this many bytes at this alignment.
+    pub fn allows_access(&self, space: AddressSpace, bytes: u32, align: u64) -> bool {
+        let dword_aligned = align >= u64::from(bytes.min(4));
+        match (space, bytes) {
+            (_, 12) if !self.three_dword_access => false,
+            (_, 0 | 3 | 5..=7 | 9..=11 | 13..=15 | 17..) => false,
+            (AddressSpace::LOCAL | AddressSpace::REGION, _) => {
+                align >= u64::from(bytes.next_power_of_two()) && (bytes <= 8 || self.wide_local)
+            }
+            (AddressSpace::PRIVATE, _) => (dword_aligned || self.unaligned_private) && (bytes <= 4 || self.wide_private),
+            // A flat address may lead to any of the others.
+            (AddressSpace::FLAT, _) => dword_aligned,
+            _ => dword_aligned || self.unaligned_global,
+        }
+    }
+
+    pub(crate) fn allows_atomic(&self, op: AtomicOp, ty: Type, space: AddressSpace, access: Access) -> bool {
+        use AtomicOp::*;
+        let basic = matches!(op, Xchg | Add | Sub | And | Or | Xor | SMax | SMin | UMax | UMin | UIncWrap | UDecWrap);
+        let listed = |native: &NativeAtomic| {
+            (native.op, native.ty, native.space) == (op, ty, space) && native.required_hints & !access.hints == 0
+        };
+        basic && matches!(ty.bits(), 32 | 64) || self.atomics.iter().any(listed)
+    }
+}
