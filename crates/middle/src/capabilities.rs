@@ -55,7 +55,9 @@ impl Capabilities {
             (AddressSpace::LOCAL | AddressSpace::REGION, _) => {
                 align >= u64::from(bytes.next_power_of_two()) && (bytes <= 8 || self.wide_local)
             }
-            (AddressSpace::PRIVATE, _) => (dword_aligned || self.unaligned_private) && (bytes <= 4 || self.wide_private),
+            (AddressSpace::PRIVATE, _) => {
+                (dword_aligned || self.unaligned_private) && (bytes <= 4 || self.wide_private)
+            }
             // A flat address may lead to any of the others.
             (AddressSpace::FLAT, _) => dword_aligned,
             _ => dword_aligned || self.unaligned_global,

@@ -230,7 +230,9 @@ fn arithmetic(op: Opcode, flags: Flags, a: Known, b: Known) -> (u64, u32) {
     let common_zeros = !low_mask(a.either(b).trailing_zeros());
     match op {
         Opcode::Add if a.possible & b.possible == 0 => (a.possible | b.possible, a.either(b).sign_bits()),
-        Opcode::Add => (smear(a.possible.saturating_add(b.possible)) & common_zeros & sign, a.either(b).sign_bits() - 1),
+        Opcode::Add => {
+            (smear(a.possible.saturating_add(b.possible)) & common_zeros & sign, a.either(b).sign_bits() - 1)
+        }
         Opcode::Sub if flags.contains(Flags::NUW) => (smear(a.possible) & common_zeros, a.either(b).sign_bits() - 1),
         Opcode::Sub => (common_zeros, a.either(b).sign_bits() - 1),
         Opcode::Mul => (

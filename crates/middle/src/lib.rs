@@ -9,3 +9,5 @@ pub use capabilities::{Capabilities, NativeAtomic};
 pub use known::{Known, KnownBits};
 pub use pass::{Pass, Timings};
 pub use pipeline::{AfterPass, Optimizer, Options};
+pub mod cfg;
+pub mod flow;
