@@ -1,1 +1,37 @@
-//! End-to-end tests of wavecc.
+//! What the suites share: registration, the references that may be absent, and running LLVM's tools.
+
+pub mod llvm;
+mod references;
+mod suite;
+
+pub use libtest_mimic::Failed;
+pub use references::{Need, files_in, processors, shared, stem, workspace_root};
+pub use suite::{Outcome, Suite, main};
+
+/// The processors that stand for the instruction sets that differ.
+pub const THE_TWELVE: [&str; 12] = [
+    "gfx600", "gfx700", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100",
+    "gfx1200",
+];
+
+/// Declares the suite modules and a `main` that runs them.
+#[macro_export]
+macro_rules! suites {
+    ($($suite:ident,)*) => {
+        $(mod $suite;)*
+
+        fn main() -> std::process::ExitCode {
+            $crate::main(&[$((stringify!($suite), $suite::register),)*])
+        }
+    };
+}
+
+/// Fails the test with a formatted message unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err(format!($($message)*).into());
+        }
+    };
+}

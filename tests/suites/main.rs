@@ -1,0 +1,5 @@
+//! The one test binary. A suite is a file here with `pub fn register(suite: &mut Suite)`, and a line in the list.
+
+wavecc_tests::suites! {
+    code_objects,
+}
