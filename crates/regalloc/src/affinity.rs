@@ -1,0 +1,139 @@
+//! Which tuples want to share registers, so that builds, block parameters and accumulators cost no move.
+//!
+//! One backward walk points each tuple at the last tuple that its value flows into: its *goal*. Tuples with one goal
+//! form an affinity set. The first of them to get registers chooses a *home* with room for the goal, and the others
+//! aim for it. Nothing here checks interference, since a home is only ever a hint.
+
+use crate::function::{Function, Role};
+use crate::liveness::Liveness;
+use crate::{Reg, refill};
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub struct Goal {
+    pub tuple: Reg,
+    /// Where the wishing tuple starts within `tuple`. It may stick out at either end.
+    pub offset: i32,
+}
+
+/// Kept at the first piece of each tuple.
+#[derive(Clone, Copy, Default)]
+pub struct Wish {
+    pub goal: Option<Goal>,
+    /// How much a move would cost there; the dearest wish is kept.
+    weight: u16,
+    pub home: Option<u8>,
+    /// A loop parameter or a pinned value, whose home stays put once it is known.
+    pub is_anchor: bool,
+}
+
+#[derive(Default)]
+pub struct Affinity {
+    wishes: Vec<Wish>,
+}
+
+impl std::ops::Index<Reg> for Affinity {
+    type Output = Wish;
+
+    fn index(&self, tuple: Reg) -> &Wish {
+        &self.wishes[tuple.first_piece() as usize]
+    }
+}
+
+impl std::ops::IndexMut<Reg> for Affinity {
+    fn index_mut(&mut self, tuple: Reg) -> &mut Wish {
+        &mut self.wishes[tuple.first_piece() as usize]
+    }
+}
+
+impl Affinity {
+    pub fn compute(&mut self, f: &Function, live: &Liveness) {
+        refill(&mut self.wishes, f.piece_count, Wish::default());
+        for (block, data) in f.blocks.iter().enumerate().rev() {
+            let weight = data.loop_depth.saturating_mul(2);
+            if let &[successor] = f.successors(block) {
+                let params = f.params(successor as usize);
+                let is_back_edge = successor as usize <= block;
+                f.regs(params.clone()).for_each(|(_, param)| self[param].is_anchor |= is_back_edge);
+                self.link(f, live, f.insts[data.last].uses(), params, weight | u16::from(is_back_edge));
+            }
+            for inst in f.insts[data.first..data.last].iter().rev() {
+                let (defs, uses) = (inst.defs(), inst.uses());
+                match inst.role {
+                    Role::Build => self.link(f, live, uses, defs, weight),
+                    Role::Accumulates | Role::Tied | Role::TiedEarlyClobber => {
+                        if live.dying[uses.end - 1] != 0 {
+                            self.link(f, live, uses.end - 1..uses.end, defs, weight);
+                        }
+                    }
+                    _ => uses.for_each(|operand| self.note_pin(f, live, operand)),
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn note_pin(&mut self, f: &Function, live: &Liveness, operand: usize) {
+        let Some(pin) = f.operands[operand].pin else { return };
+        let piece = f.reg(operand).first_piece();
+        let tuple = live.pieces[piece as usize].tuple;
+        let home = pin.checked_sub((piece - tuple.first_piece()) as u8);
+        self[tuple] = Wish { goal: None, weight: 0, home, is_anchor: true };
+    }
+
+    /// Records that the `sources`, laid end to end, are copied to the `targets`.
+    fn link(&mut self, f: &Function, live: &Liveness, sources: Range<usize>, mut targets: Range<usize>, weight: u16) {
+        let mut at = 0;
+        for source in &f.operands[sources] {
+            let target = f.reg(targets.start);
+            if let Some(reg) = source.reg() {
+                let tuple = live.pieces[reg.first_piece() as usize].tuple;
+                let offset = at as i32 - (reg.first_piece() - tuple.first_piece()) as i32;
+                self.wish(tuple, Goal { tuple: target, offset }, weight);
+            }
+            at += source.dwords();
+            if at >= target.dwords() {
+                (at, targets.start) = (0, targets.start + 1);
+            }
+        }
+    }
+
+    fn wish(&mut self, tuple: Reg, mut goal: Goal, mut weight: u16) {
+        let next = self[goal.tuple];
+        if let Some(further) = next.goal.filter(|further| !next.is_anchor && further.holds(goal.tuple)) {
+            goal = Goal { tuple: further.tuple, offset: further.offset + goal.offset };
+            weight |= u16::from(self[goal.tuple].is_anchor);
+        }
+        let old = self[tuple];
+        if goal.tuple == tuple || old.goal.is_some() && old.weight > weight {
+            return;
+        }
+        // A value that goes both round a loop and out of it hands its second wish to the loop's parameter.
+        let anchor = &mut self[goal.tuple];
+        if let Some(displaced) = old.goal.filter(|old| anchor.is_anchor && old.tuple != goal.tuple) {
+            anchor.goal.get_or_insert(Goal { tuple: displaced.tuple, offset: displaced.offset - goal.offset });
+        }
+        self[tuple] = Wish { goal: Some(goal), weight, ..old };
+    }
+
+    /// The goal that decides where `tuple` goes: the nearest that has a home, or else the last that holds them all.
+    #[inline]
+    pub fn deciding_goal(&self, tuple: Reg) -> Goal {
+        const MAX_HOPS: usize = 6;
+        let mut goal = Goal { tuple, offset: 0 };
+        for _ in 0..MAX_HOPS {
+            let Wish { goal: Some(next), home: None, .. } = self[goal.tuple] else { break };
+            if !next.holds(goal.tuple) && self[next.tuple].home.is_none() {
+                break;
+            }
+            goal = Goal { tuple: next.tuple, offset: next.offset + goal.offset };
+        }
+        goal
+    }
+}
+
+impl Goal {
+    pub fn holds(self, tuple: Reg) -> bool {
+        self.offset >= 0 && self.offset as u32 + tuple.dwords() <= self.tuple.dwords()
+    }
+}

@@ -1,0 +1,93 @@
+//! Choosing registers: homes for affinity sets, free runs, and the cheapest run to clear.
+
+use super::Walk;
+use crate::affinity::Goal;
+use crate::{Reg, RegSet};
+
+impl Walk<'_> {
+    pub(super) fn is_aligned(&self, first: u32, dwords: u32) -> bool {
+        first & (self.registers.align(dwords) - 1) == 0
+    }
+
+    pub(super) fn fits(&self, set: &RegSet, first: u32, dwords: u32) -> bool {
+        self.is_aligned(first, dwords) && set.contains_run(first, dwords)
+    }
+
+    pub(super) fn run_starts(&self, set: RegSet, dwords: u32) -> RegSet {
+        if dwords == 1 { set } else { set.run_starts(dwords, self.registers.align(dwords)) }
+    }
+
+    /// Where a tuple starts if it is in its goal's home.
+    pub(super) fn home_of(&self, goal: Goal) -> Option<u32> {
+        u32::from(self.s.affinity[goal.tuple].home?).checked_add_signed(goal.offset)
+    }
+
+    /// Finds registers among `free` for a new tuple. `hint` saves something, but less than a move.
+    #[inline]
+    pub(super) fn choose_free(&mut self, tuple: Reg, free: RegSet, hint: Option<u32>) -> Option<u32> {
+        let (goal, dwords) = (self.s.affinity.deciding_goal(tuple), tuple.dwords());
+        let home = self.home_of(goal);
+        if let Some(first) = home.filter(|&first| self.fits(&free, first, dwords)) {
+            return Some(first);
+        }
+        let unwanted = free - self.wanted;
+        if home.is_none() && goal.tuple.dwords() > dwords && goal.holds(tuple) {
+            let starts = self.run_starts(unwanted, goal.tuple.dwords());
+            let around_hint = hint.and_then(|hint| hint.checked_sub(goal.offset as u32));
+            let start = around_hint.filter(|&start| starts.contains(start)).or(starts.first());
+            if let Some(first) = start.map(|start| start + goal.offset as u32).filter(|&at| self.is_aligned(at, dwords)) {
+                return Some(first);
+            }
+        }
+        hint.filter(|&first| self.fits(&free, first, dwords))
+            .or_else(|| self.run_starts(unwanted, dwords).first())
+            .or_else(|| self.run_starts(free, dwords).first())
+    }
+
+    /// Tells the rest of a tuple's affinity set where it went.
+    #[inline]
+    pub(super) fn note_placed(&mut self, tuple: Reg, first: u32) {
+        let goal = self.s.affinity.deciding_goal(tuple);
+        if goal.tuple == tuple {
+            return self.release_home(tuple);
+        }
+        let wish = self.s.affinity[goal.tuple];
+        // A home that has been missed follows the value, unless other parts of the goal may be there already.
+        let follows = !wish.is_anchor && goal.tuple.dwords() == tuple.dwords();
+        if let Some(start) = first.checked_add_signed(-goal.offset).filter(|_| wish.home.is_none() || follows)
+            && self.fits(&self.allowed, start, goal.tuple.dwords())
+        {
+            self.set_home(goal.tuple, start);
+        }
+    }
+
+    pub(super) fn set_home(&mut self, tuple: Reg, first: u32) {
+        self.release_home(tuple);
+        self.s.affinity[tuple].home = Some(first as u8);
+        self.wanted.insert_run(first, tuple.dwords());
+    }
+
+    #[inline]
+    pub(super) fn release_home(&mut self, tuple: Reg) {
+        if let Some(home) = self.s.affinity[tuple].home {
+            self.wanted -= RegSet::range(home.into()..u32::from(home) + tuple.dwords());
+        }
+    }
+
+    /// Roughly the moves that it takes to empty a register. Breaking up a tuple costs more moves later.
+    pub(super) fn clearing_cost(&self, reg: u32) -> u32 {
+        let cost = |piece: usize| if self.live.pieces[piece].tuple.dwords() > 1 { 8 } else { 4 };
+        self.s.file.occupants(reg).next().map_or(self.wanted.contains(reg).into(), cost)
+    }
+
+    /// The run outside `avoid` for which `cost(offset, register)` adds up to the least.
+    pub(super) fn cheapest_run(&mut self, dwords: u32, avoid: RegSet, cost: impl Fn(&Self, u32, u32) -> u32) -> Option<u32> {
+        loop {
+            let starts = self.run_starts(self.allowed - avoid, dwords);
+            let best = starts.iter().min_by_key(|first| (0..dwords).map(|at| cost(self, at, first + at)).sum::<u32>());
+            if best.is_some() || !self.grow() {
+                return best;
+            }
+        }
+    }
+}

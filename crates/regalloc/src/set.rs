@@ -1,0 +1,129 @@
+//! Sets of physical registers, and the search for a run of them.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Range, Sub, SubAssign};
+
+const WORDS: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegSet([u64; WORDS]);
+
+impl RegSet {
+    pub const CAPACITY: u32 = 64 * WORDS as u32;
+    pub const EMPTY: RegSet = RegSet([0; WORDS]);
+
+    pub fn below(end: u32) -> RegSet {
+        RegSet(std::array::from_fn(|word| match end.saturating_sub(64 * word as u32) {
+            bits @ 0..64 => (1 << bits) - 1,
+            _ => u64::MAX,
+        }))
+    }
+
+    pub fn range(range: Range<u32>) -> RegSet {
+        RegSet::below(range.end) - RegSet::below(range.start)
+    }
+
+    pub fn contains(&self, reg: u32) -> bool {
+        self.0.get(reg as usize / 64).is_some_and(|word| word >> (reg % 64) & 1 != 0)
+    }
+
+    pub fn contains_run(&self, first: u32, len: u32) -> bool {
+        (first..first + len).all(|reg| self.contains(reg))
+    }
+
+    pub fn insert(&mut self, reg: u32) {
+        self.0[reg as usize / 64] |= 1 << (reg % 64);
+    }
+
+    pub fn insert_run(&mut self, first: u32, len: u32) {
+        (first..first + len).for_each(|reg| self.insert(reg));
+    }
+
+    pub fn remove(&mut self, reg: u32) {
+        self.0[reg as usize / 64] &= !(1 << (reg % 64));
+    }
+
+    pub fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    pub fn first(&self) -> Option<u32> {
+        let word = self.0.iter().position(|&word| word != 0)?;
+        Some(64 * word as u32 + self.0[word].trailing_zeros())
+    }
+
+    /// One past the highest member.
+    pub fn end(&self) -> u32 {
+        self.0.iter().rposition(|&word| word != 0).map_or(0, |at| 64 * (at as u32 + 1) - self.0[at].leading_zeros())
+    }
+
+    pub fn iter(mut self) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || self.first().inspect(|&reg| self.remove(reg)))
+    }
+
+    /// The multiples of `align` (1, 2 or 4) at which `len` members follow one another.
+    pub fn run_starts(mut self, len: u32, align: u32) -> RegSet {
+        let mut covered = 1;
+        while covered < len {
+            let step = covered.min(len - covered);
+            let above = |word: usize| self.0.get(word + 1).map_or(0, |next| next << (64 - step));
+            self = self & RegSet(std::array::from_fn(|word| self.0[word] >> step | above(word)));
+            covered += step;
+        }
+        let multiples = match align {
+            1 => u64::MAX,
+            2 => 0x5555_5555_5555_5555,
+            _ => 0x1111_1111_1111_1111,
+        };
+        self & RegSet([multiples; WORDS])
+    }
+}
+
+impl BitAnd for RegSet {
+    type Output = RegSet;
+
+    fn bitand(self, other: RegSet) -> RegSet {
+        RegSet(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl BitOr for RegSet {
+    type Output = RegSet;
+
+    fn bitor(self, other: RegSet) -> RegSet {
+        RegSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl Sub for RegSet {
+    type Output = RegSet;
+
+    fn sub(self, other: RegSet) -> RegSet {
+        RegSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+}
+
+impl BitOrAssign for RegSet {
+    fn bitor_assign(&mut self, other: RegSet) {
+        *self = *self | other;
+    }
+}
+
+impl SubAssign for RegSet {
+    fn sub_assign(&mut self, other: RegSet) {
+        *self = *self - other;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_cross_words_and_keep_alignment() {
+        let set = RegSet::range(1..4) | RegSet::range(61..70);
+        assert_eq!(set.run_starts(3, 1).first(), Some(1));
+        assert_eq!(set.run_starts(7, 2).iter().collect::<Vec<_>>(), [62]);
+        assert_eq!(set.run_starts(7, 4).first(), None);
+        assert_eq!((set.count(), set.end()), (12, 70));
+    }
+}
