@@ -1,6 +1,7 @@
 //! The result of allocating one register file.
 
 use crate::RegSet;
+use crate::function::{Block, Function};
 
 /// Where one dword is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,5 +60,15 @@ impl Allocation {
     #[inline]
     pub fn moves_before(&self, inst: usize) -> &[Move] {
         &self.moves[self.move_starts[inst] as usize..self.move_starts[inst + 1] as usize]
+    }
+
+    /// The moves between registers, each counted eight times over for every loop around it.
+    pub fn copy_cost(&self, f: &Function) -> u64 {
+        let cost = |block: &Block| {
+            let moves = &self.moves[self.move_starts[block.first] as usize..self.move_starts[block.last + 1] as usize];
+            let copies = moves.iter().filter(|step| !matches!(step, Move::Copy { from: Place::Const(_) | Place::External(_), .. }));
+            (copies.count() as u64) << (3 * block.loop_depth.min(8))
+        };
+        f.blocks.iter().map(cost).sum()
     }
 }

@@ -8,6 +8,7 @@ mod allocation;
 mod assign;
 mod check;
 mod function;
+mod ion;
 mod liveness;
 mod parallel;
 mod reg;
@@ -18,6 +19,7 @@ pub use allocation::{Allocation, Move, Place};
 pub use assign::{Registers, SsaAllocator, TooFewRegisters};
 pub use check::check;
 pub use function::{Function, Operand, Role, Value};
+pub use ion::IonAllocator;
 pub use reg::{File, Reg};
 pub use set::RegSet;
 

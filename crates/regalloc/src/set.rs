@@ -11,11 +11,11 @@ impl RegSet {
     pub const CAPACITY: u32 = 64 * WORDS as u32;
     pub const EMPTY: RegSet = RegSet([0; WORDS]);
 
-    pub fn below(end: u32) -> RegSet {
-        RegSet(std::array::from_fn(|word| match end.saturating_sub(64 * word as u32) {
-            bits @ 0..64 => (1 << bits) - 1,
-            _ => u64::MAX,
-        }))
+    pub const fn below(end: u32) -> RegSet {
+        const fn ones(count: u32) -> u64 {
+            if count < 64 { (1 << count) - 1 } else { u64::MAX }
+        }
+        RegSet([ones(end), ones(end.saturating_sub(64)), ones(end.saturating_sub(128)), ones(end.saturating_sub(192))])
     }
 
     pub fn range(range: Range<u32>) -> RegSet {
