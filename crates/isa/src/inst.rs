@@ -1,12 +1,23 @@
 //! One machine instruction with physical registers, the same for every generation.
 
-use crate::Op;
+use crate::{Format, Modifiers, Op, Special};
 
 /// A decoded instruction, or one that is ready to encode.
 ///
 /// `dst` holds the written operands and `src` the read ones, each in the order of the assembly syntax of the
 /// longest form. Every form of an operation has the same operands: the short form of `v_cndmask_b32` still has
 /// `vcc` in `src[2]`. An accumulator that is tied to the destination (`v_fmac_f32`) appears in `dst` alone.
+///
+/// | Kind | `dst` | `src` |
+/// |---|---|---|
+/// | SMEM | data | (store data), base, soffset or `None` |
+/// | DS | data | addr, data, data1 |
+/// | FLAT, GLOBAL, SCRATCH | data | addr, (store data), SGPR base or `None` |
+/// | MUBUF, MTBUF | data | (store data), addr or `None`, descriptor, soffset |
+/// | image | data | (store data), addr, descriptor, sampler |
+///
+/// An atomic that returns nothing has no `dst`. A buffer or scalar atomic returns into the first registers of its
+/// data. `v_cmpx` has no `dst` with `Feature::NoSdstCmpx`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Op,
@@ -14,6 +25,27 @@ pub struct Inst {
     pub dst: [Operand; 2],
     pub src: [Operand; 4],
     pub mods: Modifiers,
+}
+
+impl Inst {
+    /// An instruction in the format of its row, with the modifiers that assembly assumes when it names none.
+    #[inline]
+    pub fn new(op: Op, dst: &[Operand], src: &[Operand]) -> Self {
+        let at = |operands: &[Operand], index: usize| operands.get(index).copied().unwrap_or_default();
+        let op_sel_hi = if op.info().format == Format::Vop3p { (1 << op.info().src.len()) - 1 } else { 0 };
+        Self {
+            op,
+            form: Form::Native,
+            dst: std::array::from_fn(|index| at(dst, index)),
+            src: std::array::from_fn(|index| at(src, index)),
+            mods: Modifiers { op_sel_hi, ..Modifiers::default() },
+        }
+    }
+
+    #[must_use]
+    pub fn with_form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
 }
 
 /// Which of an operation's encodings an instruction uses.
@@ -29,6 +61,9 @@ pub enum Form {
     Dpp8,
     E64Dpp,
     E64Dpp8,
+    /// The first half of a VOPD pair. Pairs go through `encode_dual`, `decode_dual` and `print_dual`.
+    DualX,
+    DualY,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,10 +71,22 @@ pub enum Operand {
     /// Absent, or `off`.
     #[default]
     None,
-    Sgpr { index: u8, dwords: u8 },
-    Vgpr { index: u8, dwords: u8 },
-    Agpr { index: u8, dwords: u8 },
-    Ttmp { index: u8, dwords: u8 },
+    Sgpr {
+        index: u8,
+        dwords: u8,
+    },
+    Vgpr {
+        index: u8,
+        dwords: u8,
+    },
+    Agpr {
+        index: u8,
+        dwords: u8,
+    },
+    Ttmp {
+        index: u8,
+        dwords: u8,
+    },
     Special(Special),
     /// An inline constant by its operand code, 128 to 248.
     Inline(u8),
@@ -49,55 +96,30 @@ pub enum Operand {
     Imm(i32),
 }
 
-/// A named scalar register or source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Special {
-    Vcc,
-    VccLo,
-    VccHi,
-    Exec,
-    ExecLo,
-    ExecHi,
-    FlatScratch,
-    FlatScratchLo,
-    FlatScratchHi,
-    M0,
-    Null,
-    Scc,
-    Vccz,
-    Execz,
-    SharedBase,
-    SharedLimit,
-    PrivateBase,
-    PrivateLimit,
+impl Operand {
+    /// The registers it spans; 0 for constants and for named sources of no fixed width.
+    #[inline]
+    pub fn dwords(self) -> u8 {
+        match self {
+            Self::Sgpr { dwords, .. }
+            | Self::Vgpr { dwords, .. }
+            | Self::Agpr { dwords, .. }
+            | Self::Ttmp { dwords, .. } => dwords,
+            Self::Special(special) => special.dwords(),
+            _ => 0,
+        }
+    }
 }
 
-/// Everything in an instruction that is not an operand. Bit `i` of a mask belongs to `src[i]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Modifiers {
-    /// The immediate byte offset of any memory instruction, SMEM included; `offset0` of a two-address DS one.
-    pub offset: i32,
-    pub offset1: u8,
-    /// Also `neg_lo` of packed instructions.
-    pub neg: u8,
-    pub neg_hi: u8,
-    pub abs: u8,
-    /// Bit 3 is the destination's half.
-    pub op_sel: u8,
-    pub op_sel_hi: u8,
-    pub omod: u8,
-    pub clamp: bool,
-    /// Also `sc0`. Before GFX12 it makes an atomic return.
-    pub glc: bool,
-    /// Also `nt`.
-    pub slc: bool,
-    pub dlc: bool,
-    /// Also `scc`.
-    pub sc1: bool,
-    /// The temporal hint of GFX12. Bit 0 makes an atomic return.
-    pub th: u8,
-    pub scope: u8,
-    pub offen: bool,
-    pub idxen: bool,
-    pub addr64: bool,
+impl Form {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Native => "e32",
+            Self::E64 => "e64",
+            Self::Sdwa => "sdwa",
+            Self::Dpp | Self::Dpp8 => "dpp",
+            Self::E64Dpp | Self::E64Dpp8 => "e64_dpp",
+            Self::DualX | Self::DualY => "dual",
+        }
+    }
 }
