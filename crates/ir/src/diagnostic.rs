@@ -36,6 +36,12 @@ impl Diagnostic {
         Diagnostic(Box::new(Report { span, message: message.into(), notes: Vec::new(), help: None }))
     }
 
+    /// The same complaint about another place.
+    pub fn at(mut self, span: Span) -> Diagnostic {
+        self.0.span = span;
+        self
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Diagnostic {
         self.0.notes.push(note.into());
         self

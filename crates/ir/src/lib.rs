@@ -10,6 +10,7 @@ mod intrinsic;
 mod module;
 mod opcode;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Span};
@@ -21,3 +22,4 @@ pub use module::{
 };
 pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
 pub use types::{AddressSpace, Scalar, Type};
+pub use verify::{Verifier, verify};

@@ -22,6 +22,10 @@ pub struct Module {
     pub triple: Option<String>,
     /// The `amdhsa_code_object_version` module flag, as 4, 5 or 6.
     pub code_object_version: Option<u8>,
+    /// The first `target-cpu` that a function names.
+    pub processor: Option<String>,
+    /// The first `target-features` that a function names, such as `+wavefrontsize64,-xnack`.
+    pub features: Option<String>,
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
 }

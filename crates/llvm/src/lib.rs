@@ -1,1 +1,10 @@
 //! Reads and prints LLVM IR for wavecc.
+
+mod lower;
+mod names;
+mod text;
+mod types;
+
+pub use text::parse;
+
+type Result<T> = std::result::Result<T, wavecc_ir::Diagnostic>;

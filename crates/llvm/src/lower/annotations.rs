@@ -1,0 +1,226 @@
+//! What attributes and metadata mean to the IR. All that is not named here is ignored, `amdgpu-no-*` included:
+//! front ends put those on functions that contradict them.
+
+use super::Lowering;
+use crate::types::Ty;
+use crate::{Result, names};
+use wavecc_ir::{Access, Attributes, Denormals, Extension, Flags, Inlining};
+
+/// A metadata node, as far as it can matter.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Metadata {
+    Int(u64),
+    Float(f64),
+    String(String),
+    Tuple(Vec<Metadata>),
+    Other,
+}
+
+impl Metadata {
+    pub fn items(&self) -> &[Metadata] {
+        if let Metadata::Tuple(items) = self { items } else { &[] }
+    }
+
+    pub fn is_string(&self, text: &str) -> bool {
+        matches!(self, Metadata::String(string) if string == text)
+    }
+}
+
+/// A kind of metadata on an instruction that changes the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Attachment {
+    /// Its presence sets this [`Access`] hint.
+    Hint(u8),
+    FpMath,
+    Mmra,
+}
+
+impl Attachment {
+    pub const HINTS: [(&str, u8); 5] = [
+        ("nontemporal", Access::NONTEMPORAL),
+        ("invariant.load", Access::INVARIANT),
+        ("amdgpu.noclobber", Access::UNCLOBBERED),
+        ("amdgpu.no.fine.grained.memory", Access::COARSE_GRAINED),
+        ("amdgpu.ignore.denormal.mode", Access::IGNORE_DENORMALS),
+    ];
+
+    #[inline]
+    pub fn from_name(name: &str) -> Option<Attachment> {
+        match name {
+            "dbg" | "tbaa" => None,
+            "fpmath" => Some(Attachment::FpMath),
+            "mmra" => Some(Attachment::Mmra),
+            _ => Self::HINTS.iter().find(|hint| hint.0 == name).map(|hint| Attachment::Hint(hint.1)),
+        }
+    }
+
+    pub fn meaning(self, node: &Metadata) -> Annotations {
+        let mut found = Annotations::default();
+        match (self, node.items()) {
+            (Attachment::Hint(hint), _) => found.hints = hint,
+            (Attachment::FpMath, &[Metadata::Float(ulp)]) if ulp >= 2.5 => found.flags = Flags::ULP_1 | Flags::ULP_2_5,
+            (Attachment::FpMath, &[Metadata::Float(ulp)]) if ulp >= 1.0 => found.flags = Flags::ULP_1,
+            (Attachment::FpMath, _) => {}
+            (Attachment::Mmra, items) => {
+                // The node is one tag or a list of them.
+                let mut spaces = items.iter().chain([node]).filter_map(|tag| match tag.items() {
+                    [key, space] if key.is_string("amdgpu-synchronize-as") || key.is_string("amdgpu-as") => Some(space),
+                    _ => None,
+                });
+                if spaces.clone().next().is_some() && spaces.all(|space| space.is_string("local")) {
+                    found.hints = Access::LOCAL_ONLY;
+                }
+            }
+        }
+        found
+    }
+}
+
+/// What an instruction's alignment and metadata say.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Annotations {
+    pub align: Option<u32>,
+    pub flags: Flags,
+    pub hints: u8,
+}
+
+impl Annotations {
+    pub fn add(&mut self, other: Annotations) {
+        self.flags = self.flags | other.flags;
+        self.hints |= other.hints;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParamAttributes {
+    pub extension: Extension,
+    pub in_register: bool,
+    pub no_alias: bool,
+    pub read_only: bool,
+    pub write_only: bool,
+    pub align: Option<u32>,
+    pub by_reference: Option<Ty>,
+    pub by_value: Option<Ty>,
+}
+
+/// What a function's attributes add to each of its instructions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Defaults {
+    pub float_flags: Flags,
+    pub float_atomic_hints: u8,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionAttributes {
+    pub attributes: Attributes,
+    pub(super) defaults: Defaults,
+    pub(super) processor: Option<String>,
+    pub(super) features: Option<String>,
+    /// The general denormal mode must not replace the one given for f32.
+    has_f32_mode: bool,
+}
+
+impl FunctionAttributes {
+    pub fn set_keyword(&mut self, keyword: &str) {
+        match keyword {
+            "alwaysinline" => self.attributes.inlining = Inlining::Always,
+            "noinline" => self.attributes.inlining = Inlining::Never,
+            _ => {}
+        }
+    }
+
+    /// Flushing needs leave for both results and operands.
+    pub fn set_denormals(&mut self, f32_only: bool, modes: &str) -> Option<()> {
+        let mut mode = Some(Denormals::Flush);
+        for part in modes.split([',', '|']) {
+            match part.trim() {
+                "preserve-sign" | "positive-zero" | "preservesign" | "positivezero" => {}
+                "ieee" | "" => mode = mode.and(Some(Denormals::Ieee)),
+                "dynamic" => mode = None,
+                _ => return None,
+            }
+        }
+        if !f32_only {
+            self.attributes.other_denormals = mode;
+        }
+        if f32_only || !self.has_f32_mode {
+            self.attributes.f32_denormals = mode;
+        }
+        self.has_f32_mode |= f32_only;
+        Some(())
+    }
+
+    /// `None` if the value is malformed.
+    pub fn set_string(&mut self, key: &str, value: &str) -> Option<()> {
+        let number = |text: &str| text.trim().parse::<u32>().ok();
+        let mut promise = |flag| self.defaults.float_flags = self.defaults.float_flags | flag;
+        match (key, value) {
+            ("denormal-fp-math", _) => self.set_denormals(false, value)?,
+            ("denormal-fp-math-f32", _) => self.set_denormals(true, value)?,
+            ("amdgpu-flat-work-group-size", _) => {
+                let (least, most) = value.split_once(',')?;
+                let (least, most) = (number(least)?, number(most)?);
+                // As in LLVM, an impossible range stands for the default.
+                let possible = (1..=most).contains(&least) && most <= 1024;
+                self.attributes.flat_workgroup_size = possible.then_some((least, most));
+            }
+            ("amdgpu-waves-per-eu", _) => {
+                let (least, most) = value.split_once(',').unwrap_or((value, "0"));
+                self.attributes.waves_per_eu = Some((number(least)?, number(most)?)).filter(|&range| range != (0, 0));
+            }
+            ("uniform-work-group-size", _) => self.attributes.uniform_workgroup_size = value != "false",
+            ("target-cpu", _) if !value.is_empty() => self.processor = Some(value.into()),
+            ("target-features", _) => self.features = Some(value.into()),
+            ("no-nans-fp-math", "true") => promise(Flags::NNAN),
+            ("no-infs-fp-math", "true") => promise(Flags::NINF),
+            ("no-signed-zeros-fp-math", "true") => promise(Flags::NSZ),
+            ("amdgpu-unsafe-fp-atomics", "true") => {
+                self.defaults.float_atomic_hints = Access::COARSE_GRAINED | Access::IGNORE_DENORMALS;
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// Applies `!reqd_work_group_size`; `None` if it is malformed.
+    pub fn require_workgroup_size(&mut self, node: &Metadata) -> Option<()> {
+        let &[Metadata::Int(x), Metadata::Int(y), Metadata::Int(z)] = node.items() else { return None };
+        let [x, y, z] = [x, y, z].map(|size| u32::try_from(size).ok().filter(|&size| size > 0));
+        self.attributes.required_workgroup_size = Some([x?, y?, z?]);
+        Some(())
+    }
+}
+
+impl Lowering {
+    pub fn set_triple(&mut self, triple: &str) -> Result<()> {
+        let architecture = triple.split('-').next().unwrap_or_default();
+        if !(architecture.is_empty() || architecture == "amdgcn" || architecture.starts_with("amdgpu")) {
+            return Err(self
+                .error(format!("IR for the architecture `{architecture}` is not supported"))
+                .help("generate IR for `amdgcn-amd-amdhsa`"));
+        }
+        self.module.triple = Some(triple.into());
+        Ok(())
+    }
+
+    pub fn set_module_flag(&mut self, flag: &Metadata) -> Result<()> {
+        if let [_, key, Metadata::Int(version)] = flag.items()
+            && (key.is_string("amdhsa_code_object_version") || key.is_string("amdgpu_code_object_version"))
+        {
+            if !matches!(version, 400 | 500 | 600) {
+                let message = format!("code object version {version} is not supported");
+                return Err(self.error(message).help("use 400, 500 or 600"));
+            }
+            self.module.code_object_version = Some((version / 100) as u8);
+        }
+        Ok(())
+    }
+
+    /// Applies the name in `syncscope("...")`.
+    pub fn set_scope(&self, access: &mut Access, name: &str) -> Result<()> {
+        let plain = name.strip_suffix("-one-as").unwrap_or(if name == "one-as" { "" } else { name });
+        access.scope = names::scope(plain).ok_or_else(|| self.error(format!("unknown scope `{name}`")))?;
+        access.hints |= if plain == name { 0 } else { Access::ONE_ADDRESS_SPACE };
+        Ok(())
+    }
+}

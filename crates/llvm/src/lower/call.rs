@@ -1,0 +1,106 @@
+//! Calls to functions, through pointers, and of inline assembly.
+
+use super::symbols::Meaning;
+use super::{Lowering, Operand, ParamAttributes, SymbolId, Values};
+use crate::Result;
+use crate::types::{MAX_LEAVES, Ty};
+use wavecc_ir::{Access, Extension, Flags, Opcode, Ordering, Scope, Symbol, Type, Value};
+
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub operand: Operand,
+    pub attributes: ParamAttributes,
+}
+
+pub enum Callee {
+    Symbol(SymbolId),
+    Pointer(Value),
+    Assembly { template: String, constraints: String },
+}
+
+impl Lowering {
+    /// Arguments of type `metadata` must have been left out.
+    pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
+        let pointer = match callee {
+            Callee::Assembly { template, constraints } => return self.assembly(&template, &constraints, result, args),
+            Callee::Pointer(pointer) => pointer,
+            Callee::Symbol(id) => match *self.symbols.meaning(id) {
+                Meaning::Builtin(builtin) => return self.call_builtin(id, builtin, result, flags, args),
+                Meaning::Undeclared if self.symbols.name(id).starts_with("llvm.") => return Err(self.unknown_intrinsic(id)),
+                _ => self.symbol_address(id, Type::FLAT_PTR)?,
+            },
+        };
+        let mut values = Values::new();
+        let mut op = Opcode::CallIndirect;
+        if let Opcode::Address(Symbol::Function(id)) = self.func.op(pointer) {
+            let signature = self.symbols.function_facts(id).0;
+            if signature.variadic {
+                return Err(self.error("calls to variadic functions are not supported"));
+            }
+            // LLVM allows a call whose types differ from the callee's. It goes by the calling convention alone.
+            if signature.result == result && signature.params.iter().eq(args.iter().map(|arg| &arg.operand.ty)) {
+                op = Opcode::Call(id);
+                args.iter().for_each(|arg| values.extend(self.flatten(arg.operand)));
+            }
+        }
+        if op == Opcode::CallIndirect {
+            values.push(pointer);
+            args.iter().try_for_each(|arg| self.pass_indirectly(arg, &mut values))?;
+        }
+        self.with_results(op, Flags::NONE, &values, result)
+    }
+
+    /// An indirect call has no parameters to describe its operands, so they are widened here.
+    fn pass_indirectly(&mut self, arg: &Argument, values: &mut Values) -> Result<()> {
+        if arg.attributes.in_register || arg.attributes.by_value.is_some() {
+            return Err(self.error("`inreg` and `byval` arguments are not supported in an indirect call"));
+        }
+        match (arg.operand.ty, arg.attributes.extension) {
+            (Ty::Value(ty), extension) if extension != Extension::None && ty.is_int() && !ty.is_vector() && ty.bits() < 32 => {
+                let op = if extension == Extension::Sign { Opcode::SExt } else { Opcode::ZExt };
+                values.push(self.plain(op, Type::I32, &[arg.operand.value()]));
+            }
+            _ => values.extend(self.flatten(arg.operand)),
+        }
+        Ok(())
+    }
+
+    /// An instruction with no value of its own, followed by one for each leaf of its result.
+    pub(super) fn with_results(&mut self, op: Opcode, flags: Flags, args: &[Value], result: Ty) -> Result<Operand> {
+        if args.len() as u64 > MAX_LEAVES {
+            return Err(self.error(format!("this call passes more than {MAX_LEAVES} values")));
+        }
+        let call = self.emit(op, Type::VOID, flags, args);
+        self.build(result, |this, leaf, ty, _| this.plain(Opcode::Result(leaf as u32), ty, &[call]))
+    }
+
+    /// Assembly with no instructions, which programs use to hide a value or to order memory accesses.
+    fn assembly(&mut self, template: &str, constraints: &str, result: Ty, args: &[Argument]) -> Result<Operand> {
+        let is_blank = |line: &str| line.split(';').next().is_none_or(|code| code.trim().is_empty());
+        if !template.lines().all(is_blank) {
+            return Err(self.error("inline assembly that holds instructions is not supported"));
+        }
+        if constraints.contains("~{memory}") {
+            let access = Access { ordering: Ordering::SeqCst, scope: Scope::SingleThread, ..Access::default() };
+            self.plain(Opcode::Fence(access), Type::VOID, &[]);
+        }
+        let outputs: Vec<_> = constraints.split(',').filter(|c| c.starts_with('=') && !c.contains('*')).collect();
+        let inputs = constraints.split(',').filter(|c| !c.starts_with('~') && (!c.starts_with('=') || c.contains('*')));
+        let inputs: Vec<_> = inputs.zip(args).collect();
+        // An output takes the value of the input that is tied to it or that names the same register.
+        let mut sources = Vec::new();
+        for (leaf, &(ty, _)) in self.leaves(result)?.iter().enumerate() {
+            let register = outputs.get(leaf).and_then(|output| output.find('{').map(|start| &output[start..]));
+            let source = inputs.iter().find(|(input, _)| input.parse() == Ok(leaf) || Some(*input) == register);
+            sources.push(match source.map(|(_, arg)| arg.operand) {
+                Some(operand) if operand.ty == Ty::Value(ty) => operand.value(),
+                None if register.is_none() => {
+                    let any = self.func.undef(ty);
+                    self.like(Opcode::Freeze, &[any])
+                }
+                _ => return Err(self.error("inline assembly that reads a fixed register or changes a type is not supported")),
+            });
+        }
+        Ok(self.gather(result, &sources))
+    }
+}

@@ -1,0 +1,240 @@
+//! Functions, variables and aliases. A name may be used before it is declared, so uses go through a [`SymbolId`].
+
+use super::annotations::Defaults;
+use super::builtin::Builtin;
+use super::{Constant, FunctionAttributes, Lowering, ParamAttributes};
+use crate::Result;
+use crate::types::{MAX_DEPTH, Signature, Ty};
+use std::rc::Rc;
+use wavecc_ir::{
+    AddressSpace, CallingConvention, FuncId, Function, Global, GlobalId, Linkage, Opcode, Param, Symbol, Type, Value,
+    Visibility,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SymbolId(u32);
+
+#[derive(Clone)]
+pub(super) enum Meaning {
+    Undeclared,
+    Function(FuncId),
+    /// With the address space that it was declared in.
+    Global(GlobalId, AddressSpace),
+    Alias(Rc<Constant>),
+    Builtin(Builtin),
+}
+
+#[derive(Default)]
+pub(super) struct Symbols {
+    entries: Vec<(String, Meaning)>,
+    functions: Vec<(Signature, Defaults)>,
+    alias_depth: u32,
+}
+
+impl Symbols {
+    pub fn name(&self, id: SymbolId) -> &str {
+        &self.entries[id.0 as usize].0
+    }
+
+    pub fn meaning(&self, id: SymbolId) -> &Meaning {
+        &self.entries[id.0 as usize].1
+    }
+
+    pub fn function_facts(&self, id: FuncId) -> (&Signature, Defaults) {
+        let (signature, defaults) = &self.functions[id.as_u32() as usize];
+        (signature, *defaults)
+    }
+}
+
+pub struct FunctionHeader {
+    pub symbol: SymbolId,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub convention: CallingConvention,
+    pub result: (Ty, ParamAttributes),
+    pub params: Vec<(Ty, ParamAttributes, Option<String>)>,
+    pub variadic: bool,
+    pub has_body: bool,
+}
+
+pub struct GlobalHeader {
+    pub symbol: SymbolId,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub space: AddressSpace,
+    pub is_constant: bool,
+    pub is_defined: bool,
+    pub ty: Ty,
+    pub align: Option<u32>,
+}
+
+impl Lowering {
+    /// A name that has no meaning yet, unless it is an intrinsic's: those need no declaration.
+    pub fn new_symbol(&mut self, name: String) -> SymbolId {
+        let meaning = Builtin::intrinsic(&name).map_or(Meaning::Undeclared, Meaning::Builtin);
+        self.symbols.entries.push((name, meaning));
+        SymbolId(self.symbols.entries.len() as u32 - 1)
+    }
+
+    pub fn symbol_name(&self, id: SymbolId) -> &str {
+        self.symbols.name(id)
+    }
+
+    fn give_meaning(&mut self, id: SymbolId, meaning: Meaning) -> Result<()> {
+        if !matches!(self.symbols.meaning(id), Meaning::Undeclared) {
+            return Err(self.error(format!("`@{}` is defined twice", self.symbols.name(id))));
+        }
+        self.symbols.entries[id.0 as usize].1 = meaning;
+        Ok(())
+    }
+
+    /// Gives no id for an intrinsic or a built-in, whose calls are expanded in place.
+    pub fn declare_function(&mut self, header: FunctionHeader) -> Result<Option<FuncId>> {
+        let name = self.symbols.name(header.symbol);
+        match (name.starts_with("llvm."), header.has_body) {
+            (true, true) => return Err(self.error(format!("`@{name}` is an intrinsic's name, so it cannot have a body"))),
+            (true, false) => return Ok(None),
+            (false, false) if let Some(builtin) = Builtin::opencl_atomic(name) => {
+                return self.give_meaning(header.symbol, Meaning::Builtin(builtin)).map(|()| None);
+            }
+            (false, _) => {}
+        }
+        let mut func = Function::new(name, header.convention);
+        (func.span, func.linkage, func.visibility) = (self.span, header.linkage, header.visibility);
+        if func.is_kernel() && (header.result.0 != Ty::VOID || header.variadic) {
+            return Err(self.error("a kernel must return `void` and have a fixed list of parameters"));
+        }
+        self.describe(header.result.0, header.result.1, None, &mut func.results)?;
+        let signature =
+            Signature { result: header.result.0, params: header.params.iter().map(|p| p.0).collect(), variadic: header.variadic };
+        for (ty, attributes, name) in header.params {
+            if func.is_kernel() && !matches!(ty, Ty::Value(_)) {
+                let attributes = ParamAttributes { by_reference: Some(ty), ..ParamAttributes::default() };
+                self.describe(Ty::Value(Type::CONSTANT_PTR), attributes, name, &mut func.params)?;
+            } else {
+                self.describe(ty, attributes, name, &mut func.params)?;
+            }
+        }
+        let id = self.module.functions.push(func);
+        self.symbols.functions.push((signature, Defaults::default()));
+        self.give_meaning(header.symbol, Meaning::Function(id))?;
+        Ok(Some(id))
+    }
+
+    /// Appends a parameter for each leaf of a type.
+    fn describe(&self, ty: Ty, attributes: ParamAttributes, mut name: Option<String>, params: &mut Vec<Param>) -> Result<()> {
+        let pointee = attributes.by_reference.or(attributes.by_value).map(|ty| self.layout(ty)).transpose()?;
+        let bytes = pointee.map(|layout| u32::try_from(layout.bytes)).transpose();
+        let bytes = bytes.map_err(|_| self.error("this parameter is larger than 4 GiB"))?;
+        params.extend(self.leaves(ty)?.into_iter().map(|(ty, _)| Param {
+            ty,
+            name: name.take(),
+            extension: attributes.extension,
+            in_register: attributes.in_register,
+            no_alias: attributes.no_alias,
+            read_only: attributes.read_only,
+            write_only: attributes.write_only,
+            align: attributes.align.or(pointee.map(|layout| layout.align)),
+            by_reference: attributes.by_reference.and(bytes),
+            by_value: attributes.by_value.and(bytes),
+        }));
+        Ok(())
+    }
+
+    pub fn set_attributes(&mut self, id: FuncId, attributes: FunctionAttributes) {
+        let module = &mut self.module;
+        module.functions[id].attributes = attributes.attributes;
+        self.symbols.functions[id.as_u32() as usize].1 = attributes.defaults;
+        if module.processor.is_none() && attributes.processor.is_some() {
+            module.processor = attributes.processor;
+        }
+        if module.features.is_none() {
+            module.features = attributes.features;
+        }
+    }
+
+    /// Gives no id for a list that only instructs the compiler, such as `llvm.used`.
+    pub fn declare_global(&mut self, header: GlobalHeader) -> Result<Option<GlobalId>> {
+        let name = self.symbols.name(header.symbol).to_owned();
+        if matches!(&*name, "llvm.global_ctors" | "llvm.global_dtors") && self.types.len(header.ty) != Some(0) {
+            return Err(self.error("global constructors and destructors are not supported"));
+        }
+        if name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.") {
+            return Ok(None);
+        }
+        let layout = if header.is_defined { Some(self.layout(header.ty)?) } else { self.types.layout(header.ty) };
+        let id = self.module.globals.push(Global {
+            name,
+            span: self.span,
+            linkage: header.linkage,
+            visibility: header.visibility,
+            space: if header.space == AddressSpace::FLAT { AddressSpace::GLOBAL } else { header.space },
+            is_constant: header.is_constant,
+            is_defined: header.is_defined,
+            bytes: layout.map_or(0, |layout| layout.bytes),
+            align: header.align.or(layout.map(|layout| layout.align)).unwrap_or(1),
+            data: Vec::new(),
+            references: Vec::new(),
+        });
+        self.give_meaning(header.symbol, Meaning::Global(id, header.space))?;
+        Ok(Some(id))
+    }
+
+    /// Needs every symbol to have been declared.
+    pub fn initialise_global(&mut self, id: GlobalId, value: &Constant) -> Result<()> {
+        let mut global = self.module.globals[id].clone();
+        self.span = global.span;
+        if matches!(global.space, AddressSpace::LOCAL | AddressSpace::REGION) && !matches!(value.shape, super::Shape::Undef) {
+            let message = format!("`@{}` is in LDS, which cannot have an initial value", global.name);
+            return Err(self.error(message).help("declare it `poison`, and store the value in the kernel"));
+        }
+        self.write_constant(value, 0, &mut global)?;
+        self.module.globals[id] = global;
+        Ok(())
+    }
+
+    pub fn declare_alias(&mut self, symbol: SymbolId, aliasee: Constant) -> Result<()> {
+        self.give_meaning(symbol, Meaning::Alias(Rc::new(aliasee)))
+    }
+
+    pub(super) fn aliasee(&self, id: SymbolId) -> Option<Rc<Constant>> {
+        if let Meaning::Alias(aliasee) = self.symbols.meaning(id) { Some(aliasee.clone()) } else { None }
+    }
+
+    /// The function or variable behind a name that is not an alias, which must be a pointer of this type.
+    pub(super) fn relocatable_symbol(&mut self, id: SymbolId, ty: Type) -> Result<Symbol> {
+        let name = self.symbols.name(id);
+        let (symbol, space) = match *self.symbols.meaning(id) {
+            Meaning::Function(function) => (Symbol::Function(function), AddressSpace::FLAT),
+            Meaning::Global(global, space) => (Symbol::Global(global), space),
+            Meaning::Builtin(_) => return Err(self.error(format!("`@{name}` is built in, so it has no address"))),
+            Meaning::Undeclared | Meaning::Alias(_) => return Err(self.error(format!("`@{name}` is not declared"))),
+        };
+        if ty != Type::ptr(space) {
+            return Err(self.error(format!("`@{name}` is a `{}`, but is used as a `{ty}`", Type::ptr(space))));
+        }
+        Ok(symbol)
+    }
+
+    pub fn symbol_address(&mut self, id: SymbolId, ty: Type) -> Result<Value> {
+        if let Some(aliasee) = self.aliasee(id) {
+            if self.symbols.alias_depth > MAX_DEPTH / 16 {
+                return Err(self.error(format!("the alias `@{}` never leads to a definition", self.symbols.name(id))));
+            }
+            if aliasee.ty != Ty::Value(ty) {
+                return Err(self.mismatch(Ty::Value(ty), aliasee.ty));
+            }
+            self.symbols.alias_depth += 1;
+            let address = self.constant(&aliasee);
+            self.symbols.alias_depth -= 1;
+            return Ok(address?.value());
+        }
+        Ok(match self.relocatable_symbol(id, ty)? {
+            symbol @ Symbol::Global(_) if ty == Type::FLAT_PTR => {
+                let address = self.func.address(Type::GLOBAL_PTR, symbol);
+                self.plain(Opcode::AddrSpaceCast, ty, &[address])
+            }
+            symbol => self.func.address(ty, symbol),
+        })
+    }
+}

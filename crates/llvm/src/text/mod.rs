@@ -1,0 +1,116 @@
+//! Reads LLVM IR text.
+//!
+//! A first pass declares every function and variable and notes where bodies, attribute groups and metadata lie,
+//! passing over them at the speed of `memchr`. The second reads each body straight into the IR.
+
+mod annotations;
+mod body;
+mod constant;
+mod cursor;
+mod instruction;
+mod literal;
+mod module;
+mod types;
+
+use crate::Result;
+use crate::lower::{Annotations, Attachment, Constant, Lowering, SymbolId};
+use crate::types::MAX_DEPTH;
+use cursor::{Cursor, Name};
+use rustc_hash::FxHashMap;
+use wavecc_ir::{FuncId, GlobalId, Module};
+
+/// Reads a module from LLVM IR text, and verifies it.
+pub fn parse(text: &str) -> Result<Module> {
+    let mut parser = Parser::new(text);
+    parser.scan_module()?;
+    for function in std::mem::take(&mut parser.functions) {
+        parser.read_function(&function)?;
+    }
+    for (id, value) in std::mem::take(&mut parser.initial_values) {
+        parser.out.initialise_global(id, &value)?;
+    }
+    Ok(parser.out.module)
+}
+
+/// A function whose attributes and body are still to be read.
+struct PendingFunction<'a> {
+    id: FuncId,
+    param_names: Vec<Option<(Name<'a>, usize)>>,
+    attributes: usize,
+    body: Option<std::ops::Range<usize>>,
+}
+
+struct Parser<'a> {
+    cursor: Cursor<'a>,
+    start: Cursor<'a>,
+    out: Lowering,
+    depth: u32,
+    symbols: FxHashMap<Name<'a>, SymbolId>,
+    named_types: FxHashMap<Name<'a>, types::NamedType>,
+    searched_for_types: bool,
+    attribute_groups: FxHashMap<Name<'a>, usize>,
+    /// The number and position of each node, sorted by number once the first pass is over.
+    metadata_nodes: Vec<(u32, usize)>,
+    meanings: FxHashMap<(Attachment, u32), Annotations>,
+    functions: Vec<PendingFunction<'a>>,
+    initial_values: Vec<(GlobalId, Constant)>,
+    locals: body::Locals<'a>,
+    buffers: instruction::Buffers,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Parser<'a> {
+        let cursor = Cursor::new(text);
+        Parser {
+            cursor,
+            start: cursor,
+            out: Lowering::default(),
+            depth: 0,
+            symbols: FxHashMap::default(),
+            named_types: FxHashMap::default(),
+            searched_for_types: false,
+            attribute_groups: FxHashMap::default(),
+            metadata_nodes: Vec::new(),
+            meanings: FxHashMap::default(),
+            functions: Vec::new(),
+            initial_values: Vec::new(),
+            locals: body::Locals::default(),
+            buffers: instruction::Buffers::default(),
+        }
+    }
+
+    /// Runs a rule that may recurse, within a limit that protects the stack.
+    #[inline]
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth >= MAX_DEPTH {
+            return Err(self.cursor.error("this nests too deeply"));
+        }
+        self.depth += 1;
+        let result = rule(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Runs a rule elsewhere in the text, and comes back.
+    fn detour<T>(&mut self, position: usize, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let back = std::mem::replace(&mut self.cursor.position, position);
+        let result = self.nested(rule);
+        self.cursor.position = back;
+        result
+    }
+
+    /// The `@name` here.
+    fn symbol(&mut self) -> Result<SymbolId> {
+        if self.cursor.peek() != b'@' {
+            return Err(self.cursor.expected("a name that starts with `@`"));
+        }
+        let name = self.cursor.name()?;
+        Ok(*self.symbols.entry(name).or_insert_with(|| {
+            self.out.new_symbol(match name {
+                Name::Number(number) => format!("__unnamed_{}", number + 1),
+                // A leading 1 asks that the name be left unmangled, which ELF names are anyway.
+                Name::Text(text) => cursor::unescape_text(text).trim_start_matches('\u{1}').into(),
+            })
+        }))
+    }
+}

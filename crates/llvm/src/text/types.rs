@@ -1,0 +1,204 @@
+//! The syntax of types. Typed pointers (`float*`) are read as `ptr`, and a named struct stands for its members.
+
+use super::Parser;
+use super::cursor::{Cursor, Name};
+use crate::Result;
+use crate::types::{Composite, Signature, Ty};
+use wavecc_ir::{AddressSpace, Type};
+
+/// How far a named type has been read.
+#[derive(Clone, Copy)]
+pub enum NamedType {
+    /// Its definition starts at this position.
+    Unread(usize),
+    Read(Ty),
+}
+
+impl<'a> Parser<'a> {
+    #[inline]
+    pub(super) fn ty(&mut self) -> Result<Ty> {
+        let ty = self.base_type()?;
+        if matches!(self.cursor.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    #[inline]
+    pub(super) fn value_type(&mut self) -> Result<Type> {
+        let start = self.cursor.span();
+        let ty = self.ty()?;
+        self.out.value_type(ty).map_err(|error| error.at(start))
+    }
+
+    #[inline]
+    fn base_type(&mut self) -> Result<Ty> {
+        let cursor = &mut self.cursor;
+        let ty = match cursor.peek() {
+            b'i' => {
+                let (bits, length) = cursor.digits(1);
+                if length == 0 || !cursor.ends_word(length + 1) {
+                    return Err(cursor.expected("a type"));
+                }
+                if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
+                    return Err(cursor.error(format!("an integer must have 1 to {} bits", Type::MAX_INT_BITS)));
+                }
+                cursor.advance(length + 1);
+                Type::int(bits as u32)
+            }
+            b'p' if cursor.eat_word("ptr") => Type::ptr(self.address_space()?.unwrap_or(AddressSpace::FLAT)),
+            b'f' if cursor.eat_word("float") => Type::F32,
+            b'h' if cursor.eat_word("half") => Type::F16,
+            b'd' if cursor.eat_word("double") => Type::F64,
+            b'v' if cursor.eat_word("void") => Type::VOID,
+            b'b' if cursor.eat_word("bfloat") => Type::BF16,
+            _ => return self.nested(Self::compound_type),
+        };
+        Ok(Ty::Value(ty))
+    }
+
+    fn compound_type(&mut self) -> Result<Ty> {
+        let start = self.cursor;
+        match self.cursor.peek() {
+            b'<' => {
+                self.cursor.advance(1);
+                let ty = if self.cursor.peek() == b'{' { self.struct_type(true)? } else { self.vector_type()? };
+                self.cursor.expect(b'>').map(|()| ty)
+            }
+            b'[' => {
+                self.cursor.advance(1);
+                let count = self.cursor.number()?;
+                self.cursor.expect(b'x')?;
+                let element = self.ty()?;
+                self.cursor.expect(b']')?;
+                self.out.composite(Composite::Array(element, count))
+            }
+            b'{' => self.struct_type(false),
+            b'%' => {
+                let name = self.cursor.name()?;
+                self.named_type(name).unwrap_or_else(|| Err(start.error(format!("the type `%{name}` is not defined"))))
+            }
+            _ => match self.cursor.word() {
+                "label" => Ok(Ty::Label),
+                "metadata" => Ok(Ty::Metadata),
+                "token" => Ok(Ty::Token),
+                "opaque" => Ok(Ty::Opaque),
+                name @ ("fp128" | "x86_fp80" | "ppc_fp128" | "x86_amx" | "x86_mmx" | "target") => {
+                    Err(start.error(format!("the type `{name}` is not supported")))
+                }
+                _ => Err(start.expected("a type")),
+            },
+        }
+    }
+
+    fn vector_type(&mut self) -> Result<Ty> {
+        let start = self.cursor;
+        if self.cursor.peek() == b'v' && self.cursor.at_word("vscale") {
+            return Err(start.error("scalable vectors are not supported"));
+        }
+        let lanes = self.cursor.number()?;
+        self.cursor.expect(b'x')?;
+        let element = self.value_type()?;
+        if element.is_vector() || !(1..=Type::MAX_LANES.into()).contains(&lanes) {
+            return Err(start.error(format!("a vector must hold 1 to {} scalars", Type::MAX_LANES)));
+        }
+        Ok(Ty::Value(element.vector(lanes as u32)))
+    }
+
+    fn struct_type(&mut self, packed: bool) -> Result<Ty> {
+        self.cursor.expect(b'{')?;
+        let mut members = Vec::new();
+        while self.cursor.more_items(b'}', members.is_empty())? {
+            members.push(self.ty()?);
+        }
+        self.out.composite(Composite::Struct { members, packed })
+    }
+
+    fn type_suffixes(&mut self, mut ty: Ty) -> Result<Ty> {
+        loop {
+            let mut ahead = self.cursor;
+            if self.cursor.eat(b'*') {
+                ty = Ty::Value(Type::FLAT_PTR);
+            } else if self.cursor.peek() == b'(' {
+                ty = self.nested(|this| this.function_type(ty))?;
+            } else if ahead.eat_word("addrspace") && ahead.skip_arguments().is_ok() && ahead.peek() == b'*' {
+                ty = Ty::Value(Type::ptr(self.address_space()?.unwrap_or(AddressSpace::FLAT)));
+                self.cursor = ahead;
+                self.cursor.advance(1);
+            } else {
+                return Ok(ty);
+            }
+        }
+    }
+
+    fn function_type(&mut self, result: Ty) -> Result<Ty> {
+        self.cursor.expect(b'(')?;
+        let mut signature = Signature { result, params: Vec::new(), variadic: false };
+        while self.cursor.more_items(b')', signature.params.is_empty() && !signature.variadic)? {
+            if self.cursor.eat_word("...") {
+                signature.variadic = true;
+            } else {
+                signature.params.push(self.ty()?);
+            }
+        }
+        self.out.composite(Composite::Function(signature))
+    }
+
+    /// `addrspace(N)`, if it is here.
+    #[inline]
+    pub(super) fn address_space(&mut self) -> Result<Option<AddressSpace>> {
+        if !self.cursor.rest().starts_with(b"addrspace") {
+            return Ok(None);
+        }
+        if let [b'(', digit @ b'0'..=b'9', b')'] = [9, 10, 11].map(|ahead| self.cursor.byte(ahead)) {
+            if digit != b'9' {
+                self.cursor.advance(12);
+                return Ok(Some(AddressSpace(digit - b'0')));
+            }
+        }
+        if !self.cursor.eat_word("addrspace") {
+            return Ok(None);
+        }
+        self.cursor.expect(b'(')?;
+        let start = self.cursor;
+        let number = match self.cursor.peek() {
+            b'"' => match self.cursor.raw_string()? {
+                "A" => 5,
+                "G" => 1,
+                "P" => 0,
+                _ => return Err(start.expected("an address space")),
+            },
+            _ => self.cursor.number()?,
+        };
+        self.cursor.expect(b')')?;
+        self.out.address_space(number).map(Some).map_err(|error| error.at(start.span()))
+    }
+
+    /// `None` if no type has this name.
+    pub(super) fn named_type(&mut self, name: Name<'a>) -> Option<Result<Ty>> {
+        if !self.named_types.contains_key(&name) && !std::mem::replace(&mut self.searched_for_types, true) {
+            self.find_type_definitions();
+        }
+        let position = match *self.named_types.get(&name)? {
+            NamedType::Read(ty) => return Some(Ok(ty)),
+            NamedType::Unread(position) => position,
+        };
+        // Within its own definition a type can only be pointed at, so its members do not matter there.
+        self.named_types.insert(name, NamedType::Read(Ty::Opaque));
+        let ty = self.detour(position, Self::ty);
+        Some(ty.inspect(|&ty| drop(self.named_types.insert(name, NamedType::Read(ty)))))
+    }
+
+    /// Notes every line that defines a type, for a module that uses one before its definition.
+    fn find_type_definitions(&mut self) {
+        let mut line: Cursor = self.start;
+        while !line.at_end() {
+            let mut ahead = line;
+            if line.peek() == b'%'
+                && let Ok(name) = ahead.name()
+                && ahead.eat(b'=')
+                && ahead.eat_word("type")
+            {
+                self.named_types.entry(name).or_insert(NamedType::Unread(ahead.position));
+            }
+            line.advance(line.line_length());
+        }
+    }
+}
