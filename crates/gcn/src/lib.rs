@@ -1,5 +1,6 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
 
+pub mod memory_model;
 pub mod mir;
 mod output;
 pub mod stream;
