@@ -23,7 +23,7 @@ impl Lowering {
 
     pub(super) fn flatten(&self, operand: Operand) -> impl Iterator<Item = Value> + '_ {
         let (single, run) = match operand.ty {
-            Ty::VOID => (None, &[][..]),
+            Ty::VOID | Ty::Label => (None, &[][..]),
             Ty::Value(_) => (Some(operand.value()), &[][..]),
             ty => {
                 let count = self.types.layout(ty).map_or(0, |layout| layout.leaves as usize);

@@ -23,7 +23,7 @@ impl Lowering {
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
         let pointer = match callee {
             Callee::Assembly { template, constraints } => return self.assembly(&template, &constraints, result, args),
-            Callee::Pointer(pointer) => pointer,
+            Callee::Pointer(pointer) => self.bitcast(pointer, Type::FLAT_PTR),
             Callee::Symbol(id) => match *self.symbols.meaning(id) {
                 Meaning::Builtin(builtin) => return self.call_builtin(id, builtin, result, flags, args),
                 Meaning::Undeclared if self.symbols.name(id).starts_with("llvm.") => return Err(self.unknown_intrinsic(id)),

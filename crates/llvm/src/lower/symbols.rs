@@ -76,9 +76,7 @@ impl Lowering {
         SymbolId(self.symbols.entries.len() as u32 - 1)
     }
 
-    pub fn symbol_name(&self, id: SymbolId) -> &str {
-        self.symbols.name(id)
-    }
+    
 
     fn give_meaning(&mut self, id: SymbolId, meaning: Meaning) -> Result<()> {
         if !matches!(self.symbols.meaning(id), Meaning::Undeclared) {

@@ -365,7 +365,7 @@ impl Parser<'_> {
         let flags = self.flags();
         self.convention()?;
         self.param_attributes()?;
-        self.address_space()?;
+        let space = self.address_space()?.unwrap_or(AddressSpace::FLAT);
         let mut result = self.ty()?;
         if let Some(signature) = self.out.types.signature(result) {
             if signature.variadic && !self.cursor.rest().starts_with(b"@llvm.") {
@@ -374,7 +374,7 @@ impl Parser<'_> {
             result = signature.result;
         }
         let callee_span = self.cursor.span();
-        let callee = self.callee()?;
+        let callee = self.callee(space)?;
         let mut arguments = std::mem::take(&mut self.buffers.arguments);
         arguments.clear();
         self.arguments(&mut arguments)?;
@@ -385,12 +385,12 @@ impl Parser<'_> {
         result
     }
 
-    fn callee(&mut self) -> Result<Callee> {
+    fn callee(&mut self, space: AddressSpace) -> Result<Callee> {
         if self.cursor.peek() == b'@' {
             return self.symbol().map(Callee::Symbol);
         }
         if !self.cursor.eat_word("asm") {
-            return self.value(Type::FLAT_PTR).map(Callee::Pointer);
+            return self.value(Type::ptr(space)).map(Callee::Pointer);
         }
         while ["sideeffect", "alignstack", "inteldialect", "unwind"].iter().any(|word| self.cursor.eat_word(word)) {}
         let template = self.cursor.string()?.into();
@@ -407,7 +407,7 @@ impl Parser<'_> {
                 Ty::Metadata if self.cursor.peek() == b'!' => self.skip_metadata()?,
                 Ty::Metadata => {
                     let ty = self.ty()?;
-                    if self.cursor.peek() == b'%' { drop(self.cursor.name()?) } else { drop(self.constant(ty)?) }
+                    if self.cursor.peek() == b'%' { self.cursor.name().map(drop) } else { self.constant(ty).map(drop) }?;
                 }
                 Ty::Label => return Err(start.expected("the type of a value")),
                 ty => {

@@ -183,7 +183,10 @@ impl<'a> Parser<'a> {
         // Within its own definition a type can only be pointed at, so its members do not matter there.
         self.named_types.insert(name, NamedType::Read(Ty::Opaque));
         let ty = self.detour(position, Self::ty);
-        Some(ty.inspect(|&ty| drop(self.named_types.insert(name, NamedType::Read(ty)))))
+        if let Ok(ty) = ty {
+ self.named_types.insert(name, NamedType::Read(ty));
+ }
+ Some(ty)
     }
 
     /// Notes every line that defines a type, for a module that uses one before its definition.
