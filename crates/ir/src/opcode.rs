@@ -121,7 +121,10 @@ pub enum Opcode {
     /// `(pointer, byte offset)`, the offset in the address space's index type.
     PtrAdd,
     /// A stack slot of fixed size. With an operand, that many times the size, allocated when it runs.
-    Alloca { bytes: u32, align_log2: u8 },
+    Alloca {
+        bytes: u32,
+        align_log2: u8,
+    },
     /// `(pointer)`.
     Load(Access),
     /// `(pointer, value)`.
@@ -133,7 +136,11 @@ pub enum Opcode {
     /// Only the ordering and scope of the access count.
     Fence(Access),
     /// `(destination, source, bytes)`, with the access of each pointer.
-    MemCopy { to: Access, from: Access, may_overlap: bool },
+    MemCopy {
+        to: Access,
+        from: Access,
+        may_overlap: bool,
+    },
     /// `(destination, byte, bytes)`.
     MemSet(Access),
 

@@ -97,6 +97,8 @@ pub fn predicate(number: u64) -> Option<Opcode> {
     use IntCC::*;
     match usize::try_from(number).ok()? {
         number @ ..16 => Some(Opcode::FCmp(FloatCC::ALL[number])),
-        number => [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle].get(number.checked_sub(32)?).map(|&cc| Opcode::ICmp(cc)),
+        number => {
+            [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle].get(number.checked_sub(32)?).map(|&cc| Opcode::ICmp(cc))
+        }
     }
 }

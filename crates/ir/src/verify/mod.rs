@@ -21,7 +21,8 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
             return Err(Diagnostic::error(global.span, message));
         }
     }
-    let names = module.functions.values().map(|f| (&f.name, f.span)).chain(module.globals.values().map(|g| (&g.name, g.span)));
+    let names =
+        module.functions.values().map(|f| (&f.name, f.span)).chain(module.globals.values().map(|g| (&g.name, g.span)));
     let mut seen = rustc_hash::FxHashSet::default();
     for (name, span) in names {
         if !seen.insert(name) {
@@ -70,8 +71,7 @@ impl Verifier {
         if func.params.iter().chain(&func.results).any(|param| param.ty.element() == Type::VOID) {
             return fail("a parameter or result cannot be `void`");
         }
-        if func.params.iter().any(|p| p.by_reference.or(p.by_value).is_some() && (p.ty.is_vector() || !p.ty.is_ptr()))
-        {
+        if func.params.iter().any(|p| p.by_reference.or(p.by_value).is_some() && (p.ty.is_vector() || !p.ty.is_ptr())) {
             return fail("`byref` and `byval` apply only to pointers");
         }
         if func.is_kernel() && !func.results.is_empty() {
@@ -100,14 +100,18 @@ impl Verifier {
         for &param in &data.params {
             self.define(func, param, position)?;
             if func.op(param) != Opcode::Param || func.ty(param).element() == Type::VOID {
-                return Err(Diagnostic::error(func.span_of(param), format!("{param} is not fit to be a parameter of {block}")));
+                return Err(Diagnostic::error(
+                    func.span_of(param),
+                    format!("{param} is not fit to be a parameter of {block}"),
+                ));
             }
         }
         for &inst in &data.insts {
             if func.values.is_valid(inst) {
                 let is_result = matches!(func.op(inst), Opcode::Result(_));
                 for &arg in func.args(inst) {
-                    self.check_use(module, func, arg, position, is_result).map_err(|error| error.at(func.span_of(inst)))?;
+                    self.check_use(module, func, arg, position, is_result)
+                        .map_err(|error| error.at(func.span_of(inst)))?;
                 }
                 typing::check(module, func, inst)?;
             }
@@ -119,7 +123,9 @@ impl Verifier {
         }
         let types = |values| types_of(func, values);
         let problem = match terminator {
-            Terminator::Branch(condition, _) if func.ty(*condition) != Type::I1 => "its branch condition is not an `i1`",
+            Terminator::Branch(condition, _) if func.ty(*condition) != Type::I1 => {
+                "its branch condition is not an `i1`"
+            }
             Terminator::Return(values) if !types(values).eq(func.results.iter().map(|result| result.ty)) => {
                 "what it returns differs from the results of the function"
             }
@@ -143,7 +149,14 @@ impl Verifier {
     }
 
     #[inline]
-    fn check_use(&mut self, module: &Module, func: &Function, value: Value, position: u32, may_be_void: bool) -> Result<(), Diagnostic> {
+    fn check_use(
+        &mut self,
+        module: &Module,
+        func: &Function,
+        value: Value,
+        position: u32,
+        may_be_void: bool,
+    ) -> Result<(), Diagnostic> {
         match self.home.get(value.index()) {
             Some(&home) if home != UNREACHED && self.dominance.dominates(home, position) => {
                 if func.ty(value) != Type::VOID || may_be_void {
@@ -155,8 +168,11 @@ impl Verifier {
                 self.home[value.index()] = 0;
                 typing::check_constant(module, func, value)
             }
-            Some(_) => Err(Diagnostic::error(func.span_of(value), "a value is used where its definition does not dominate the use")
-                .help("define it on every path to the use, with a `phi` where paths join")),
+            Some(_) => Err(Diagnostic::error(
+                func.span_of(value),
+                "a value is used where its definition does not dominate the use",
+            )
+            .help("define it on every path to the use, with a `phi` where paths join")),
             None => Err(Diagnostic::error(Span::NONE, format!("{value} belongs to another function"))),
         }
     }

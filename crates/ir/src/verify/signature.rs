@@ -88,3 +88,11 @@ pub fn describe(intrinsic: Intrinsic) -> String {
         .collect();
     format!("the operands ({}), and gives {}", words[1..].join(", "), words[0])
 }
+
+impl Intrinsic {
+    /// Whether it serves more than one list of types, so that LLVM's name for it has suffixes.
+    pub fn is_overloaded(self) -> bool {
+        let varies = |pattern: &Pattern| matches!(pattern, OneOf(_) | Any | First);
+        signature(self).is_none_or(|patterns| patterns.iter().any(varies))
+    }
+}

@@ -6,12 +6,20 @@ use crate::{Access, AtomicOp, Diagnostic, Function, Module, Opcode, Ordering, Sc
 pub fn check_constant(module: &Module, func: &Function, value: Value) -> Result<(), Diagnostic> {
     let ty = func.ty(value);
     let is_valid = match func.op(value) {
-        Opcode::Const(bits) => !ty.is_vector() && (ty.bits() == 64 || (1..64).contains(&ty.bits()) && bits.get() >> ty.bits() == 0),
+        Opcode::Const(bits) => {
+            !ty.is_vector() && (ty.bits() == 64 || (1..64).contains(&ty.bits()) && bits.get() >> ty.bits() == 0)
+        }
         Opcode::Address(Symbol::Function(id)) => module.functions.is_valid(id) && ty == Type::FLAT_PTR,
-        Opcode::Address(Symbol::Global(id)) => module.globals.get(id).is_some_and(|global| ty == Type::ptr(global.space)),
+        Opcode::Address(Symbol::Global(id)) => {
+            module.globals.get(id).is_some_and(|global| ty == Type::ptr(global.space))
+        }
         _ => ty.element() != Type::VOID,
     };
-    if is_valid { Ok(()) } else { Err(Diagnostic::error(func.span, format!("{:?} cannot have type `{ty}`", func.op(value)))) }
+    if is_valid {
+        Ok(())
+    } else {
+        Err(Diagnostic::error(func.span, format!("{:?} cannot have type `{ty}`", func.op(value))))
+    }
 }
 
 /// Needs the operands to exist.
@@ -61,18 +69,22 @@ fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
     let alike = |count: usize| args.len() == count && args.iter().all(|&arg| func.ty(arg) == ty);
     let compares = || args.len() == 2 && arg(0) == arg(1) && ty == arg(0).with_element(Type::I1);
     match func.op(inst) {
-        Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | UMin
-        | UMax | SMin | SMax | UAddSat | USubSat | SAddSat | SSubSat => (ty.is_int() && alike(2), "two integers of the result's type"),
+        Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
+        | UMin | UMax | SMin | SMax | UAddSat | USubSat | SAddSat | SSubSat => {
+            (ty.is_int() && alike(2), "two integers of the result's type")
+        }
         FShl | FShr => (ty.is_int() && alike(3), "three integers of the result's type"),
         Abs | Ctlz | Cttz | Ctpop | BitReverse => (ty.is_int() && alike(1), "one integer of the result's type"),
-        ByteSwap => (ty.is_int() && alike(1) && ty.element_bits() % 16 == 0, "one integer with an even number of bytes"),
+        ByteSwap => {
+            (ty.is_int() && alike(1) && ty.element_bits() % 16 == 0, "one integer with an even number of bytes")
+        }
         ICmp(_) => (compares() && !arg(0).is_float(), "two integers or pointers of one type"),
         FAdd | FSub | FMul | FDiv | FRem | CopySign | FMin | FMax | FMinimum | FMaximum | Pow => {
             (ty.is_float() && alike(2), "two floats of the result's type")
         }
         Fma | FMulAdd => (ty.is_float() && alike(3), "three floats of the result's type"),
-        FNeg | FAbs | Floor | Ceil | FTrunc | RoundEven | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Sin
-        | Cos | Canonicalize => (ty.is_float() && alike(1), "one float of the result's type"),
+        FNeg | FAbs | Floor | Ceil | FTrunc | RoundEven | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10
+        | Sin | Cos | Canonicalize => (ty.is_float() && alike(1), "one float of the result's type"),
         op @ (Powi | Ldexp) => {
             let exponent_fits = arg(1).is_int() && (same_shape(ty, arg(1)) || op == Powi && !arg(1).is_vector());
             (args.len() == 2 && ty.is_float() && arg(0) == ty && exponent_fits, "a float and an integer")
@@ -94,31 +106,39 @@ fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
             let lanes_fit = args.len() == ty.lanes() as usize && args.iter().all(|&arg| func.ty(arg) == ty.element());
             (ty.is_vector() && lanes_fit, "one element for each lane")
         }
-        ExtractLane => {
-            (args.len() == 2 && arg(0).is_vector() && arg(0).element() == ty && is_integer(arg(1)), "a vector and an integer")
-        }
+        ExtractLane => (
+            args.len() == 2 && arg(0).is_vector() && arg(0).element() == ty && is_integer(arg(1)),
+            "a vector and an integer",
+        ),
         InsertLane => (
             args.len() == 3 && ty.is_vector() && arg(0) == ty && arg(1) == ty.element() && is_integer(arg(2)),
             "a vector, an element for it and an integer",
         ),
         PtrAdd => (
-            args.len() == 2 && arg(0) == ty && ty.address_space().is_some_and(|space| arg(1) == ty.with_element(space.index_type())),
+            args.len() == 2
+                && arg(0) == ty
+                && ty.address_space().is_some_and(|space| arg(1) == ty.with_element(space.index_type())),
             "a pointer and an offset of its index type",
         ),
         Call(callee) => (
-            ty == Type::VOID && module.functions.get(callee).is_some_and(|callee| {
-                !callee.is_kernel() && types_of(func, args).eq(callee.params.iter().map(|param| param.ty))
-            }),
+            ty == Type::VOID
+                && module.functions.get(callee).is_some_and(|callee| {
+                    !callee.is_kernel() && types_of(func, args).eq(callee.params.iter().map(|param| param.ty))
+                }),
             "a function that is not a kernel, and an operand for each of its parameters",
         ),
         CallIndirect => (ty == Type::VOID && arg(0) == Type::FLAT_PTR, "a flat pointer to the callee"),
         Result(index) => {
-            let exists = args.len() == 1 && arg(0) == Type::VOID && match func.op(args[0]) {
-                Call(callee) => module.functions[callee].results.get(index as usize).is_some_and(|result| result.ty == ty),
-                CallIndirect => ty != Type::VOID,
-                Intrinsic(intrinsic) => signature::has_result(intrinsic, ty),
-                _ => false,
-            };
+            let exists = args.len() == 1
+                && arg(0) == Type::VOID
+                && match func.op(args[0]) {
+                    Call(callee) => {
+                        module.functions[callee].results.get(index as usize).is_some_and(|result| result.ty == ty)
+                    }
+                    CallIndirect => ty != Type::VOID,
+                    Intrinsic(intrinsic) => signature::has_result(intrinsic, ty),
+                    _ => false,
+                };
             (exists, "a call that has such a result")
         }
         Intrinsic(intrinsic) => (signature::holds(func, inst, intrinsic), ""),
@@ -151,7 +171,9 @@ fn memory_rule(op: Opcode, ty: Type, count: usize, [first, second, third]: [Type
         Ordering::NotAtomic => ty.element() != Type::VOID,
         ordering => ordering != forbidden && ordering != Ordering::AcqRel && has_atomic_size(ty),
     };
-    let may_update = |access: Access| !matches!(access.ordering, Ordering::NotAtomic | Ordering::Unordered) && has_atomic_size(ty) && second == ty;
+    let may_update = |access: Access| {
+        !matches!(access.ordering, Ordering::NotAtomic | Ordering::Unordered) && has_atomic_size(ty) && second == ty
+    };
     match op {
         Alloca { align_log2, .. } => (
             ty == Type::PRIVATE_PTR && align_log2 < 32 && (count == 0 || count == 1 && is_integer(first)),
@@ -172,18 +194,29 @@ fn memory_rule(op: Opcode, ty: Type, count: usize, [first, second, third]: [Type
                 FAdd | FSub | FMax | FMin | FMaximum | FMinimum => ty.is_float(),
                 _ => is_integer(ty),
             };
-            (takes(2) && may_update(access) && kind_fits, "a pointer, an ordering, and a value that suits the operation")
+            (
+                takes(2) && may_update(access) && kind_fits,
+                "a pointer, an ordering, and a value that suits the operation",
+            )
         }
         CompareSwap(access) => (
-            takes(3) && may_update(access) && third == ty && !ty.is_vector() && matches!(ty.scalar(), Scalar::Int(_) | Scalar::Ptr(_)),
+            takes(3)
+                && may_update(access)
+                && third == ty
+                && !ty.is_vector()
+                && matches!(ty.scalar(), Scalar::Int(_) | Scalar::Ptr(_)),
             "a pointer, an ordering, and two integers or pointers of one type",
         ),
         Fence(access) => (
             count == 0 && ty == Type::VOID && (access.ordering.acquires() || access.ordering.releases()),
             "an ordering that acquires or releases",
         ),
-        MemCopy { .. } => (takes(3) && ty == Type::VOID && is_pointer(second) && is_integer(third), "two pointers and a length"),
-        MemSet(_) => (takes(3) && ty == Type::VOID && second == Type::I8 && is_integer(third), "a pointer, an `i8` and a length"),
+        MemCopy { .. } => {
+            (takes(3) && ty == Type::VOID && is_pointer(second) && is_integer(third), "two pointers and a length")
+        }
+        MemSet(_) => {
+            (takes(3) && ty == Type::VOID && second == Type::I8 && is_integer(third), "a pointer, an `i8` and a length")
+        }
         // An opcode with no rule here is taken on trust.
         _ => (true, ""),
     }

@@ -45,7 +45,11 @@ impl Lowering {
 
     /// Makes an operand leaf by leaf, from each leaf's position, type and byte offset.
     #[inline]
-    pub(super) fn build(&mut self, ty: Ty, mut leaf: impl FnMut(&mut Self, usize, Type, u64) -> Value) -> Result<Operand> {
+    pub(super) fn build(
+        &mut self,
+        ty: Ty,
+        mut leaf: impl FnMut(&mut Self, usize, Type, u64) -> Value,
+    ) -> Result<Operand> {
         if let Ty::Value(single) = ty
             && single != Type::VOID
         {

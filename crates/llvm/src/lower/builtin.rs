@@ -18,11 +18,20 @@ pub enum Builtin {
     Constant(i64),
     ObjectSize,
     IsFpClass,
-    MemCopy { may_overlap: bool },
+    MemCopy {
+        may_overlap: bool,
+    },
     MemSet,
-    WithOverflow { op: Opcode, signed: bool },
-    ShiftSaturating { signed: bool },
-    ThreeWayCompare { signed: bool },
+    WithOverflow {
+        op: Opcode,
+        signed: bool,
+    },
+    ShiftSaturating {
+        signed: bool,
+    },
+    ThreeWayCompare {
+        signed: bool,
+    },
     Reduce(Opcode),
     /// Two opcodes applied to one operand, giving a struct.
     Both(Opcode, Opcode),
@@ -51,7 +60,10 @@ fn is_type_suffix(suffix: &str) -> bool {
     let element = suffix.strip_prefix('v').map_or(suffix, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
     let kind = element.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
     let is_numbered = kind.len() < element.len() && matches!(kind, "i" | "f" | "bf" | "p" | "a");
-    is_numbered || matches!(element, "half" | "bfloat" | "float" | "double") || element.starts_with("sl_") || element.starts_with("s_")
+    is_numbered
+        || matches!(element, "half" | "bfloat" | "float" | "double")
+        || element.starts_with("sl_")
+        || element.starts_with("s_")
 }
 
 impl Builtin {
@@ -81,14 +93,38 @@ impl Builtin {
             return names::binary(op).or(names::generic(op)).or(names::cast(op)).map(Op);
         }
         Some(match name {
-            "assume" | "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "dbg.declare"
-            | "dbg.value" | "dbg.label" | "dbg.assign" | "dbg.addr" | "experimental.noalias.scope.decl" | "donothing"
-            | "sideeffect" | "fake.use" | "prefetch" | "var.annotation" | "pseudoprobe"
-            | "experimental.convergence.entry" | "experimental.convergence.anchor" | "experimental.convergence.loop"
-            | "amdgcn.sched.barrier" | "amdgcn.sched.group.barrier" | "amdgcn.iglp.opt" | "amdgcn.unreachable"
+            "assume"
+            | "lifetime.start"
+            | "lifetime.end"
+            | "invariant.start"
+            | "invariant.end"
+            | "dbg.declare"
+            | "dbg.value"
+            | "dbg.label"
+            | "dbg.assign"
+            | "dbg.addr"
+            | "experimental.noalias.scope.decl"
+            | "donothing"
+            | "sideeffect"
+            | "fake.use"
+            | "prefetch"
+            | "var.annotation"
+            | "pseudoprobe"
+            | "experimental.convergence.entry"
+            | "experimental.convergence.anchor"
+            | "experimental.convergence.loop"
+            | "amdgcn.sched.barrier"
+            | "amdgcn.sched.group.barrier"
+            | "amdgcn.iglp.opt"
+            | "amdgcn.unreachable"
             | "amdgcn.dead" => Dropped,
-            "expect" | "expect.with.probability" | "launder.invariant.group" | "strip.invariant.group" | "annotation"
-            | "ptr.annotation" | "ssa.copy" => Identity,
+            "expect"
+            | "expect.with.probability"
+            | "launder.invariant.group"
+            | "strip.invariant.group"
+            | "annotation"
+            | "ptr.annotation"
+            | "ssa.copy" => Identity,
             "is.constant" | "allow.runtime.check" | "allow.ubsan.check" => Constant(0),
             "get.rounding" => Constant(1),
             "objectsize" => ObjectSize,
@@ -165,7 +201,9 @@ impl Builtin {
             "cmpxchg" => Builtin::OpenClCompareSwap,
             "min" if !signed => Builtin::OpenClAtomic(AtomicOp::UMin),
             "max" if !signed => Builtin::OpenClAtomic(AtomicOp::UMax),
-            "add" | "sub" | "xchg" | "min" | "max" | "and" | "or" | "xor" => Builtin::OpenClAtomic(names::atomic(operation)?),
+            "add" | "sub" | "xchg" | "min" | "max" | "and" | "or" | "xor" => {
+                Builtin::OpenClAtomic(names::atomic(operation)?)
+            }
             _ => return None,
         })
     }

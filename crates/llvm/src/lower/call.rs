@@ -26,7 +26,9 @@ impl Lowering {
             Callee::Pointer(pointer) => self.bitcast(pointer, Type::FLAT_PTR),
             Callee::Symbol(id) => match *self.symbols.meaning(id) {
                 Meaning::Builtin(builtin) => return self.call_builtin(id, builtin, result, flags, args),
-                Meaning::Undeclared if self.symbols.name(id).starts_with("llvm.") => return Err(self.unknown_intrinsic(id)),
+                Meaning::Undeclared if self.symbols.name(id).starts_with("llvm.") => {
+                    return Err(self.unknown_intrinsic(id));
+                }
                 _ => self.symbol_address(id, Type::FLAT_PTR)?,
             },
         };
@@ -56,7 +58,9 @@ impl Lowering {
             return Err(self.error("`inreg` and `byval` arguments are not supported in an indirect call"));
         }
         match (arg.operand.ty, arg.attributes.extension) {
-            (Ty::Value(ty), extension) if extension != Extension::None && ty.is_int() && !ty.is_vector() && ty.bits() < 32 => {
+            (Ty::Value(ty), extension)
+                if extension != Extension::None && ty.is_int() && !ty.is_vector() && ty.bits() < 32 =>
+            {
                 let op = if extension == Extension::Sign { Opcode::SExt } else { Opcode::ZExt };
                 values.push(self.plain(op, Type::I32, &[arg.operand.value()]));
             }
@@ -98,7 +102,11 @@ impl Lowering {
                     let any = self.func.undef(ty);
                     self.like(Opcode::Freeze, &[any])
                 }
-                _ => return Err(self.error("inline assembly that reads a fixed register or changes a type is not supported")),
+                _ => {
+                    return Err(
+                        self.error("inline assembly that reads a fixed register or changes a type is not supported")
+                    );
+                }
             });
         }
         Ok(self.gather(result, &sources))

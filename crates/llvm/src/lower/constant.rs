@@ -61,10 +61,13 @@ impl Lowering {
             Shape::Elements(elements) => {
                 (elements.len(), elements.iter().zip(0..).all(|(element, n)| expected(n) == Some(element.ty)))
             }
-            Shape::Bytes(bytes) => {
-                (bytes.len(), types.shape(constant.ty).is_some() && types.element(constant.ty) == Some(Ty::Value(Type::I8)))
+            Shape::Bytes(bytes) => (
+                bytes.len(),
+                types.shape(constant.ty).is_some() && types.element(constant.ty) == Some(Ty::Value(Type::I8)),
+            ),
+            Shape::Splat(element) if matches!(constant.ty, Ty::Value(_)) && expected(0) == Some(element.ty) => {
+                return Ok(());
             }
-            Shape::Splat(element) if matches!(constant.ty, Ty::Value(_)) && expected(0) == Some(element.ty) => return Ok(()),
             Shape::Splat(_) => (0, false),
             _ => return Ok(()),
         };
@@ -81,7 +84,8 @@ impl Lowering {
             self.func.constant(element, value as u64)
         } else {
             let low = self.func.constant(Type::I64, value as u64);
-            let wide = self.plain(if value < 0 { Opcode::SExt } else { Opcode::ZExt }, Type::int(element.bits()), &[low]);
+            let wide =
+                self.plain(if value < 0 { Opcode::SExt } else { Opcode::ZExt }, Type::int(element.bits()), &[low]);
             self.bitcast(wide, element)
         };
         self.splat(scalar, ty)
@@ -120,7 +124,9 @@ impl Lowering {
         let ty = match (&constant.shape, constant.ty) {
             (Shape::Undef, ty) => return self.build(ty, |this, _, ty, _| this.func.undef(ty)),
             (Shape::Zero, ty) => return self.build(ty, |this, _, ty, _| this.integer(ty, 0)),
-            (Shape::Bytes(bytes), ty) => return self.build(ty, |this, n, ty, _| this.func.constant(ty, bytes[n].into())),
+            (Shape::Bytes(bytes), ty) => {
+                return self.build(ty, |this, n, ty, _| this.func.constant(ty, bytes[n].into()));
+            }
             (Shape::Elements(elements), ty @ Ty::Composite(_)) => {
                 self.leaves(ty)?;
                 let mut values = Values::new();
@@ -153,7 +159,8 @@ impl Lowering {
                 self.plain(*op, ty, &operands)
             }
             Shape::ElementPtr(source, flags, operands) => {
-                let operands = operands.iter().map(|operand| self.constant_value(operand)).collect::<Result<Values>>()?;
+                let operands =
+                    operands.iter().map(|operand| self.constant_value(operand)).collect::<Result<Values>>()?;
                 self.element_ptr(*source, *flags, &operands)?
             }
             Shape::Undef | Shape::Zero | Shape::Bytes(_) => unreachable!("handled for every type above"),
@@ -169,10 +176,12 @@ impl Lowering {
         match (&constant.shape, constant.ty) {
             (Shape::Undef | Shape::Zero, _) => Ok(()),
             (Shape::Bytes(bytes), _) => self.write_bytes(bytes, offset, global),
-            (Shape::Elements(elements), Ty::Composite(_)) => elements.iter().zip(0..).try_for_each(|(element, index)| {
-                let within = self.types.member(constant.ty, index).map_or(0, |member| member.offset);
-                self.write_constant(element, offset + within, global)
-            }),
+            (Shape::Elements(elements), Ty::Composite(_)) => {
+                elements.iter().zip(0..).try_for_each(|(element, index)| {
+                    let within = self.types.member(constant.ty, index).map_or(0, |member| member.offset);
+                    self.write_constant(element, offset + within, global)
+                })
+            }
             (Shape::Elements(lanes), _) => self.write_lanes(lanes.iter(), offset, global),
             (Shape::Splat(lane), Ty::Value(ty)) => {
                 self.write_lanes(std::iter::repeat_n(&**lane, ty.lanes() as usize), offset, global)
@@ -195,7 +204,12 @@ impl Lowering {
     }
 
     /// Lanes lie end to end, even those that are not whole bytes.
-    fn write_lanes<'c>(&mut self, lanes: impl Iterator<Item = &'c Constant>, offset: u64, global: &mut Global) -> Result<()> {
+    fn write_lanes<'c>(
+        &mut self,
+        lanes: impl Iterator<Item = &'c Constant>,
+        offset: u64,
+        global: &mut Global,
+    ) -> Result<()> {
         for (lane, index) in lanes.zip(0u64..) {
             let width = u64::from(self.value_type(lane.ty)?.bits());
             if width % 8 == 0 {
@@ -247,19 +261,23 @@ impl Lowering {
             Shape::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::Op(Opcode::Bitcast | Opcode::Trunc), operand) => {
                 self.fold(operand, depth + 1)?
             }
-            Shape::Binary(op, operands) => match (op, self.fold(&operands[0], depth + 1)?, self.fold(&operands[1], depth + 1)?) {
-                (Opcode::Add, a, b) if a.symbol.is_none() || b.symbol.is_none() => {
-                    Folded { symbol: a.symbol.or(b.symbol), bits: a.bits.wrapping_add(b.bits) }
+            Shape::Binary(op, operands) => {
+                match (op, self.fold(&operands[0], depth + 1)?, self.fold(&operands[1], depth + 1)?) {
+                    (Opcode::Add, a, b) if a.symbol.is_none() || b.symbol.is_none() => {
+                        Folded { symbol: a.symbol.or(b.symbol), bits: a.bits.wrapping_add(b.bits) }
+                    }
+                    (Opcode::Sub, a, b) if b.symbol.is_none() => Folded { bits: a.bits.wrapping_sub(b.bits), ..a },
+                    (Opcode::Sub, a, b) if a.symbol == b.symbol => number(a.bits.wrapping_sub(b.bits)),
+                    _ => return Err(unsupported(self)),
                 }
-                (Opcode::Sub, a, b) if b.symbol.is_none() => Folded { bits: a.bits.wrapping_sub(b.bits), ..a },
-                (Opcode::Sub, a, b) if a.symbol == b.symbol => number(a.bits.wrapping_sub(b.bits)),
-                _ => return Err(unsupported(self)),
-            },
+            }
             Shape::ElementPtr(source, _, operands) if !operands.is_empty() => {
                 let mut pointer = self.fold(&operands[0], depth + 1)?;
                 let mut within = *source;
                 for (position, index) in operands[1..].iter().enumerate() {
-                    let Folded { symbol: None, bits } = self.fold(index, depth + 1)? else { return Err(unsupported(self)) };
+                    let Folded { symbol: None, bits } = self.fold(index, depth + 1)? else {
+                        return Err(unsupported(self));
+                    };
                     let index = sign_extend(bits, self.value_type(index.ty)?.bits());
                     let (offset, stride) = self.step_into(&mut within, position, Some(index))?;
                     pointer.bits = pointer.bits.wrapping_add(offset).wrapping_add(stride.wrapping_mul(index as u64));

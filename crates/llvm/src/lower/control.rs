@@ -74,7 +74,8 @@ impl Flow {
 
 /// Follows placeholders to a real value, and shortens the path for next time.
 fn resolve(func: &mut Function, start: Value) -> Value {
-    let next = |func: &Function, value| if func.op(value) == Opcode::Param { func.args(value).first().copied() } else { None };
+    let next =
+        |func: &Function, value| if func.op(value) == Opcode::Param { func.args(value).first().copied() } else { None };
     let mut end = start;
     while let Some(value) = next(func, end) {
         end = value;
@@ -124,7 +125,9 @@ impl Lowering {
 
     fn edge(&self, target: Block) -> Result<Edge> {
         if target == Function::ENTRY {
-            return Err(self.error("a branch cannot lead to the entry block").help("start the loop in a block of its own"));
+            return Err(self
+                .error("a branch cannot lead to the entry block")
+                .help("start the loop in a block of its own"));
         }
         Ok(Edge { target, args: ValueList::new() })
     }
@@ -148,7 +151,9 @@ impl Lowering {
     pub fn ret(&mut self, id: FuncId, result: Operand) -> Result<()> {
         let expected = self.symbols.function_facts(id).0.result;
         if result.ty != expected {
-            return Err(self.mismatch(expected, result.ty).note(format!("this is the result of `@{}`", self.func.name)));
+            return Err(self
+                .mismatch(expected, result.ty)
+                .note(format!("this is the result of `@{}`", self.func.name)));
         }
         self.terminate(Terminator::Return(self.flatten(result).collect()));
         Ok(())
@@ -192,7 +197,8 @@ impl Lowering {
     }
 
     fn case_ranges(&self, cases: &[(Value, Block)]) -> Result<Vec<CaseRange>> {
-        let single = |&(case, target): &(Value, Block)| self.func.as_const(case).map(|n| CaseRange { low: n, high: n, target });
+        let single =
+            |&(case, target): &(Value, Block)| self.func.as_const(case).map(|n| CaseRange { low: n, high: n, target });
         let ranges: Option<Vec<_>> = cases.iter().map(single).collect();
         let mut ranges = ranges.ok_or_else(|| self.error("the cases of a `switch` must be constants"))?;
         ranges.sort_unstable_by_key(|range| range.low);
@@ -325,7 +331,8 @@ impl Lowering {
             self.func.blocks[from].insts.extend_from_slice(&deferred[built_by.start as usize..built_by.end as usize]);
             let mut is_predecessor = false;
             for &source in switch_edges.get(&(from, to)).map_or(&[from][..], |sources| sources) {
-                for edge in self.func.blocks[source].terminator.edges_mut().iter_mut().filter(|edge| edge.target == to) {
+                for edge in self.func.blocks[source].terminator.edges_mut().iter_mut().filter(|edge| edge.target == to)
+                {
                     is_predecessor = true;
                     // A phi repeats a predecessor that has several edges to it.
                     if edge.args.len() == param as usize {
@@ -341,7 +348,10 @@ impl Lowering {
         *switch_edges = FxHashMap::default();
         for edge in self.func.blocks.values().flat_map(|block| block.terminator.edges()) {
             if let Some(&param) = self.func.blocks[edge.target].params.get(edge.args.len()) {
-                return Err(Diagnostic::error(self.func.span_of(param), "this `phi` lacks a value for one of its predecessors"));
+                return Err(Diagnostic::error(
+                    self.func.span_of(param),
+                    "this `phi` lacks a value for one of its predecessors",
+                ));
             }
         }
         Ok(())
@@ -384,7 +394,9 @@ fn settle_late_slots(func: &mut Function, order: &[Block], slots: &[(Block, Valu
         match in_cycle.get(position[block.index()]) {
             Some(true) => {
                 let once = func.constant(Type::I32, 1);
-                group.iter().for_each(|&(_, slot)| func.redefine(slot, func.op(slot), Type::PRIVATE_PTR, Flags::NONE, &[once]));
+                group
+                    .iter()
+                    .for_each(|&(_, slot)| func.redefine(slot, func.op(slot), Type::PRIVATE_PTR, Flags::NONE, &[once]));
             }
             Some(false) => {
                 func.blocks[block].insts.retain(|inst| group.binary_search_by_key(inst, |slot| slot.1).is_err());

@@ -7,7 +7,14 @@ use crate::types::Ty;
 use wavecc_ir::{Access, AtomicOp, Flags, FloatCC, IntCC, Intrinsic, Opcode, Ordering, Scope, Type, Value};
 
 impl Lowering {
-    pub(super) fn call_builtin(&mut self, id: SymbolId, builtin: Builtin, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
+    pub(super) fn call_builtin(
+        &mut self,
+        id: SymbolId,
+        builtin: Builtin,
+        result: Ty,
+        flags: Flags,
+        args: &[Argument],
+    ) -> Result<Operand> {
         if builtin == Builtin::Dropped {
             return self.build(result, |this, _, ty, _| this.func.undef(ty));
         }
@@ -33,7 +40,13 @@ impl Lowering {
         })
     }
 
-    fn expand_statement(&mut self, builtin: Builtin, flags: Flags, values: &[Value], args: &[Argument]) -> Option<Value> {
+    fn expand_statement(
+        &mut self,
+        builtin: Builtin,
+        flags: Flags,
+        values: &[Value],
+        args: &[Argument],
+    ) -> Option<Value> {
         let access = |this: &Self, pointer: usize, volatile: Value| {
             let hints = if this.func.as_const(volatile)? != 0 { Access::VOLATILE } else { 0 };
             Some(Access { hints, ..Access::aligned(args[pointer].attributes.align.unwrap_or(1)) })
@@ -62,12 +75,16 @@ impl Lowering {
             (Builtin::Target(intrinsic), _) => self.emit(Opcode::Intrinsic(intrinsic), ty, flags, values),
             (Builtin::Identity, &[value, ..]) => value,
             (Builtin::Constant(value), _) if ty.is_int() => self.integer(ty, value),
-            (Builtin::ObjectSize, &[_, least, ..]) if ty.is_int() => self.integer(ty, (self.func.as_const(least)? & 1) as i64 - 1),
+            (Builtin::ObjectSize, &[_, least, ..]) if ty.is_int() => {
+                self.integer(ty, (self.func.as_const(least)? & 1) as i64 - 1)
+            }
             (Builtin::IsFpClass, &[value, mask]) => {
                 let mask = self.func.as_const(mask).filter(|&mask| mask < 1 << 10)?;
                 self.plain(Opcode::IsFpClass(mask as u16), ty, &[value])
             }
-            (Builtin::ShiftSaturating { signed }, &[value, amount]) if ty.is_int() => self.shift_saturating(signed, value, amount),
+            (Builtin::ShiftSaturating { signed }, &[value, amount]) if ty.is_int() => {
+                self.shift_saturating(signed, value, amount)
+            }
             (Builtin::ThreeWayCompare { signed }, &[a, b]) if ty.is_int() && ty.element_bits() > 1 => {
                 let greater = if signed { IntCC::Sgt } else { IntCC::Ugt };
                 let outcomes = [greater, greater.swapped()].map(|condition| {
@@ -101,7 +118,11 @@ impl Lowering {
                 let holds = self.compare(op, Flags::NONE, a, b);
                 self.plain(Opcode::Intrinsic(Intrinsic::Ballot), ty, &[holds])
             }
-            _ => return self.expand_atomic(builtin, ty, values).or_else(|| self.expand_vector(builtin, ty, flags, values)),
+            _ => {
+                return self
+                    .expand_atomic(builtin, ty, values)
+                    .or_else(|| self.expand_vector(builtin, ty, flags, values));
+            }
         })
     }
 
@@ -142,7 +163,9 @@ impl Lowering {
                 let lanes = self.lanes_of(vector);
                 return lanes.into_iter().reduce(|total, lane| self.emit(op, ty, flags, &[total, lane]));
             }
-            (Builtin::StepVector, []) if ty.is_int() => (0..ty.lanes()).map(|n| self.integer(ty.element(), n.into())).collect(),
+            (Builtin::StepVector, []) if ty.is_int() => {
+                (0..ty.lanes()).map(|n| self.integer(ty.element(), n.into())).collect()
+            }
             (Builtin::VectorReverse, &[vector]) => self.lanes_of(vector).into_iter().rev().collect(),
             (Builtin::VectorExtract, &[vector, start]) => {
                 let start = self.func.as_const(start)? as usize;
@@ -162,7 +185,9 @@ impl Lowering {
         let ty = self.func.ty(*values.first()?);
         Some(match (builtin, values) {
             (Builtin::WithOverflow { op, signed }, &[a, b]) if ty.is_int() => self.with_overflow(op, signed, a, b),
-            (Builtin::Both(first, second), [_]) => (self.emit(first, ty, flags, values), self.emit(second, ty, flags, values)),
+            (Builtin::Both(first, second), [_]) => {
+                (self.emit(first, ty, flags, values), self.emit(second, ty, flags, values))
+            }
             (Builtin::Modf, &[value]) if ty.is_float() => {
                 let whole = self.like(Opcode::FTrunc, &[value]);
                 let (difference, zero) = (self.like(Opcode::FSub, &[value, whole]), self.integer(ty, 0));
@@ -179,7 +204,9 @@ impl Lowering {
                 let lanes = self.lanes_of(value);
                 let (fractions, exponents): (Values, Values) =
                     lanes.into_iter().map(|lane| self.frexp(lane, exponent_type.element())).unzip();
-                let mut join = |ty: Type, lanes: Values| if ty.is_vector() { self.plain(Opcode::BuildVector, ty, &lanes) } else { lanes[0] };
+                let mut join = |ty: Type, lanes: Values| {
+                    if ty.is_vector() { self.plain(Opcode::BuildVector, ty, &lanes) } else { lanes[0] }
+                };
                 (join(ty, fractions), join(exponent_type, exponents))
             }
             _ => return None,

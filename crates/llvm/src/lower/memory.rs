@@ -22,7 +22,10 @@ impl Lowering {
         if position > 0 {
             if let Some(Composite::Struct { .. }) = self.types.shape(*within) {
                 let member = index.and_then(|index| self.types.member(*within, index as u64)).ok_or_else(|| {
-                    self.error(format!("an index into `{}` must be a constant that names a member", self.types.name(*within)))
+                    self.error(format!(
+                        "an index into `{}` must be a constant that names a member",
+                        self.types.name(*within)
+                    ))
                 })?;
                 *within = member.ty;
                 return Ok((member.offset, 0));
@@ -36,7 +39,9 @@ impl Lowering {
     /// The value of a constant scalar, or of a vector that has it in every lane.
     fn constant_index(&self, index: Value) -> Option<i64> {
         match self.func.args(index) {
-            [first, rest @ ..] if self.func.op(index) == Opcode::BuildVector && rest.iter().all(|lane| lane == first) => {
+            [first, rest @ ..]
+                if self.func.op(index) == Opcode::BuildVector && rest.iter().all(|lane| lane == first) =>
+            {
                 self.func.as_signed_const(*first)
             }
             _ => self.func.as_signed_const(index),
@@ -78,7 +83,9 @@ impl Lowering {
         let ty = self.func.ty(index);
         let (op, by) = match stride {
             1 => return index,
-            _ if stride.is_power_of_two() && stride.ilog2() < ty.element_bits() - 1 => (Opcode::Shl, stride.ilog2().into()),
+            _ if stride.is_power_of_two() && stride.ilog2() < ty.element_bits() - 1 => {
+                (Opcode::Shl, stride.ilog2().into())
+            }
             _ => (Opcode::Mul, stride),
         };
         let by = self.integer(ty, by as i64);
@@ -155,7 +162,13 @@ impl Lowering {
     }
 
     /// `cmpxchg` on a pointer, the expected value and the new one. `access` has the ordering for success.
-    pub fn compare_swap(&mut self, operands: [Value; 3], access: Access, failure: Ordering, notes: Annotations) -> Result<Operand> {
+    pub fn compare_swap(
+        &mut self,
+        operands: [Value; 3],
+        access: Access,
+        failure: Ordering,
+        notes: Annotations,
+    ) -> Result<Operand> {
         let ty = self.func.ty(operands[1]);
         let ordering = match (access.ordering, failure) {
             (_, Ordering::SeqCst) => Ordering::SeqCst,

@@ -76,8 +76,6 @@ impl Lowering {
         SymbolId(self.symbols.entries.len() as u32 - 1)
     }
 
-    
-
     fn give_meaning(&mut self, id: SymbolId, meaning: Meaning) -> Result<()> {
         if !matches!(self.symbols.meaning(id), Meaning::Undeclared) {
             return Err(self.error(format!("`@{}` is defined twice", self.symbols.name(id))));
@@ -90,7 +88,9 @@ impl Lowering {
     pub fn declare_function(&mut self, header: FunctionHeader) -> Result<Option<FuncId>> {
         let name = self.symbols.name(header.symbol);
         match (name.starts_with("llvm."), header.has_body) {
-            (true, true) => return Err(self.error(format!("`@{name}` is an intrinsic's name, so it cannot have a body"))),
+            (true, true) => {
+                return Err(self.error(format!("`@{name}` is an intrinsic's name, so it cannot have a body")));
+            }
             (true, false) => return Ok(None),
             (false, false) if let Some(builtin) = Builtin::opencl_atomic(name) => {
                 return self.give_meaning(header.symbol, Meaning::Builtin(builtin)).map(|()| None);
@@ -103,8 +103,11 @@ impl Lowering {
             return Err(self.error("a kernel must return `void` and have a fixed list of parameters"));
         }
         self.describe(header.result.0, header.result.1, None, &mut func.results)?;
-        let signature =
-            Signature { result: header.result.0, params: header.params.iter().map(|p| p.0).collect(), variadic: header.variadic };
+        let signature = Signature {
+            result: header.result.0,
+            params: header.params.iter().map(|p| p.0).collect(),
+            variadic: header.variadic,
+        };
         for (ty, attributes, name) in header.params {
             if func.is_kernel() && !matches!(ty, Ty::Value(_)) {
                 let attributes = ParamAttributes { by_reference: Some(ty), ..ParamAttributes::default() };
@@ -120,7 +123,13 @@ impl Lowering {
     }
 
     /// Appends a parameter for each leaf of a type.
-    fn describe(&self, ty: Ty, attributes: ParamAttributes, mut name: Option<String>, params: &mut Vec<Param>) -> Result<()> {
+    fn describe(
+        &self,
+        ty: Ty,
+        attributes: ParamAttributes,
+        mut name: Option<String>,
+        params: &mut Vec<Param>,
+    ) -> Result<()> {
         let pointee = attributes.by_reference.or(attributes.by_value).map(|ty| self.layout(ty)).transpose()?;
         let bytes = pointee.map(|layout| u32::try_from(layout.bytes)).transpose();
         let bytes = bytes.map_err(|_| self.error("this parameter is larger than 4 GiB"))?;
@@ -182,7 +191,9 @@ impl Lowering {
     pub fn initialise_global(&mut self, id: GlobalId, value: &Constant) -> Result<()> {
         let mut global = self.module.globals[id].clone();
         self.span = global.span;
-        if matches!(global.space, AddressSpace::LOCAL | AddressSpace::REGION) && !matches!(value.shape, super::Shape::Undef) {
+        if matches!(global.space, AddressSpace::LOCAL | AddressSpace::REGION)
+            && !matches!(value.shape, super::Shape::Undef)
+        {
             let message = format!("`@{}` is in LDS, which cannot have an initial value", global.name);
             return Err(self.error(message).help("declare it `poison`, and store the value in the kernel"));
         }

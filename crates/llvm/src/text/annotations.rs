@@ -14,10 +14,32 @@ const METADATA_DEPTH: u32 = 2;
 fn is_ignored_on_parameters(word: &str) -> bool {
     matches!(
         word,
-        "noundef" | "nocapture" | "captures" | "nonnull" | "dereferenceable" | "dereferenceable_or_null" | "range"
-            | "nofpclass" | "immarg" | "returned" | "nofree" | "sret" | "elementtype" | "initializes" | "writable"
-            | "dead_on_unwind" | "dead_on_return" | "nest" | "noext" | "allocalign" | "allocptr" | "alignstack"
-            | "swiftself" | "swifterror" | "swiftasync" | "nofreeobj"
+        "noundef"
+            | "nocapture"
+            | "captures"
+            | "nonnull"
+            | "dereferenceable"
+            | "dereferenceable_or_null"
+            | "range"
+            | "nofpclass"
+            | "immarg"
+            | "returned"
+            | "nofree"
+            | "sret"
+            | "elementtype"
+            | "initializes"
+            | "writable"
+            | "dead_on_unwind"
+            | "dead_on_return"
+            | "nest"
+            | "noext"
+            | "allocalign"
+            | "allocptr"
+            | "alignstack"
+            | "swiftself"
+            | "swifterror"
+            | "swiftasync"
+            | "nofreeobj"
     )
 }
 
@@ -25,8 +47,17 @@ fn is_ignored_on_parameters(word: &str) -> bool {
 fn ends_attributes(word: &str) -> bool {
     matches!(
         word,
-        "" | "define" | "declare" | "attributes" | "target" | "source_filename" | "module" | "uselistorder"
-            | "uselistorder_bb" | "personality" | "prefix" | "prologue"
+        "" | "define"
+            | "declare"
+            | "attributes"
+            | "target"
+            | "source_filename"
+            | "module"
+            | "uselistorder"
+            | "uselistorder_bb"
+            | "personality"
+            | "prefix"
+            | "prologue"
     )
 }
 
@@ -40,7 +71,11 @@ impl Parser<'_> {
         if bracketed {
             self.cursor.expect(b')')?;
         }
-        if bytes.is_power_of_two() { Ok(bytes.min(1 << 31) as u32) } else { Err(start.error("an alignment must be a power of two")) }
+        if bytes.is_power_of_two() {
+            Ok(bytes.min(1 << 31) as u32)
+        } else {
+            Err(start.error("an alignment must be a power of two"))
+        }
     }
 
     #[inline]
@@ -87,7 +122,9 @@ impl Parser<'_> {
         let start = self.cursor;
         let key = self.cursor.raw_string()?;
         let value = if self.cursor.eat(b'=') { self.cursor.raw_string()? } else { "" };
-        attributes.set_string(key, value).ok_or_else(|| start.error(format!("`{value}` is not a valid value for `{key}`")))
+        attributes
+            .set_string(key, value)
+            .ok_or_else(|| start.error(format!("`{value}` is not a valid value for `{key}`")))
     }
 
     /// Reads what follows a function's parameters, or the inside of an attribute group.
@@ -151,7 +188,11 @@ impl Parser<'_> {
             }
             (b'!', b' ') => {
                 self.cursor.advance(1);
-                if self.cursor.peek() == b'{' { self.cursor.skip_group(b'{', b'}') } else { self.cursor.number().map(drop) }
+                if self.cursor.peek() == b'{' {
+                    self.cursor.skip_group(b'{', b'}')
+                } else {
+                    self.cursor.number().map(drop)
+                }
             }
             (b'!', _) => self.cursor.name().and_then(|_| self.cursor.skip_arguments()),
             _ => Err(self.cursor.expected("metadata")),
@@ -181,7 +222,8 @@ impl Parser<'_> {
             }
             (b'!', b'0'..=b'9') if depth < METADATA_DEPTH => {
                 let name = self.cursor.name()?;
-                let position = self.metadata_position(name).ok_or_else(|| start.error(format!("`!{name}` is not defined")))?;
+                let position =
+                    self.metadata_position(name).ok_or_else(|| start.error(format!("`!{name}` is not defined")))?;
                 self.detour(position, |this| this.metadata_within(depth))
             }
             (b'!', _) => self.skip_metadata().map(|()| Metadata::Other),
@@ -229,7 +271,9 @@ impl Parser<'_> {
         match (kind, self.cursor.peek_name(1)) {
             (None, _) => {}
             (Some(Attachment::Hint(hint)), _) => notes.hints |= hint,
-            (Some(kind), Some((Name::Number(node), _))) if let Some(&known) = self.meanings.get(&(kind, node)) => notes.add(known),
+            (Some(kind), Some((Name::Number(node), _))) if let Some(&known) = self.meanings.get(&(kind, node)) => {
+                notes.add(known)
+            }
             (Some(kind), name) => {
                 let meaning = kind.meaning(&self.metadata()?);
                 if let Some((Name::Number(node), _)) = name {

@@ -162,7 +162,9 @@ impl<'a> Parser<'a> {
 
     fn settle(&mut self, name: Name, earlier: Local, operand: Operand) -> Result<()> {
         match earlier.state {
-            State::Awaited(span) if earlier.operand.ty != operand.ty => Err(self.wrong_type(span, name, operand.ty, earlier.operand.ty)),
+            State::Awaited(span) if earlier.operand.ty != operand.ty => {
+                Err(self.wrong_type(span, name, operand.ty, earlier.operand.ty))
+            }
             State::Awaited(_) => {
                 self.locals.awaited -= 1;
                 self.out.fill_placeholder(earlier.operand, operand);
@@ -193,7 +195,8 @@ impl<'a> Parser<'a> {
     fn forward_reference(&mut self, span: Span, name: Name<'a>, ty: Ty, in_phi: bool) -> Result<Operand> {
         let mut local = *self.locals.entry(name);
         if local.state == State::Unseen && ty != Ty::VOID {
-            let operand = if ty == Ty::Label { Operand::label(self.out.func.add_block()) } else { self.out.placeholder(ty)? };
+            let operand =
+                if ty == Ty::Label { Operand::label(self.out.func.add_block()) } else { self.out.placeholder(ty)? };
             local = Local { operand, state: State::Awaited(span) };
             *self.locals.entry(name) = local;
             self.locals.awaited += 1;
@@ -224,7 +227,11 @@ impl<'a> Parser<'a> {
         if let Ty::Value(ty) = ty
             && ty != Type::VOID
         {
-            if ty.is_int() && !ty.is_vector() && ty.bits() <= 64 && let Some(bits) = self.cursor.short_integer() {
+            if ty.is_int()
+                && !ty.is_vector()
+                && ty.bits() <= 64
+                && let Some(bits) = self.cursor.short_integer()
+            {
                 return Ok(Operand::new(ty, self.out.func.constant(ty, bits)));
             }
             if self.cursor.eat_word("poison") {

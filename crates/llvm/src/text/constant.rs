@@ -40,7 +40,8 @@ impl Parser<'_> {
             (b'<', _) if matches!(ty, Ty::Value(_)) => return self.elements(b'>'),
             (b'<', _) => {
                 self.cursor.advance(1);
-                let members = if self.cursor.peek() == b'{' { self.elements(b'}')? } else { Err(self.cursor.expected("`{`"))? };
+                let members =
+                    if self.cursor.peek() == b'{' { self.elements(b'}')? } else { Err(self.cursor.expected("`{`"))? };
                 return self.cursor.expect(b'>').map(|()| members);
             }
             (b'c', b'"') => {

@@ -273,7 +273,9 @@ impl<'a> Cursor<'a> {
             self.position += found;
             self.position += match rest[found] {
                 _ if in_comment => self.line_length(),
-                b'"' => memchr(b'"', &rest[found + 1..]).ok_or_else(|| self.error("this string has no closing quote"))? + 2,
+                b'"' => {
+                    memchr(b'"', &rest[found + 1..]).ok_or_else(|| self.error("this string has no closing quote"))? + 2
+                }
                 bracket => {
                     depth = if bracket == open { depth + 1 } else { depth - 1 };
                     1
@@ -312,7 +314,9 @@ pub fn unescape(text: &str) -> Vec<u8> {
     while let [first, ..] = rest {
         let (byte, length) = match rest {
             [b'\\', b'\\', ..] => (b'\\', 2),
-            [b'\\', high, low, ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => ((high * 16 + low) as u8, 3),
+            [b'\\', high, low, ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
+                ((high * 16 + low) as u8, 3)
+            }
             _ => (*first, 1),
         };
         bytes.push(byte);

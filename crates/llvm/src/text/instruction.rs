@@ -26,7 +26,9 @@ impl Parser<'_> {
             "load" => return self.load().map(Some),
             "store" => return self.store().map(|()| Some(Operand::VOID)),
             "call" => return self.call().map(Some),
-            "tail" | "musttail" | "notail" => return self.cursor.expect_word("call").and_then(|()| self.call()).map(Some),
+            "tail" | "musttail" | "notail" => {
+                return self.cursor.expect_word("call").and_then(|()| self.call()).map(Some);
+            }
             "phi" => return self.phi().map(Some),
             "select" => return self.select().map(Some),
             "icmp" | "fcmp" => self.comparison(word == "icmp")?,
@@ -91,11 +93,14 @@ impl Parser<'_> {
     #[cold]
     fn unknown_instruction(&self, word: &str) -> wavecc_ir::Diagnostic {
         match word {
-            "invoke" | "resume" | "landingpad" | "catchswitch" | "catchret" | "catchpad" | "cleanuppad" | "cleanupret"
-            | "indirectbr" | "callbr" | "va_arg" => self.cursor.error(format!("`{word}` is not supported")),
-            _ if self.cursor.peek() == b'}' || self.cursor.byte(word.len()) == b':' => {
-                self.cursor.expected("an instruction").help("end the block above with `br`, `ret`, `switch` or `unreachable`")
+            "invoke" | "resume" | "landingpad" | "catchswitch" | "catchret" | "catchpad" | "cleanuppad"
+            | "cleanupret" | "indirectbr" | "callbr" | "va_arg" => {
+                self.cursor.error(format!("`{word}` is not supported"))
             }
+            _ if self.cursor.peek() == b'}' || self.cursor.byte(word.len()) == b':' => self
+                .cursor
+                .expected("an instruction")
+                .help("end the block above with `br`, `ret`, `switch` or `unreachable`"),
             _ => self.cursor.expected("an instruction"),
         }
     }
@@ -407,7 +412,11 @@ impl Parser<'_> {
                 Ty::Metadata if self.cursor.peek() == b'!' => self.skip_metadata()?,
                 Ty::Metadata => {
                     let ty = self.ty()?;
-                    if self.cursor.peek() == b'%' { self.cursor.name().map(drop) } else { self.constant(ty).map(drop) }?;
+                    if self.cursor.peek() == b'%' {
+                        self.cursor.name().map(drop)
+                    } else {
+                        self.constant(ty).map(drop)
+                    }?;
                 }
                 Ty::Label => return Err(start.expected("the type of a value")),
                 ty => {
@@ -444,5 +453,8 @@ impl Parser<'_> {
 
 /// Whether a word begins an instruction that is usually written without a name.
 fn starts_statement(word: &str) -> bool {
-    matches!(word, "store" | "call" | "tail" | "musttail" | "notail" | "br" | "ret" | "switch" | "unreachable" | "fence")
+    matches!(
+        word,
+        "store" | "call" | "tail" | "musttail" | "notail" | "br" | "ret" | "switch" | "unreachable" | "fence"
+    )
 }

@@ -120,7 +120,9 @@ impl Cursor<'_> {
                 (*word, overflowed) = (!*word).overflowing_add(carry.into());
                 overflowed
             });
-        } else if word.starts_with('s') && let Some(top) = words.iter().rposition(|&word| word != 0) {
+        } else if word.starts_with('s')
+            && let Some(top) = words.iter().rposition(|&word| word != 0)
+        {
             // The highest bit that is set counts as the sign.
             words[top] |= u64::MAX << words[top].ilog2();
             words[top + 1..].fill(u64::MAX);

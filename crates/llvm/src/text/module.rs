@@ -126,8 +126,15 @@ impl<'a> Parser<'a> {
                 "extern_weak" => (found.linkage, found.is_external) = (Linkage::Weak, true),
                 "hidden" => found.visibility = Visibility::Hidden,
                 "protected" => found.visibility = Visibility::Protected,
-                "default" | "appending" | "dso_local" | "dso_preemptable" | "dllimport" | "dllexport" | "unnamed_addr"
-                | "local_unnamed_addr" | "externally_initialized" => {}
+                "default"
+                | "appending"
+                | "dso_local"
+                | "dso_preemptable"
+                | "dllimport"
+                | "dllexport"
+                | "unnamed_addr"
+                | "local_unnamed_addr"
+                | "externally_initialized" => {}
                 "thread_local" => return Err(start.error("thread-local variables are not supported")),
                 _ => {
                     self.cursor = start;
@@ -220,7 +227,9 @@ impl<'a> Parser<'a> {
             "ccc" | "fastcc" | "coldcc" | "spir_func" => {}
             word if word.starts_with("amdgpu_") || word.ends_with("cc") => {
                 let error = start.error(format!("the calling convention `{word}` is not supported"));
-                return Err(error.note("wavecc compiles compute kernels and the functions they call, not graphics stages"));
+                return Err(
+                    error.note("wavecc compiles compute kernels and the functions they call, not graphics stages")
+                );
             }
             _ => self.cursor = start,
         }
@@ -238,8 +247,16 @@ impl<'a> Parser<'a> {
         let result = (self.ty()?, result_attributes);
         self.out.span = self.cursor.span();
         let symbol = self.symbol()?;
-        let mut header =
-            FunctionHeader { symbol, linkage, visibility, convention, result, params: Vec::new(), variadic: false, has_body };
+        let mut header = FunctionHeader {
+            symbol,
+            linkage,
+            visibility,
+            convention,
+            result,
+            params: Vec::new(),
+            variadic: false,
+            has_body,
+        };
         let param_names = self.parameters(&mut header)?;
         let attributes = self.cursor.position;
         self.function_attributes(&mut FunctionAttributes::default(), false)?;
@@ -274,7 +291,8 @@ impl<'a> Parser<'a> {
             let attributes = self.param_attributes()?;
             let position = self.cursor.position;
             let name = if self.cursor.peek() == b'%' { Some(self.cursor.name()?) } else { None };
-            let text = if let Some(Name::Text(text)) = name { Some(super::cursor::unescape_text(text).into()) } else { None };
+            let text =
+                if let Some(Name::Text(text)) = name { Some(super::cursor::unescape_text(text).into()) } else { None };
             header.params.push((ty, attributes, text));
             names.push(name.map(|name| (name, position)));
         }

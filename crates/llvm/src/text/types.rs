@@ -184,9 +184,9 @@ impl<'a> Parser<'a> {
         self.named_types.insert(name, NamedType::Read(Ty::Opaque));
         let ty = self.detour(position, Self::ty);
         if let Ok(ty) = ty {
- self.named_types.insert(name, NamedType::Read(ty));
- }
- Some(ty)
+            self.named_types.insert(name, NamedType::Read(ty));
+        }
+        Some(ty)
     }
 
     /// Notes every line that defines a type, for a module that uses one before its definition.
