@@ -1,6 +1,7 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
 
 pub mod memory_model;
+pub mod allocate;
 pub mod mir;
 mod output;
 pub mod stream;

@@ -16,7 +16,10 @@ pub enum Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
     /// At least one side is a register, and `to` is a register or a slot.
-    Copy { to: Place, from: Place },
+    Copy {
+        to: Place,
+        from: Place,
+    },
     Swap(u32, u32),
 }
 
@@ -66,7 +69,9 @@ impl Allocation {
     pub fn copy_cost(&self, f: &Function) -> u64 {
         let cost = |block: &Block| {
             let moves = &self.moves[self.move_starts[block.first] as usize..self.move_starts[block.last + 1] as usize];
-            let copies = moves.iter().filter(|step| !matches!(step, Move::Copy { from: Place::Const(_) | Place::External(_), .. }));
+            let copies = moves
+                .iter()
+                .filter(|step| !matches!(step, Move::Copy { from: Place::Const(_) | Place::External(_), .. }));
             (copies.count() as u64) << (3 * block.loop_depth.min(8))
         };
         f.blocks.iter().map(cost).sum()

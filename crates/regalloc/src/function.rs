@@ -127,8 +127,9 @@ impl Function {
         self.operands.len()
     }
 
-    pub fn inst_count(&self) -> usize {
-        self.insts.len()
+    #[inline]
+    pub fn first_operand(&self, inst: usize) -> usize {
+        self.insts[inst].first_def as usize
     }
 
     /// Ends an instruction that has the operands pushed since the last one.

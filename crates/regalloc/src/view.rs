@@ -78,7 +78,9 @@ impl View {
         self.block_ends.push(self.operands.count());
         self.params.end_list();
         self.arguments.end_list();
-        for (lists, blocks) in [(&mut self.successors, f.successors(block)), (&mut self.predecessors, f.predecessors(block))] {
+        for (lists, blocks) in
+            [(&mut self.successors, f.successors(block)), (&mut self.predecessors, f.predecessors(block))]
+        {
             lists.items.extend(blocks.iter().map(|&block| Block(block)));
             lists.end_list();
         }

@@ -1,6 +1,8 @@
 //! Random functions through both allocators and the checker, and the moves that common shapes must not need.
 
-use wavecc_regalloc::{Allocation, File, Function, IonAllocator, Reg, RegSet, Registers, Role, SsaAllocator, Value, check};
+use wavecc_regalloc::{
+    Allocation, File, Function, IonAllocator, Reg, RegSet, Registers, Role, SsaAllocator, Value, check,
+};
 
 struct Generator {
     f: Function,

@@ -35,7 +35,8 @@ impl Walk<'_> {
             let starts = self.run_starts(unwanted, goal.tuple.dwords());
             let around_hint = hint.and_then(|hint| hint.checked_sub(goal.offset as u32));
             let start = around_hint.filter(|&start| starts.contains(start)).or(starts.first());
-            if let Some(first) = start.map(|start| start + goal.offset as u32).filter(|&at| self.is_aligned(at, dwords)) {
+            if let Some(first) = start.map(|start| start + goal.offset as u32).filter(|&at| self.is_aligned(at, dwords))
+            {
                 return Some(first);
             }
         }
@@ -81,7 +82,12 @@ impl Walk<'_> {
     }
 
     /// The run outside `avoid` for which `cost(offset, register)` adds up to the least.
-    pub(super) fn cheapest_run(&mut self, dwords: u32, avoid: RegSet, cost: impl Fn(&Self, u32, u32) -> u32) -> Option<u32> {
+    pub(super) fn cheapest_run(
+        &mut self,
+        dwords: u32,
+        avoid: RegSet,
+        cost: impl Fn(&Self, u32, u32) -> u32,
+    ) -> Option<u32> {
         loop {
             let starts = self.run_starts(self.allowed - avoid, dwords);
             let best = starts.iter().min_by_key(|first| (0..dwords).map(|at| cost(self, at, first + at)).sum::<u32>());

@@ -63,7 +63,10 @@ impl Walk<'_> {
     fn readable_at(&self, operand: usize) -> Option<u32> {
         let reg = self.f.reg(operand);
         let first = self.s.file.run_of(reg)?;
-        self.f.operands[operand].pin.map_or(self.is_aligned(first, reg.dwords()), |pin| first == pin.into()).then_some(first)
+        self.f.operands[operand]
+            .pin
+            .map_or(self.is_aligned(first, reg.dwords()), |pin| first == pin.into())
+            .then_some(first)
     }
 
     #[inline]
@@ -89,7 +92,9 @@ impl Walk<'_> {
             self.s.file.register(piece).map_or_else(|| missing += 1, |reg| resident.insert(reg));
         }
         self.make_room(missing, resident);
-        let plan = |walk: &mut Self, repack| walk.plan_uses(uses.clone(), repack).filter(|&read| walk.leaves_room(read, apart));
+        let plan = |walk: &mut Self, repack| {
+            walk.plan_uses(uses.clone(), repack).filter(|&read| walk.leaves_room(read, apart))
+        };
         let read = plan(self, false).or_else(|| plan(self, true)).ok_or(TooFewRegisters)?;
         let (mut written, mut arrivals) = (RegSet::EMPTY, SmallVec::<[(usize, u32); 16]>::new());
         for (operand, reg) in self.f.regs(uses) {
@@ -166,7 +171,8 @@ impl Walk<'_> {
             Some(pin) => pin.into(),
             None => {
                 self.make_room(tuple.dwords(), avoid);
-                self.cheapest_run(tuple.dwords(), avoid, |walk, _, reg| walk.clearing_cost(reg)).ok_or(TooFewRegisters)?
+                self.cheapest_run(tuple.dwords(), avoid, |walk, _, reg| walk.clearing_cost(reg))
+                    .ok_or(TooFewRegisters)?
             }
         };
         (first..first + tuple.dwords()).for_each(|reg| self.displace(reg));
@@ -320,8 +326,10 @@ impl Walk<'_> {
             let free = self.free() - busy;
             // Neighbours in a tuple stay neighbours if they can.
             let tuple = self.live.pieces[piece].tuple;
-            let run = (piece..tuple.pieces().end).zip(&displaced[index..]).take_while(|(a, b)| *a == b.0 as usize).count();
-            let follows = last.map(|(_, reg)| reg + 1).filter(|&reg| piece > tuple.pieces().start && free.contains(reg));
+            let run =
+                (piece..tuple.pieces().end).zip(&displaced[index..]).take_while(|(a, b)| *a == b.0 as usize).count();
+            let follows =
+                last.map(|(_, reg)| reg + 1).filter(|&reg| piece > tuple.pieces().start && free.contains(reg));
             let starts = [free - self.wanted, free].map(|set| self.run_starts(set, run as u32).first());
             match follows.or(starts[0]).or(starts[1]).or_else(|| self.register_for(piece, busy)) {
                 Some(reg) => {

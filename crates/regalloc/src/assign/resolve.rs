@@ -31,7 +31,9 @@ impl Walk<'_> {
                     copies.extend_from_slice(&self.s.copies[own]);
                 }
                 if !copies.is_empty() {
-                    copies.iter_mut().for_each(|copy| *copy = Copy { to: self.real(copy.to), from: self.real(copy.from) });
+                    copies
+                        .iter_mut()
+                        .for_each(|copy| *copy = Copy { to: self.real(copy.to), from: self.real(copy.from) });
                     self.s.sequencer.run(&copies, scratch, self.out);
                     copies.clear();
                 }
@@ -79,7 +81,9 @@ impl Walk<'_> {
                 // Pieces that share a register hold one value, so one of them speaks for all.
                 if let Some(to) = as_register(entry).filter(|&to| !busy.contains(to)) {
                     busy.insert(to);
-                    copies.extend((exit != entry).then(|| Copy { to: Place::Reg(to), from: self.place_of(piece as usize, exit) }));
+                    copies.extend(
+                        (exit != entry).then(|| Copy { to: Place::Reg(to), from: self.place_of(piece as usize, exit) }),
+                    );
                 }
             }
         }

@@ -167,7 +167,8 @@ impl Walk<'_> {
     fn furthest(&mut self, keep: RegSet) -> Option<(u32, u32)> {
         self.s.spills.prepare(self.f);
         let (file, spills) = (&self.s.file, &mut self.s.spills);
-        let mut distance = |reg| file.occupants(reg).map(|piece| spills.distance(piece, self.block, self.inst as u32)).min();
+        let mut distance =
+            |reg| file.occupants(reg).map(|piece| spills.distance(piece, self.block, self.inst as u32)).min();
         ((file.occupied & self.allowed) - keep).iter().filter_map(|reg| Some((distance(reg)?, reg))).max()
     }
 
@@ -222,7 +223,9 @@ impl Walk<'_> {
 
     fn loop_reloads(&mut self) -> Vec<usize> {
         let live_in = self.live.live_in(self.block).iter().map(|&piece| piece as usize);
-        live_in.filter(|&piece| self.s.file.location(piece) == IN_MEMORY && self.distance(piece) < BEYOND_LOOP).collect()
+        live_in
+            .filter(|&piece| self.s.file.location(piece) == IN_MEMORY && self.distance(piece) < BEYOND_LOOP)
+            .collect()
     }
 
     /// Loads what the loop reads before it starts, as far as that can stay in registers throughout.

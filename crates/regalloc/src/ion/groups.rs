@@ -90,7 +90,9 @@ impl Groups {
     /// Makes a `Build` another name for its sources, if they already lie end to end.
     fn rename(&mut self, f: &Function, registers: &Registers, inst: Inst) -> bool {
         let tuple = f.reg(inst.defs().start);
-        let Some((group, start)) = f.operands[inst.uses().start].reg().map(|reg| self.locate(reg)) else { return false };
+        let Some((group, start)) = f.operands[inst.uses().start].reg().map(|reg| self.locate(reg)) else {
+            return false;
+        };
         let mut offset = start;
         for operand in &f.operands[inst.uses()] {
             if operand.reg().is_none_or(|reg| self.locate(reg) != (group, offset)) {

@@ -37,9 +37,18 @@ enum Step {
     NextInst,
     /// Ion's moves up to this instruction of its own.
     Edits(usize),
-    Copy { to: Pending, from: Pending },
-    Locate { operand: usize, at: Pending },
-    Param { piece: u32, at: Pending },
+    Copy {
+        to: Pending,
+        from: Pending,
+    },
+    Locate {
+        operand: usize,
+        at: Pending,
+    },
+    Param {
+        piece: u32,
+        at: Pending,
+    },
 }
 
 /// Keeps its buffers from one function to the next.
@@ -118,7 +127,8 @@ impl IonAllocator {
         }
         let mut machine = empty_machine();
         for class in (0..3).rev() {
-            let live = self.demand.iter().scan(0, |live, change| Some(*live + change[class]).inspect(|&sum| *live = sum));
+            let live =
+                self.demand.iter().scan(0, |live, change| Some(*live + change[class]).inspect(|&sum| *live = sum));
             let peak = live.max().unwrap_or(0) as usize;
             while self.firsts[class].len() < peak {
                 self.firsts[class].push(take(&mut free, None, 1 << class)?);
@@ -149,7 +159,10 @@ impl IonAllocator {
     fn read(&mut self, reg: Reg, is_late: bool) -> Pending {
         let (group, offset) = self.groups.locate(reg);
         let Some(vreg) = self.vregs[group] else { return Pending::Known(Place::Reg(self.wide_firsts[group] + offset)) };
-        Pending::Operand(self.push_operand(if is_late { Operand::reg_use_at_end(vreg) } else { Operand::reg_use(vreg) }), offset)
+        Pending::Operand(
+            self.push_operand(if is_late { Operand::reg_use_at_end(vreg) } else { Operand::reg_use(vreg) }),
+            offset,
+        )
     }
 
     /// Writing more of a group that has been started makes a new virtual register, tied to the old one.
@@ -180,7 +193,9 @@ impl IonAllocator {
             self.vregs[self.groups.locate(param).0] = Some(vreg);
             self.view.params.items.push(vreg);
             let at = self.read(param, false);
-            self.steps.extend((0..).zip(param.pieces()).map(|(n, piece)| Step::Param { piece: piece as u32, at: at.plus(n) }));
+            self.steps.extend(
+                (0..).zip(param.pieces()).map(|(n, piece)| Step::Param { piece: piece as u32, at: at.plus(n) }),
+            );
         }
         // This reads every parameter only to learn where it is. Its moves go with the next instruction.
         if !f.params(block).is_empty() {
@@ -230,7 +245,8 @@ impl IonAllocator {
         let mut froms = smallvec::SmallVec::<[(u32, Pending); 4]>::new();
         for (at, value) in (0..).zip(f.dwords(sources)) {
             match value {
-                Value::Reg(reg) if target.is_some_and(|(group, start)| self.groups.locate(reg) == (group, start + at)) => {}
+                Value::Reg(reg)
+                    if target.is_some_and(|(group, start)| self.groups.locate(reg) == (group, start + at)) => {}
                 Value::Reg(reg) => froms.push((at, self.read(reg, is_late))),
                 Value::Const(bits) => froms.push((at, Pending::Known(Place::Const(bits)))),
                 Value::External(token) => froms.push((at, Pending::Known(Place::External(token)))),
@@ -257,7 +273,9 @@ impl IonAllocator {
             let argument = whole.unwrap_or_else(|| {
                 // A wide parameter makes its own block decline.
                 let vreg = self.view.new_vreg(class_of(dwords).unwrap_or(RegClass::Vector));
-                self.add_copies(f, start..next, None, true, |ion| Pending::Operand(ion.push_operand(Operand::reg_def(vreg)), 0));
+                self.add_copies(f, start..next, None, true, |ion| {
+                    Pending::Operand(ion.push_operand(Operand::reg_def(vreg)), 0)
+                });
                 vreg
             });
             self.view.arguments.items.push(argument);
@@ -273,7 +291,9 @@ impl IonAllocator {
     fn read_answer(&self, f: &Function, output: &Output, out: &mut Allocation) -> Option<()> {
         out.clear(f.operands.len());
         let place = |pending| match pending {
-            Pending::Operand(operand, offset) => Some(Place::Reg(self.first_register(output.allocs[operand])? + offset)),
+            Pending::Operand(operand, offset) => {
+                Some(Place::Reg(self.first_register(output.allocs[operand])? + offset))
+            }
             Pending::Known(place) => Some(place),
         };
         let copy = |out: &mut Allocation, to: Place, from: Place| {
@@ -289,7 +309,8 @@ impl IonAllocator {
                 Step::Edits(inst) => {
                     let limit = regalloc2::ProgPoint::before(regalloc2::Inst::new(inst));
                     while let Some(&(_, Edit::Move { from, to })) = edits.next_if(|(point, _)| *point <= limit) {
-                        let (dwords, to, from) = (1 << to.as_reg()?.class() as u32, self.first_register(to)?, self.first_register(from)?);
+                        let (dwords, to, from) =
+                            (1 << to.as_reg()?.class() as u32, self.first_register(to)?, self.first_register(from)?);
                         (0..dwords).for_each(|at| copy(out, Place::Reg(to + at), Place::Reg(from + at)));
                     }
                 }

@@ -1,0 +1,85 @@
+//! How many registers a function may use, and how many it can use without losing a wave.
+
+use crate::mir::Frame;
+use wavecc_isa::{Feature, Target};
+use wavecc_regalloc::{RegSet, Registers};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Budget<'a> {
+    pub frame: &'a Frame,
+    pub target: &'a Target,
+    /// The waves per SIMD that must fit, and those beyond which nothing is gained.
+    min_waves: u32,
+    max_waves: u32,
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(frame: &'a Frame, target: &'a Target) -> Budget<'a> {
+        let (at_least, at_most) = frame.waves_per_simd;
+        let per_group = frame.max_workgroup_size.div_ceil(target.wave_size() * target.simds_per_cu());
+        let min_waves = per_group.max(at_least).clamp(1, target.max_waves_per_simd());
+        let max_waves = if at_most == 0 {
+            target.max_waves_per_simd()
+        } else {
+            at_most.clamp(min_waves, target.max_waves_per_simd())
+        };
+        Budget { frame, target, min_waves, max_waves }
+    }
+
+    /// The most registers that allow as many waves as `pressure` does.
+    fn step(&self, pressure: u32, registers_at: impl Fn(u32) -> u32) -> u32 {
+        let mut steps = (self.min_waves..=self.max_waves).rev().map(&registers_at);
+        steps.find(|&registers| registers >= pressure).unwrap_or_else(|| registers_at(self.min_waves))
+    }
+
+    pub fn vgpr_step(&self, pressure: u32) -> u32 {
+        self.step(pressure, |waves| self.target.vgprs_for_occupancy(waves).min(RegSet::CAPACITY))
+    }
+
+    pub fn sgpr_step(&self, pressure: u32) -> u32 {
+        self.step(pressure, |waves| self.target.sgprs_for_occupancy(waves))
+    }
+
+    /// Outside kernels, the VGPRs that the caller saves: v0-v39, and every second group of eight from v48.
+    pub fn all_vgprs(&self) -> RegSet {
+        let all = RegSet::below(self.vgpr_step(u32::MAX));
+        if self.frame.is_kernel { all } else { all & (RegSet::below(40) | every_second_eight(48)) }
+    }
+
+    /// Outside kernels, the SGPRs that the caller saves: s0-s29, and every second group of eight from s40.
+    pub fn all_sgprs(&self, uses_scratch: bool) -> RegSet {
+        let mut all = RegSet::below(self.sgpr_step(u32::MAX));
+        if self.has_scratch_buffer() && (uses_scratch || !self.frame.is_kernel) {
+            all -= RegSet::below(4);
+        }
+        if self.frame.is_kernel { all } else { all & (RegSet::below(30) | every_second_eight(40) & RegSet::below(96)) }
+    }
+
+    pub fn has_scratch_buffer(&self) -> bool {
+        !self.target.has(Feature::ArchitectedFlatScratch)
+    }
+
+    /// `reserved` VGPRs are left for spilled SGPRs.
+    pub fn vgprs(&self, pressure: u32, reserved: u32, limit: Option<u32>) -> Registers {
+        let usable = without_highest(self.all_vgprs(), reserved) & RegSet::below(limit.unwrap_or(u32::MAX));
+        let comfortable = self.vgpr_step(pressure + reserved).saturating_sub(reserved);
+        let max_align = if self.target.has(Feature::AlignedVgprTuples) { 2 } else { 1 };
+        Registers { usable, comfortable, max_align, can_swap: true }
+    }
+
+    /// With scratch, one SGPR is left for offsets that an instruction cannot hold.
+    pub fn sgprs(&self, pressure: u32, uses_scratch: bool, limit: Option<u32>) -> Registers {
+        let all = self.all_sgprs(uses_scratch);
+        let usable = without_highest(all, uses_scratch.into()) & RegSet::below(limit.unwrap_or(u32::MAX));
+        let comfortable = self.sgpr_step(pressure + all.first().unwrap_or(0));
+        Registers { usable, comfortable, max_align: 4, can_swap: false }
+    }
+}
+
+fn every_second_eight(from: u32) -> RegSet {
+    (from..RegSet::CAPACITY).step_by(16).fold(RegSet::EMPTY, |set, first| set | RegSet::range(first..first + 8))
+}
+
+fn without_highest(set: RegSet, count: u32) -> RegSet {
+    (0..count).fold(set, |set, _| set & RegSet::below(set.end().saturating_sub(1)))
+}

@@ -1,0 +1,215 @@
+//! Describes the program to the allocators: SGPRs on the linear graph, and VGPRs on the logical one.
+//!
+//! Each file sees only the instructions that touch it. Its operands come in the order of the program's arguments,
+//! which is how [`super::emit`] finds them again.
+
+use super::FileState;
+use crate::mir::{Arg, Block, BlockData, Exit, File, Inst, Kind, Program, Reg};
+use cranelift_entity::EntityRef;
+use wavecc_isa::{Operand, Target};
+use wavecc_regalloc::{Function, Role, Value};
+
+/// A dword that is copied into a file from outside it.
+#[derive(Clone, Copy)]
+pub(super) enum External {
+    /// An operand of the scalar function.
+    Scalar(usize),
+    Final(Operand),
+}
+
+/// The position of an instruction that stands for the start or the end of a block.
+const BOUNDARY: u32 = u32::MAX;
+
+struct Describer<'a> {
+    program: &'a Program,
+    target: &'a Target,
+    scalar: &'a mut FileState,
+    vector: &'a mut FileState,
+    externals: &'a mut Vec<External>,
+}
+
+pub(super) fn run(
+    program: &Program,
+    target: &Target,
+    scalar: &mut FileState,
+    vector: &mut FileState,
+    externals: &mut Vec<External>,
+) {
+    for file in [&mut *scalar, &mut *vector] {
+        file.function.clear(program.piece_count);
+        file.positions.clear();
+    }
+    externals.clear();
+    // Logical blocks are numbered without the others.
+    let mut count = 0;
+    let number = |data: &BlockData| (count, count += u32::from(data.is_logical)).0;
+    let logical_numbers: smallvec::SmallVec<[u32; 64]> = program.blocks.values().map(number).collect();
+    let mut describer = Describer { program, target, scalar, vector, externals };
+    for data in program.blocks.values() {
+        describer.block(data, &logical_numbers);
+    }
+    scalar.function.finish();
+    vector.function.finish();
+}
+
+/// The instructions of a block but for those that close it. The moves of its logical edge follow these.
+pub(super) fn body(program: &Program, data: &BlockData) -> std::ops::Range<u32> {
+    let insts = &program.insts[data.insts.start as usize..data.insts.end as usize];
+    let is_scalar = |inst: &Inst| {
+        !program.args[inst.defs().start..inst.uses().end].iter().any(|arg| file_of(arg) == Some(File::Vector))
+    };
+    let closing = insts.iter().rev().take_while(|inst| inst.has(Inst::CLOSES_BLOCK) && is_scalar(inst)).count();
+    data.insts.start..data.insts.end - closing as u32
+}
+
+fn register(arg: &Arg) -> Option<(Reg, Option<u8>)> {
+    match *arg {
+        Arg::Reg(reg) => Some((reg, None)),
+        Arg::Pinned(reg, index) => Some((reg, Some(index as u8))),
+        _ => None,
+    }
+}
+
+fn file_of(arg: &Arg) -> Option<File> {
+    register(arg).map(|(reg, _)| reg.file())
+}
+
+impl FileState {
+    fn end_inst(&mut self, role: Role, position: u32) {
+        self.function.end_inst(role);
+        self.positions.push(position);
+    }
+
+    fn start_block(&mut self, params: &[Reg]) {
+        params.iter().for_each(|&param| self.function.push_def(param, None));
+        self.end_inst(Role::Params, BOUNDARY);
+    }
+}
+
+impl Describer<'_> {
+    fn function(&mut self, file: File) -> &mut Function {
+        if file == File::Scalar { &mut self.scalar.function } else { &mut self.vector.function }
+    }
+
+    fn block(&mut self, data: &BlockData, logical_numbers: &[u32]) {
+        let program = self.program;
+        self.scalar.start_block(&data.scalar_params);
+        let body = body(program, data);
+        if data.is_logical {
+            self.vector.start_block(&data.vector_params);
+        }
+        body.clone().for_each(|at| self.inst(at));
+        if data.is_logical {
+            let params = data.logical_successors.first().map_or(&[][..], |&next| &program.blocks[next].vector_params);
+            params
+                .iter()
+                .zip(&data.vector_args)
+                .for_each(|(&param, arg)| self.sources(param, std::slice::from_ref(arg)));
+            // Always there, so that `emit` need not ask whether any argument is scalar.
+            self.scalar.end_inst(Role::Plain, BOUNDARY);
+            self.vector.end_inst(Role::Edge, BOUNDARY);
+            let successors = data.logical_successors.iter().map(|next| logical_numbers[next.index()]);
+            self.vector.function.end_block(data.loop_depth, successors);
+        }
+        (body.end..data.insts.end).for_each(|at| self.inst(at));
+        let successors: &[Block] = match data.exit {
+            Exit::Jump(next) => {
+                let params = &program.blocks[next].scalar_params;
+                params
+                    .iter()
+                    .zip(&data.scalar_args)
+                    .for_each(|(&param, arg)| self.sources(param, std::slice::from_ref(arg)));
+                &[next]
+            }
+            Exit::Branch { taken, otherwise, .. } => &[taken, otherwise],
+            Exit::End => &[],
+        };
+        self.scalar.end_inst(Role::Edge, BOUNDARY);
+        self.scalar.function.end_block(data.loop_depth, successors.iter().map(|next| next.index() as u32));
+    }
+
+    #[inline]
+    fn inst(&mut self, at: u32) {
+        let inst = &self.program.insts[at as usize];
+        let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
+        if inst.kind == Kind::Build {
+            return self.build(at, defs, uses);
+        }
+        let (mut written, mut read) = ([false; 2], [false; 2]);
+        for (reg, pin) in defs.iter().filter_map(register) {
+            self.function(reg.file()).push_def(reg, pin);
+            written[reg.file() as usize] = true;
+        }
+        for (reg, pin) in uses.iter().filter_map(register) {
+            self.function(reg.file()).push_use(Value::Reg(reg), pin);
+            read[reg.file() as usize] = true;
+        }
+        for file in [File::Scalar, File::Vector] {
+            let (is_written, is_read) = (written[file as usize], read[file as usize]);
+            if is_written || is_read {
+                let role = if is_written && is_read { self.role(inst, file) } else { Role::Plain };
+                if file == File::Scalar { self.scalar.end_inst(role, at) } else { self.vector.end_inst(role, at) }
+            }
+        }
+    }
+
+    /// The role in a file that the instruction both reads and writes.
+    fn role(&self, inst: &Inst, file: File) -> Role {
+        let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
+        let ends_in_file = || file_of(&defs[0]) == Some(file) && uses.last().and_then(file_of) == Some(file);
+        let Kind::Real(op) = inst.kind else { return Role::Plain };
+        match (inst.has(Inst::TIED) && ends_in_file(), inst.has(Inst::EARLY_CLOBBER)) {
+            (true, true) => Role::TiedEarlyClobber,
+            (true, false) => Role::Tied,
+            (false, true) => Role::EarlyClobber,
+            _ if super::shorten::accumulating_form(op, self.target).is_some() && ends_in_file() => Role::Accumulates,
+            _ => Role::Plain,
+        }
+    }
+
+    fn build(&mut self, at: u32, defs: &[Arg], uses: &[Arg]) {
+        let (tuple, pin) = register(&defs[0]).expect("a build defines a register");
+        let scalar_operands = self.scalar.function.operand_count();
+        self.function(tuple.file()).push_def(tuple, pin);
+        self.sources(tuple, uses);
+        if tuple.file() == File::Scalar {
+            return self.scalar.end_inst(Role::Build, at);
+        }
+        if self.scalar.function.operand_count() > scalar_operands {
+            self.scalar.end_inst(Role::Plain, at);
+        }
+        self.vector.end_inst(Role::Build, at);
+    }
+
+    /// Lists the dwords that are copied to `tuple`. The last argument fills what the others leave.
+    fn sources(&mut self, tuple: Reg, args: &[Arg]) {
+        let (file, mut left) = (tuple.file(), tuple.dwords());
+        for (index, arg) in args.iter().enumerate() {
+            let reg = register(arg).map(|(reg, _)| reg);
+            let dwords = reg.map_or(if index + 1 == args.len() { left } else { 1 }, Reg::dwords);
+            left -= dwords;
+            if let Some(reg) = reg.filter(|reg| reg.file() == file) {
+                self.function(file).push_use(Value::Reg(reg), None);
+                continue;
+            }
+            for dword in 0..dwords {
+                let value = match *arg {
+                    Arg::Const(bits) => Value::Const(if dword == 0 { bits } else { (bits as i32 >> 31) as u32 }),
+                    Arg::Undef => Value::Undef,
+                    Arg::Final(operand) => self.external(External::Final(super::moves::dword_of(operand, dword))),
+                    Arg::Reg(reg) | Arg::Pinned(reg, _) => {
+                        assert!(reg.file() == File::Scalar, "{tuple:?} cannot be a copy of {reg:?}");
+                        self.scalar.function.push_use(Value::Reg(reg.slice(dword, 1)), None);
+                        self.external(External::Scalar(self.scalar.function.operand_count() - 1))
+                    }
+                };
+                self.function(file).push_use(value, None);
+            }
+        }
+    }
+
+    fn external(&mut self, external: External) -> Value {
+        self.externals.push(external);
+        Value::External(self.externals.len() as u32 - 1)
+    }
+}

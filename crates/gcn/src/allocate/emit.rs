@@ -1,0 +1,132 @@
+//! Writes each block as real instructions: the allocators' moves, then the instruction with its registers.
+
+use super::describe::{External, body};
+use super::layout::Code;
+use super::{FileState, frame, shorten};
+use crate::mir::{self, Arg, File, Kind, Program};
+use crate::stream::Item;
+use wavecc_isa::{Form, Inst, Op, Operand, Target};
+
+pub(super) struct Emitter<'a> {
+    pub program: &'a Program,
+    pub target: &'a Target,
+    /// By [`File`].
+    pub files: [&'a FileState; 2],
+    pub externals: &'a [External],
+    pub frame: &'a frame::Layout,
+    pub code: &'a mut Code,
+    /// The next instruction and operand of each file's function.
+    next_inst: [usize; 2],
+    next_operand: [usize; 2],
+}
+
+pub(super) fn register(file: File, index: u32, dwords: u32) -> Operand {
+    let (index, dwords) = (index as u8, dwords as u8);
+    if file == File::Scalar { Operand::Sgpr { index, dwords } } else { Operand::Vgpr { index, dwords } }
+}
+
+pub(super) fn instruction(op: Op, dst: Operand, src: &[Operand]) -> Inst {
+    Inst::new(op, &[dst], src)
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(
+        program: &'a Program,
+        target: &'a Target,
+        files: [&'a FileState; 2],
+        externals: &'a [External],
+        frame: &'a frame::Layout,
+        code: &'a mut Code,
+    ) -> Emitter<'a> {
+        Emitter { program, target, files, externals, frame, code, next_inst: [0; 2], next_operand: [0; 2] }
+    }
+
+    pub fn push(&mut self, op: Op, dst: Operand, src: &[Operand]) {
+        self.code.items.push(Item::Inst(instruction(op, dst, src)));
+    }
+
+    pub fn run(&mut self) {
+        self.code.clear();
+        self.prologue();
+        for data in self.program.blocks.values() {
+            let body = body(self.program, data);
+            self.advance(File::Scalar);
+            if data.is_logical {
+                self.advance(File::Vector);
+            }
+            body.clone().for_each(|at| self.inst(at));
+            if data.is_logical {
+                self.advance(File::Scalar);
+                self.advance(File::Vector);
+            }
+            (body.end..data.insts.end).for_each(|at| self.inst(at));
+            self.advance(File::Scalar);
+            self.code.end_block(data.exit);
+        }
+    }
+
+    /// Writes the moves before the next instruction of a file's function.
+    #[inline]
+    fn advance(&mut self, file: File) {
+        let (state, inst) = (self.files[file as usize], self.next_inst[file as usize]);
+        self.next_inst[file as usize] += 1;
+        self.next_operand[file as usize] = state.function.first_operand(inst);
+        let moves = state.allocation.moves_before(inst);
+        if !moves.is_empty() {
+            self.moves(file, moves);
+        }
+    }
+
+    #[inline]
+    fn operand(&mut self, arg: Arg) -> Operand {
+        match arg {
+            Arg::Reg(reg) | Arg::Pinned(reg, _) => {
+                let file = reg.file() as usize;
+                let index = self.files[file].allocation.register(self.next_operand[file]);
+                self.next_operand[file] += 1;
+                register(reg.file(), index.into(), reg.dwords())
+            }
+            Arg::Final(operand) => operand,
+            Arg::Const(_) | Arg::Undef => unreachable!("only a build or an edge takes {arg:?}"),
+        }
+    }
+
+    #[inline]
+    fn inst(&mut self, at: u32) {
+        for file in [File::Scalar, File::Vector] {
+            if self.files[file as usize].positions.get(self.next_inst[file as usize]) == Some(&at) {
+                self.advance(file);
+            }
+        }
+        let source = &self.program.insts[at as usize];
+        let (defs, uses) = (self.program.defs(source), self.program.uses(source));
+        match source.kind {
+            Kind::Real(op) => {
+                let mut inst = Inst {
+                    op,
+                    form: Form::Native,
+                    dst: [Operand::None; 2],
+                    src: [Operand::None; 4],
+                    mods: source.mods,
+                };
+                defs.iter().zip(&mut inst.dst).for_each(|(&arg, dst)| *dst = self.operand(arg));
+                let uses = &uses[..uses.len() - usize::from(source.has(mir::Inst::TIED))];
+                uses.iter().zip(&mut inst.src).for_each(|(&arg, src)| *src = self.operand(arg));
+                shorten::choose_form(&mut inst, self.target);
+                self.code.items.push(Item::Inst(inst));
+            }
+            Kind::Build | Kind::Entry => {}
+            Kind::Return if self.program.frame.is_kernel => self.push(Op::SEndpgm, Operand::None, &[]),
+            Kind::Return => {
+                let address = self.operand(uses[0]);
+                self.epilogue();
+                self.push(Op::SSetpcB64, Operand::None, &[address]);
+            }
+            Kind::Address(symbol) => {
+                let Operand::Sgpr { index, .. } = self.operand(defs[0]) else { unreachable!("an address is scalar") };
+                self.code.items.push(Item::Address { sgpr: index, symbol });
+            }
+            Kind::Wait(kinds) => self.code.items.push(Item::Wait(kinds)),
+        }
+    }
+}
