@@ -9,6 +9,7 @@ mod function;
 mod intrinsic;
 mod module;
 mod opcode;
+mod typed_builder;
 mod types;
 mod verify;
 
@@ -21,5 +22,6 @@ pub use module::{
     Module, Param, Symbol, Visibility,
 };
 pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
+pub use typed_builder::FunctionBuilder;
 pub use types::{AddressSpace, Scalar, Type};
 pub use verify::{Verifier, verify};
