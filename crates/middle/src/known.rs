@@ -275,6 +275,7 @@ pub(crate) fn around_loop(func: &Function, param: Value, entry: Known, arg: Valu
             let zeros = entry.trailing_zeros().min(step.trailing_zeros());
             Known::new(width, low_mask(width - u32::from(stays_positive)) & !low_mask(zeros), 1)
         }
+        _ if inst.op == Opcode::ZExt => entry.either(Known::new(width, low_mask(func.ty(inst.arg(0)).bits()), 1)),
         _ => Known::new(width, u64::MAX, 1),
     }
 }

@@ -1,0 +1,133 @@
+//! Addresses: constants move outwards so that they end in `PtrAdd(base, constant)`, and loads with known results fold.
+
+use crate::known::{low_mask, sign_extend};
+use crate::rewrite::{Rewriter, build};
+use wavecc_ir::{Access, AddressSpace, Extension, Flags, Intrinsic, Opcode::*, Type, Value};
+
+/// How many operations deep an offset is searched for a constant.
+const DEPTH: u32 = 6;
+
+/// Where the dispatch packet holds the three 16-bit work-group sizes.
+const PACKET_GROUP_SIZE: u64 = 4;
+
+impl Rewriter<'_> {
+    pub(super) fn fold_address(&mut self, ty: Type, pointer: Value, offset: Value) -> Option<Value> {
+        let outer = self.with_constant(PtrAdd, pointer);
+        if let Some(bytes) = self.func.as_const(offset) {
+            return match outer {
+                _ if bytes == 0 => Some(pointer),
+                Some((base, first)) => Some(build!(self, (PtrAdd base {first.wrapping_add(bytes)}))),
+                None => None,
+            };
+        }
+        let peeled = self.peel(offset, Extension::None, DEPTH);
+        if outer.is_none() && peeled.is_none() {
+            return None;
+        }
+        let ((base, first), (offset, second)) = (outer.unwrap_or((pointer, 0)), peeled.unwrap_or((offset, 0)));
+        let variable = self.emit(PtrAdd, ty, Flags::NONE, &[base, offset]);
+        Some(build!(self, (PtrAdd variable {first.wrapping_add(second)})))
+    }
+
+    /// Splits an integer into `rest + constant`, such that the sum also holds after the given extension.
+    fn peel(&mut self, value: Value, extension: Extension, depth: u32) -> Option<(Value, u64)> {
+        let inst = self.func.values[value];
+        let depth = depth.checked_sub(1)?;
+        match inst.op {
+            Add | Or | Shl | Mul | Sub if self.cannot_wrap(value, extension) => {}
+            SExt | ZExt if extension == Extension::None && self.ty(inst.arg(0)) == Type::I32 => {
+                let is_positive = inst.flags.contains(Flags::NNEG) || self.known(inst.arg(0)).is_non_negative();
+                let unsigned = (inst.op == ZExt).then(|| self.peel_extended(value, Extension::Zero, depth)).flatten();
+                let is_signed = inst.op == SExt || is_positive;
+                return unsigned.or_else(|| is_signed.then(|| self.peel_extended(value, Extension::Sign, depth))?);
+            }
+            _ => return None,
+        }
+        let (a, b) = (inst.arg(0), inst.arg(1));
+        let widen = |bits| if extension == Extension::Zero { bits } else { sign_extend(bits, inst.ty.bits()) as u64 };
+        let right = self.func.as_const(b).map(widen);
+        if let (Add | Or, Some(constant)) = (inst.op, right) {
+            let (rest, inner) = self.peel(a, extension, depth).unwrap_or((a, 0));
+            return Some((rest, inner.wrapping_add(constant)));
+        }
+        let factor = match inst.op {
+            Shl => 1u64.checked_shl(u32::try_from(right?).ok()?)?,
+            Mul => right?,
+            Sub if extension != Extension::None => return None,
+            _ => 1,
+        };
+        let peeled =
+            [self.peel(a, extension, depth), (inst.op != Sub).then(|| self.peel(b, extension, depth)).flatten()];
+        // Taking away part of a sum cannot make it wrap if both that part and what remains are positive.
+        let shrinks = |&(rest, constant): &(Value, u64)| constant as i64 >= 0 && self.known(rest).is_non_negative();
+        let usable = peeled.map(|part| part.filter(|part| extension != Extension::Sign || shrinks(part)));
+        if usable == [None, None] {
+            return None;
+        }
+        let ((a, first), (b, second)) = (usable[0].unwrap_or((a, 0)), usable[1].unwrap_or((b, 0)));
+        let flags = match extension {
+            Extension::None => Flags::NONE,
+            Extension::Zero => Flags::NUW,
+            Extension::Sign => Flags::NSW,
+        };
+        let rest = self.emit(if inst.op == Or { Add } else { inst.op }, inst.ty, flags, &[a, b]);
+        Some((rest, first.wrapping_add(second).wrapping_mul(factor)))
+    }
+
+    fn peel_extended(&mut self, extended: Value, extension: Extension, depth: u32) -> Option<(Value, u64)> {
+        let (rest, constant) = self.peel(self.func.args(extended)[0], extension, depth)?;
+        Some((self.resize(rest, self.ty(extended), extension), constant))
+    }
+
+    /// Whether an operation is the plain sum or product of its extended operands.
+    fn cannot_wrap(&self, value: Value, extension: Extension) -> bool {
+        let inst = &self.func.values[value];
+        let (a, b) = (self.known(inst.arg(0)).possible_ones(), self.known(inst.arg(1)).possible_ones());
+        let bound = match inst.op {
+            Or => return inst.flags.contains(Flags::DISJOINT) || a & b == 0,
+            Add => a.saturating_add(b),
+            Mul => a.saturating_mul(b),
+            Shl => a.saturating_mul(1 << b.min(63)),
+            _ => u64::MAX,
+        };
+        let largest_signed = low_mask(inst.ty.bits() - 1);
+        match extension {
+            Extension::None => true,
+            Extension::Sign => inst.flags.contains(Flags::NSW) || bound <= largest_signed,
+            Extension::Zero => {
+                inst.flags.contains(Flags::NUW)
+                    || bound <= low_mask(inst.ty.bits())
+                    || inst.flags.contains(Flags::NSW) && a | b <= largest_signed
+            }
+        }
+    }
+
+    pub(super) fn fold_space_cast(&mut self, ty: Type, pointer: Value) -> Option<Value> {
+        let (inst, to) = (self.func.values[pointer], ty.address_space()?);
+        match inst.op {
+            _ if inst.ty == ty => Some(pointer),
+            Undef => Some(self.undef(ty)),
+            AddrSpaceCast if self.ty(inst.arg(0)) == ty && inst.ty.bits() >= ty.bits() => Some(inst.arg(0)),
+            Const(bits) if bits.get() == inst.ty.address_space()?.null() => Some(self.constant(ty, to.null())),
+            _ => None,
+        }
+    }
+
+    pub(super) fn fold_space_test(&mut self, test: Intrinsic, pointer: Value) -> Option<Value> {
+        let source = self.operand_of(AddrSpaceCast, pointer)?;
+        let asked = if test == Intrinsic::IsShared { AddressSpace::LOCAL } else { AddressSpace::PRIVATE };
+        // A null pointer into the right space is still not inside it.
+        let may_be_null = !matches!(self.func.op(source), Address(_) | Alloca { .. });
+        let is_inside = self.ty(source) == Type::ptr(asked);
+        (!(is_inside && may_be_null)).then(|| self.constant(Type::I1, is_inside.into()))
+    }
+
+    pub(super) fn fold_load(&mut self, access: Access, ty: Type, pointer: Value) -> Option<Value> {
+        let sizes = self.func.attributes.required_workgroup_size.filter(|_| access.is_plain() && ty == Type::I16)?;
+        let (base, offset) = self.with_constant(PtrAdd, pointer)?;
+        let within = offset.checked_sub(PACKET_GROUP_SIZE).filter(|within| within % 2 == 0)?;
+        let size =
+            *sizes.get(within as usize / 2).filter(|_| self.func.op(base) == Intrinsic(Intrinsic::DispatchPtr))?;
+        Some(self.constant(ty, size.into()))
+    }
+}

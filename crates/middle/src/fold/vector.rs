@@ -1,0 +1,62 @@
+//! Taking apart a vector that was just put together, and the reverse.
+
+use crate::known::low_mask;
+use crate::rewrite::{Rewriter, build};
+use wavecc_ir::{Opcode::*, Type, Value};
+
+impl Rewriter<'_> {
+    pub(super) fn fold_build_vector(&mut self, ty: Type, lanes: &[Value]) -> Option<Value> {
+        if lanes.iter().all(|&lane| self.func.op(lane) == Undef) {
+            return Some(self.undef(ty));
+        }
+        let (source, _) = self.with_constant(ExtractLane, lanes[0])?;
+        let in_order =
+            (0..).zip(lanes).all(|(index, &lane)| self.with_constant(ExtractLane, lane) == Some((source, index)));
+        (in_order && self.ty(source) == ty).then_some(source)
+    }
+
+    pub(super) fn fold_extract_lane(&mut self, ty: Type, vector: Value, index: Value) -> Option<Value> {
+        let (inst, index) = (self.func.values[vector], self.func.as_const(index)?);
+        if inst.op == Undef || index >= inst.ty.lanes().into() {
+            return Some(self.undef(ty));
+        }
+        let offset = index as u32 * ty.bits();
+        match inst.op {
+            BuildVector => Some(self.func.args(vector)[index as usize]),
+            Bitcast => match self.func.op(inst.arg(0)) {
+                Const(bits) if ty.bits() <= 64 => Some(self.constant(ty, bits.get().unbounded_shr(offset))),
+                BuildVector if self.legalizing => Some(self.field(inst.arg(0), offset, ty)),
+                _ if ty == Type::I32 && self.ty(inst.arg(0)) == Type::I64 => match index {
+                    0 => Some(self.cast(Trunc, ty, inst.arg(0))),
+                    _ => self.fold_high_half(inst.arg(0)),
+                },
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn fold_high_half(&mut self, value: Value) -> Option<Value> {
+        let inst = self.func.values[value];
+        if self.known(value).leading_zeros() >= 32 {
+            return Some(self.constant(Type::I32, 0));
+        }
+        let low = |this: &mut Self, value| this.cast(Trunc, Type::I32, value);
+        match inst.op {
+            SExt => Some(build!(self, (AShr {low(self, value)} 31))),
+            Shl => {
+                let by = self.func.as_const(inst.arg(1))?.checked_sub(32)?;
+                Some(build!(self, (Shl {low(self, inst.arg(0))} by)))
+            }
+            Mul if (self.known(inst.arg(0)).possible_ones() | self.known(inst.arg(1)).possible_ones())
+                <= low_mask(32) =>
+            {
+                Some(build!(self, (UMulHigh {low(self, inst.arg(0))} {low(self, inst.arg(1))})))
+            }
+            Mul if self.known(inst.arg(0)).either(self.known(inst.arg(1))).signed_bits() <= 32 => {
+                Some(build!(self, (SMulHigh {low(self, inst.arg(0))} {low(self, inst.arg(1))})))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Inlines calls, and finds the functions that still have to be emitted.
+//!
+//! Bodies are copied top-down into each function that is emitted, so a helper is never optimised on its own.
+
+use crate::raw::Raw;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use wavecc_ir::{
+    Access, AddressSpace, Block, Edge, FuncId, Function, Linkage, Module, Opcode, Symbol, Terminator, Type, Value,
+    ValueList,
+};
+
+/// No function grows beyond this many values by inlining.
+const MAX_VALUES: usize = 2_000_000;
+
+/// The functions that must be emitted whether or not anything calls them.
+pub(crate) fn roots(module: &Module) -> Vec<FuncId> {
+    let is_root = |func: &Function| func.is_kernel() || matches!(func.linkage, Linkage::External | Linkage::Weak);
+    let exported = module.functions.iter().filter(|(_, func)| is_root(func)).map(|(id, _)| id);
+    let in_data = module.globals.values().flat_map(|global| &global.references).filter_map(|r| function(r.symbol));
+    exported.chain(in_data).collect()
+}
+
+fn function(symbol: Symbol) -> Option<FuncId> {
+    match symbol {
+        Symbol::Function(id) => Some(id),
+        Symbol::Global(_) => None,
+    }
+}
+
+/// Adds the functions that these blocks call or take the address of.
+pub(crate) fn referenced(func: &Function, blocks: impl Iterator<Item = Block>, found: &mut Vec<FuncId>) {
+    let mut visit = |value| match func.op(value) {
+        Opcode::Call(callee) => found.push(callee),
+        Opcode::Address(symbol) => found.extend(function(symbol)),
+        _ => {}
+    };
+    for data in blocks.map(|block| &func.blocks[block]) {
+        data.insts.iter().flat_map(|value| func.args(*value).iter().chain([value])).copied().for_each(&mut visit);
+        data.terminator.for_each_use(&mut visit);
+    }
+}
+
+/// One copy of a body: whose it is, and the copy that holds its call.
+struct Frame {
+    func: FuncId,
+    caller: Option<usize>,
+}
+
+/// Inlines into `func`, which is a copy of, or was taken from, `module.functions[id]`.
+pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module) {
+    let mut frames = vec![Frame { func: id, caller: None }];
+    let mut pending: Vec<(Block, usize)> = func.blocks.keys().map(|block| (block, 0)).collect();
+    while let Some((block, frame)) = pending.pop() {
+        if !func.blocks[block].insts.iter().any(|&value| matches!(func.op(value), Opcode::Call(_))) {
+            continue;
+        }
+        let insts = std::mem::take(&mut func.blocks[block].insts);
+        let terminator = std::mem::take(&mut func.blocks[block].terminator);
+        let mut raw = Raw::new(func, block);
+        let mut last: Option<(Value, Block)> = None;
+        for value in insts {
+            match (raw.func.op(value), last) {
+                (Opcode::Call(callee), _) if may_inline(raw.func, value, module, &frames, frame) => {
+                    let first = raw.func.blocks.len();
+                    splice(&mut raw, value, &module.functions[callee]);
+                    frames.push(Frame { func: callee, caller: Some(frame) });
+                    pending.extend((first..raw.block.index()).map(|index| (Block::new(index), frames.len() - 1)));
+                    last = Some((value, raw.block));
+                }
+                (Opcode::Result(index), Some((call, after))) if raw.func.args(value)[0] == call => {
+                    let ty = raw.ty(value);
+                    let returned =
+                        raw.func.blocks[after].params.get(index as usize).copied().filter(|&v| raw.ty(v) == ty);
+                    let returned = returned.unwrap_or_else(|| raw.func.undef(ty));
+                    raw.define(value, returned);
+                }
+                _ => raw.push(value),
+            }
+        }
+        raw.end(terminator, block);
+    }
+}
+
+fn may_inline(func: &Function, call: Value, module: &Module, frames: &[Frame], frame: usize) -> bool {
+    let Opcode::Call(id) = func.op(call) else { return false };
+    let callee = &module.functions[id];
+    let mut callers = std::iter::successors(Some(&frames[frame]), |frame| frame.caller.map(|index| &frames[index]));
+    !callee.is_declaration()
+        && !callee.is_kernel()
+        && func.values.len() + callee.values.len() <= MAX_VALUES
+        && func.args(call).iter().map(|&arg| func.ty(arg)).eq(callee.params.iter().map(|param| param.ty))
+        && callers.all(|frame| frame.func != id)
+}
+
+/// Jumps to a copy of the callee, and carries on in a new last block whose parameters are its results.
+fn splice(raw: &mut Raw<'_>, call: Value, callee: &Function) {
+    let first = raw.func.blocks.len();
+    let copy_of = |block: Block| Block::new(first + block.index());
+    let after = copy_of(Block::new(callee.blocks.len()));
+    (0..=callee.blocks.len()).for_each(|_| _ = raw.func.add_block());
+    let mut args = ValueList::from_slice(raw.func.args(call));
+    for (arg, param) in args.iter_mut().zip(&callee.params) {
+        if let Some(bytes) = param.by_value {
+            *arg = private_copy(raw, *arg, bytes, param.align.unwrap_or(4));
+        }
+    }
+    raw.end(Terminator::Jump(Edge { target: copy_of(Function::ENTRY), args }), after);
+    callee.results.iter().for_each(|result| _ = raw.param(result.ty));
+
+    let func = &mut *raw.func;
+    let mut copies = SecondaryMap::with_default(call);
+    let start = func.values.len();
+    for (value, inst) in callee.values.iter() {
+        copies[value] = match inst.op {
+            Opcode::Const(bits) => func.constant(inst.ty, bits.get()),
+            Opcode::Undef => func.undef(inst.ty),
+            Opcode::Address(symbol) => func.address(inst.ty, symbol),
+            op => func.create(op, inst.ty, inst.flags, callee.args(value), callee.span_of(value)),
+        };
+    }
+    for value in (start..func.values.len()).map(Value::new) {
+        func.args_mut(value).iter_mut().for_each(|arg| *arg = copies[*arg]);
+    }
+    for (block, data) in callee.blocks.iter() {
+        let copy = &mut func.blocks[copy_of(block)];
+        copy.params.extend(data.params.iter().map(|&param| copies[param]));
+        copy.insts.extend(data.insts.iter().map(|&value| copies[value]));
+        copy.terminator = data.terminator.clone();
+        copy.terminator.for_each_use_mut(|value| *value = copies[*value]);
+        copy.terminator.edges_mut().iter_mut().for_each(|edge| edge.target = copy_of(edge.target));
+        if let Terminator::Return(values) = &copy.terminator {
+            copy.terminator = Terminator::Jump(Edge::new(after, values));
+        }
+    }
+}
+
+fn private_copy(raw: &mut Raw<'_>, pointer: Value, bytes: u32, align: u32) -> Value {
+    let access = Access::aligned(align);
+    let slot = raw.inst(Opcode::Alloca { bytes, align_log2: access.align_log2.max(2) }, Type::PRIVATE_PTR, &[]);
+    let length = raw.func.constant(Type::I64, bytes.into());
+    raw.inst(Opcode::MemCopy { to: access, from: access, may_overlap: false }, Type::VOID, &[slot, pointer, length]);
+    match raw.ty(pointer) {
+        ty if ty.address_space() == Some(AddressSpace::PRIVATE) => slot,
+        ty => raw.inst(Opcode::AddrSpaceCast, ty, &[slot]),
+    }
+}

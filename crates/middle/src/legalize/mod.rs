@@ -1,0 +1,93 @@
+//! Rules that expand what legal form forbids. Each takes one small step and leaves the rest to the others.
+//!
+//! A value of an illegal type is always a shell around legal ones: a vector is a `BuildVector` of its lanes, a narrow
+//! integer a `Trunc` of an i32 or i64, and a wide integer a `BuildVector` of i64 parts whose unused bits are undefined.
+//! Its users look inside the shell, so the shell ends up dead.
+
+mod bits;
+mod convert;
+mod divide;
+mod float;
+mod integer;
+mod math;
+mod memory;
+mod narrow;
+mod params;
+mod signature;
+mod vector;
+mod wide;
+
+pub(crate) use memory::{at_offset, raw_type};
+pub(crate) use params::split_params;
+
+use crate::rewrite::{Expr, Rewriter};
+use wavecc_ir::{AddressSpace, Opcode::*, Type, Value};
+
+const MAX_VECTOR_DWORDS: u32 = 32;
+
+/// Whether the selector knows values of this type.
+pub(crate) fn is_legal(ty: Type) -> bool {
+    if ty.is_vector() {
+        let fits = ty.bits().is_multiple_of(32) && ty.dwords() <= MAX_VECTOR_DWORDS && ty.lanes() > 1;
+        fits && matches!(ty.element_bits(), 16 | 32 | 64)
+    } else {
+        !ty.is_int() || matches!(ty.bits(), 1 | 8 | 16 | 32 | 64)
+    }
+}
+
+fn is_wide(ty: Type) -> bool {
+    ty.is_int() && !ty.is_vector() && ty.bits() > 64
+}
+
+/// The type in which arithmetic on an integer of at most 64 bits is done.
+fn container(ty: Type) -> Type {
+    if ty.bits() <= 32 { Type::I32 } else { Type::I64 }
+}
+
+impl Rewriter<'_> {
+    #[inline]
+    pub(crate) fn legalize(&mut self, expr: Expr<'_>) -> Option<Value> {
+        let Expr { op, ty, args, .. } = expr;
+        match op {
+            Load(access) => self.legalize_load(access, ty, args[0]),
+            Store(access) => self.legalize_store(access, args[0], args[1]),
+            Atomic(..) | CompareSwap(_) => self.legalize_atomic(expr),
+            Call(_) | CallIndirect => self.legalize_call(expr),
+            Result(index) => self.legalize_result(index, ty, args[0]),
+            Intrinsic(intrinsic) => self.legalize_intrinsic(intrinsic, expr),
+            Bitcast => self.legalize_bitcast(ty, args[0]),
+            ExtractLane => self.legalize_extract(args[0], args[1]),
+            InsertLane => Some(self.insert_lane(args[0], args[1], args[2])),
+            BuildVector | Alloca { .. } | Fence(_) => None,
+            _ if ty.is_vector() => Some(self.scalarize(expr)),
+            _ if args.is_empty() => None,
+            PtrAdd | AddrSpaceCast => self.check_pointer(ty),
+            FpTrunc | FpExt | FpToUi | FpToSi | FpToUiSat | FpToSiSat | UiToFp | SiToFp => {
+                self.legalize_conversion(expr)
+            }
+            _ => {
+                let from = self.ty(args[usize::from(op == Select)]);
+                match from {
+                    _ if is_wide(from) || is_wide(ty) => Some(self.legalize_wide(expr, from)),
+                    _ if matches!(op, Trunc | ZExt | SExt) => self.legalize_resize(op, ty, args[0]),
+                    Type::I32 | Type::I64 => self.legalize_integer(expr, from),
+                    _ if from.is_int() => self.promote_integer(expr, from),
+                    _ if from.is_float() => self.legalize_float(expr, from),
+                    _ => None,
+                }
+            }
+        }
+    }
+
+    fn check_pointer(&mut self, ty: Type) -> Option<Value> {
+        (ty.address_space()?.0 >= AddressSpace::BUFFER_FAT.0 && ty.bits() != 128).then(|| {
+            self.refuse(ty, format!("pointers of type `{ty}` are not supported"), "use the raw buffer intrinsics")
+        })
+    }
+
+    #[cold]
+    fn unsupported(&mut self, expr: Expr<'_>, on: Type) -> Value {
+        let message = format!("the operation `{:?}` is not supported on `{on}`", expr.op);
+        self.refuse(expr.ty, message, "call a library function that implements it, and link the library")
+    }
+}

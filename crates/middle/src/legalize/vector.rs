@@ -1,0 +1,70 @@
+//! Vector operations become one operation per lane, and a lane chosen at run time a chain of selects.
+
+use super::bits::Values;
+use crate::rewrite::{Expr, Rewriter, build};
+use wavecc_ir::{Extension, Flags, IntCC::Eq, Intrinsic, Opcode::*, Type, Value, ValueList};
+
+impl Rewriter<'_> {
+    pub(super) fn scalarize(&mut self, expr: Expr<'_>) -> Value {
+        let mut lanes = Values::new();
+        for index in 0..expr.ty.lanes() {
+            let pick = |&arg: &Value| if self.ty(arg).is_vector() { self.lane(arg, index) } else { arg };
+            let args: ValueList = expr.args.iter().map(pick).collect();
+            lanes.push(self.emit(expr.op, expr.ty.element(), expr.flags, &args));
+        }
+        self.emit(BuildVector, expr.ty, Flags::NONE, &lanes)
+    }
+
+    pub(super) fn legalize_extract(&mut self, vector: Value, index: Value) -> Option<Value> {
+        if self.func.as_const(index).is_some() {
+            return None;
+        }
+        let index = self.resize(index, Type::I32, Extension::Zero);
+        // Each bit of the index halves the candidates, and takes one comparison.
+        let mut lanes: Values = (0..self.ty(vector).lanes()).map(|lane| self.lane(vector, lane)).collect();
+        let mut bit = 1u32;
+        while lanes.len() > 1 {
+            let is_even = build!(self, (Eq (And index bit) 0));
+            lanes =
+                lanes.chunks(2).map(|pair| build!(self, (Select is_even {pair[0]} {pair[pair.len() - 1]}))).collect();
+            bit *= 2;
+        }
+        Some(lanes[0])
+    }
+
+    pub(super) fn insert_lane(&mut self, vector: Value, element: Value, index: Value) -> Value {
+        let ty = self.ty(vector);
+        let mut lanes = match self.func.op(vector) {
+            BuildVector => Values::from_slice(self.func.args(vector)),
+            _ => (0..ty.lanes()).map(|lane| self.lane(vector, lane)).collect(),
+        };
+        if let Some(index) = self.func.as_const(index) {
+            lanes.get_mut(index as usize).into_iter().for_each(|lane| *lane = element);
+        } else {
+            let index = self.resize(index, Type::I32, Extension::Zero);
+            for (number, lane) in (0u32..).zip(&mut lanes) {
+                *lane = build!(self, (Select (Eq index number) element {*lane}));
+            }
+        }
+        self.emit(BuildVector, ty, Flags::NONE, &lanes)
+    }
+
+    /// Moves between lanes work on one dword at a time.
+    pub(super) fn legalize_intrinsic(&mut self, intrinsic: Intrinsic, expr: Expr<'_>) -> Option<Value> {
+        let data: &[usize] = match intrinsic {
+            Intrinsic::ReadFirstLane | Intrinsic::ReadLane => &[0],
+            Intrinsic::WriteLane => &[0, 2],
+            _ => return None,
+        };
+        if matches!(expr.ty, Type::I32 | Type::F32) {
+            return None;
+        }
+        let mut dwords = Values::new();
+        for index in 0..expr.ty.dwords() {
+            let mut args = ValueList::from_slice(expr.args);
+            data.iter().for_each(|&arg| args[arg] = self.dword(args[arg], index));
+            dwords.push(self.emit(expr.op, Type::I32, expr.flags, &args));
+        }
+        Some(self.assemble(expr.ty, &dwords))
+    }
+}

@@ -1,0 +1,285 @@
+//! One walk in reverse post-order that folds, legalises and numbers every instruction.
+//!
+//! Whatever a rule emits goes through the same three steps at once, so an expansion is itself folded, expanded
+//! further and shared, and nothing iterates. The walk leaves dead instructions behind: `dead` must follow it.
+
+mod build;
+mod numbering;
+
+pub(crate) use build::{Operand, Operation, build};
+
+use crate::known::{Known, KnownBits, around_loop};
+use crate::{Capabilities, Cfg};
+use cranelift_entity::EntityRef;
+use numbering::Numbering;
+use wavecc_ir::{
+    Access, AddressSpace, Block, Diagnostic, Flags, Function, Opcode, Span, Terminator, Type, Value, ValueList,
+};
+
+#[derive(Default)]
+pub(crate) struct Buffers {
+    known: KnownBits,
+    numbering: Numbering,
+    /// What each of the function's original values has become.
+    replacements: Vec<Value>,
+    visited: Vec<bool>,
+    reached: Vec<bool>,
+    /// The instructions of the current block, so far.
+    output: Vec<Value>,
+    input: Vec<Value>,
+}
+
+pub(crate) struct Rewriter<'a> {
+    pub func: &'a mut Function,
+    pub capabilities: &'a Capabilities,
+    /// Whether to expand what legal form forbids, or only to simplify.
+    pub legalizing: bool,
+    /// How many more results the last call has than before it was legalised.
+    pub extra_results: u32,
+    folded_branches: bool,
+    cfg: &'a Cfg,
+    buffers: &'a mut Buffers,
+    block: Block,
+    span: Span,
+    error: Option<Diagnostic>,
+}
+
+/// An operation that may not yet exist as an instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Expr<'a> {
+    pub op: Opcode,
+    pub ty: Type,
+    pub flags: Flags,
+    pub args: &'a [Value],
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(
+        func: &'a mut Function,
+        capabilities: &'a Capabilities,
+        cfg: &'a Cfg,
+        buffers: &'a mut Buffers,
+        legalizing: bool,
+    ) -> Self {
+        let span = func.span;
+        Rewriter {
+            func,
+            capabilities,
+            legalizing,
+            extra_results: 0,
+            folded_branches: false,
+            cfg,
+            buffers,
+            block: Function::ENTRY,
+            span,
+            error: None,
+        }
+    }
+
+    /// Says whether the graph has lost an edge.
+    pub fn run(mut self) -> Result<bool, Diagnostic> {
+        let buffers = &mut *self.buffers;
+        buffers.known.reset(self.func);
+        buffers.numbering.reset(self.func.values.len());
+        buffers.replacements.clear();
+        buffers.replacements.extend(self.func.values.keys());
+        crate::refill(&mut buffers.visited, self.func.blocks.len(), false);
+        crate::refill(&mut buffers.reached, self.func.blocks.len(), false);
+        for &block in self.cfg.dominator_order() {
+            if self.is_reachable(block) {
+                self.rewrite_block(block);
+            } else {
+                self.func.blocks[block].insts.clear();
+                self.func.blocks[block].terminator = Terminator::Unreachable;
+            }
+            self.buffers.visited[block.index()] = true;
+        }
+        if self.legalizing {
+            self.legalize_signature();
+        }
+        self.error.map_or(Ok(self.folded_branches), Err)
+    }
+
+    /// Whether a block may still run now that branches before it have been folded.
+    fn is_reachable(&mut self, block: Block) -> bool {
+        let Buffers { visited, reached, .. } = &mut *self.buffers;
+        let enters_cycle = |&from: &Block| !visited[from.index()] && !self.cfg.dominates(block, from);
+        reached[block.index()] = match self.cfg.idom(block) {
+            _ if block == Function::ENTRY => true,
+            dominator if !reached[dominator.index()] => false,
+            _ => reached[block.index()] || self.cfg.predecessors(block).iter().any(enters_cycle),
+        };
+        reached[block.index()]
+    }
+
+    fn rewrite_block(&mut self, block: Block) {
+        self.block = block;
+        let mut input = std::mem::take(&mut self.buffers.input);
+        input.clear();
+        input.extend_from_slice(&self.func.blocks[block].insts);
+        self.buffers.output.clear();
+        if block != Function::ENTRY {
+            self.rewrite_params(block);
+        } else if self.legalizing {
+            self.legalize_entry();
+        }
+        for &value in &input {
+            self.rewrite_inst(value);
+        }
+        self.rewrite_terminator(block);
+        self.func.blocks[block].insts.clone_from(&self.buffers.output);
+        self.buffers.input = input;
+    }
+
+    /// Learns what the edges seen so far say about each parameter, and replaces one that always gets the same value.
+    fn rewrite_params(&mut self, block: Block) {
+        for index in 0..self.func.blocks[block].params.len() {
+            let param = self.func.blocks[block].params[index];
+            let (mut only, mut unique, mut known) = (None, true, None::<Known>);
+            for arg in self.incoming(block, index, true) {
+                unique &= *only.get_or_insert(arg) == arg;
+                known = Some(known.map_or(self.known(arg), |known| known.either(self.known(arg))));
+            }
+            for arg in self.incoming(block, index, false) {
+                unique &= arg == param;
+                known = known.map(|known| around_loop(self.func, param, known, arg));
+            }
+            match (only, known) {
+                (Some(only), _) if unique => self.replace(param, only),
+                (_, Some(known)) => self.buffers.known.set(param, known),
+                _ => {}
+            }
+        }
+    }
+
+    /// The arguments for a block's parameter, on the edges that have or have not been rewritten.
+    fn incoming(&self, block: Block, index: usize, visited: bool) -> impl Iterator<Item = Value> + '_ {
+        let from =
+            self.cfg.predecessors(block).iter().filter(move |from| self.buffers.visited[from.index()] == visited);
+        let edges = from.flat_map(|&from| self.func.blocks[from].terminator.edges());
+        edges.filter(move |edge| edge.target == block).map(move |edge| edge.args[index])
+    }
+
+    #[inline]
+    fn rewrite_inst(&mut self, value: Value) {
+        let mut args = ValueList::new();
+        for arg in self.func.args_mut(value) {
+            *arg = self.buffers.replacements[arg.index()];
+            args.push(*arg);
+        }
+        let inst = self.func.values[value];
+        self.span = self.func.span_of(value);
+        let result = match self.reduce(Expr { op: inst.op, ty: inst.ty, flags: inst.flags, args: &args }) {
+            Some(simpler) => simpler,
+            None => self.place(value),
+        };
+        self.replace(value, result);
+    }
+
+    fn rewrite_terminator(&mut self, block: Block) {
+        let mut terminator = std::mem::take(&mut self.func.blocks[block].terminator);
+        terminator.for_each_use_mut(|value| *value = self.buffers.replacements[value.index()]);
+        if let Terminator::Branch(condition, edges) = &mut terminator {
+            if let Some(inverse) = self.negated(*condition) {
+                *condition = inverse;
+                edges.swap(0, 1);
+            }
+            let same = edges[0] == edges[1] || self.func.op(*condition) == Opcode::Undef;
+            if let Some(holds) = self.func.as_const(*condition).or(same.then_some(1)) {
+                self.folded_branches = true;
+                terminator = Terminator::Jump(edges[usize::from(holds == 0)].clone());
+            }
+        }
+        if let (Terminator::Return(values), true) = (&mut terminator, self.legalizing) {
+            self.legalize_return(values);
+        }
+        for edge in terminator.edges() {
+            self.buffers.reached[edge.target.index()] = true;
+        }
+        self.func.blocks[block].terminator = terminator;
+    }
+
+    pub fn replace(&mut self, old: Value, new: Value) {
+        self.buffers.replacements[old.index()] = new;
+    }
+
+    #[inline]
+    fn reduce(&mut self, expr: Expr<'_>) -> Option<Value> {
+        self.fold(expr).or_else(|| if self.legalizing { self.legalize(expr) } else { None })
+    }
+
+    /// The value of an operation, with as few new instructions as the rules can find.
+    pub fn emit(&mut self, op: Opcode, ty: Type, flags: Flags, args: &[Value]) -> Value {
+        let expr = Expr { op, ty, flags, args };
+        self.reduce(expr).unwrap_or_else(|| self.emit_exactly(expr))
+    }
+
+    /// The value of an operation, with no rule applied.
+    pub fn emit_exactly(&mut self, expr: Expr<'_>) -> Value {
+        let value = self.func.create(expr.op, expr.ty, expr.flags, expr.args, self.span);
+        self.buffers.known.cover(self.func);
+        self.place(value)
+    }
+
+    /// Appends an instruction to the block, unless an equal one dominates it.
+    #[inline]
+    fn place(&mut self, value: Value) -> Value {
+        let mut result = value;
+        if is_repeatable(self.func, value) {
+            result = self.buffers.numbering.find_or_add(self.func, self.cfg, value, self.block);
+        }
+        if result == value {
+            self.buffers.output.push(value);
+        } else {
+            self.func.values[result].flags = self.func.values[result].flags & self.func.values[value].flags;
+        }
+        // For a repeat too: what was known may have rested on a flag that has just been dropped.
+        self.buffers.known.update(self.func, result);
+        result
+    }
+
+    pub fn add_entry_param(&mut self, ty: Type) -> Value {
+        let param = self.func.add_param(Function::ENTRY, ty);
+        self.buffers.known.cover(self.func);
+        param
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let value = self.func.constant(ty, bits);
+        self.buffers.known.cover(self.func);
+        value
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        let value = self.func.undef(ty);
+        self.buffers.known.cover(self.func);
+        value
+    }
+
+    #[inline]
+    pub fn known(&self, value: Value) -> Known {
+        self.buffers.known.of(value)
+    }
+
+    /// Records that the current instruction cannot be compiled, and gives a value to carry on with.
+    #[cold]
+    pub fn refuse(&mut self, ty: Type, message: String, help: &str) -> Value {
+        self.error.get_or_insert_with(|| Diagnostic::error(self.span, message).help(help));
+        self.undef(ty)
+    }
+}
+
+/// Whether a load gives the same value whenever it runs.
+pub(crate) fn is_invariant(access: Access, space: AddressSpace) -> bool {
+    access.is_plain()
+        && (access.has(Access::INVARIANT) || matches!(space, AddressSpace::CONSTANT | AddressSpace::CONSTANT_32))
+}
+
+/// Whether an instruction gives the same value wherever its operands are the same.
+#[inline]
+pub(crate) fn is_repeatable(func: &Function, value: Value) -> bool {
+    match func.op(value) {
+        Opcode::Load(access) => is_invariant(access, crate::space_of(func, func.args(value)[0])),
+        op => op.is_pure(),
+    }
+}

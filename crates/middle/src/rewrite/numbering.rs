@@ -1,0 +1,71 @@
+//! Value numbering: a hash table from an operation and its operands to the last instruction that computed it.
+
+use crate::Cfg;
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
+use wavecc_ir::{Block, Function, Value};
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// Zero marks an empty slot.
+    hash: u32,
+    value: u32,
+    block: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Numbering {
+    /// A power of two of them, probed linearly and at most half full.
+    slots: Vec<Slot>,
+    used: usize,
+}
+
+impl Numbering {
+    pub fn reset(&mut self, expected: usize) {
+        crate::refill(&mut self.slots, (expected * 2).next_power_of_two().max(64), Slot::default());
+        self.used = 0;
+    }
+
+    /// An equal instruction that dominates `block`; failing that, `value`, which is remembered.
+    #[inline]
+    pub fn find_or_add(&mut self, func: &Function, cfg: &Cfg, value: Value, block: Block) -> Value {
+        let (inst, args) = (&func.values[value], func.args(value));
+        let mut hasher = FxHasher::default();
+        (std::mem::discriminant(&inst.op), inst.ty).hash(&mut hasher);
+        args.iter().for_each(|arg| arg.hash(&mut hasher));
+        let hash = hasher.finish() as u32 | 1 << 31;
+        let mask = self.slots.len() - 1;
+        let mut index = hash as usize & mask;
+        while self.slots[index].hash != 0 {
+            let slot = self.slots[index];
+            let other = Value::from_u32(slot.value);
+            if slot.hash == hash && func.op(other) == inst.op && func.ty(other) == inst.ty && func.args(other) == args {
+                if cfg.dominates(Block::from_u32(slot.block), block) {
+                    return other;
+                }
+                break;
+            }
+            index = (index + 1) & mask;
+        }
+        self.used += usize::from(self.slots[index].hash == 0);
+        self.slots[index] = Slot { hash, value: value.index() as u32, block: block.index() as u32 };
+        if self.used * 2 > self.slots.len() {
+            self.grow();
+        }
+        value
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Slot::default(); self.slots.len() * 4];
+        let mask = larger.len() - 1;
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.hash != 0) {
+            let mut index = slot.hash as usize & mask;
+            while self.slots[index].hash != 0 {
+                index = (index + 1) & mask;
+            }
+            self.slots[index] = slot;
+        }
+    }
+}
