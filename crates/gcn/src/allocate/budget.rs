@@ -18,11 +18,8 @@ impl<'a> Budget<'a> {
         let (at_least, at_most) = frame.waves_per_simd;
         let per_group = frame.max_workgroup_size.div_ceil(target.wave_size() * target.simds_per_cu());
         let min_waves = per_group.max(at_least).clamp(1, target.max_waves_per_simd());
-        let max_waves = if at_most == 0 {
-            target.max_waves_per_simd()
-        } else {
-            at_most.clamp(min_waves, target.max_waves_per_simd())
-        };
+        let by_lds = target.occupancy_with_lds(frame.lds_bytes, frame.max_workgroup_size);
+        let max_waves = if at_most == 0 { by_lds } else { at_most.min(by_lds) }.max(min_waves);
         Budget { frame, target, min_waves, max_waves }
     }
 

@@ -1,0 +1,181 @@
+//! What the order of one block's instructions must respect. Instructions are numbered within the block.
+
+use super::pressure::{Pressure, register};
+use crate::mir::{Arg, Inst, Kind};
+use wavecc_isa::{Implicit, Op, Operand, Special, Trait, Unit};
+
+/// Memories that cannot alias, as bits.
+const GLOBAL: u8 = 1;
+const LDS: u8 = 2;
+const SCRATCH: u8 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    /// Needs only its operands.
+    Arithmetic,
+    ScalarLoad,
+    LdsLoad,
+    VectorLoad,
+    /// Stays in order with the others of its class.
+    Fixed,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    pub class: Class,
+    /// It may not go before this instruction's place.
+    pub earliest: u32,
+    /// By file: the dwords it defines that are read, and those it is the last to read.
+    pub born: [i16; 2],
+    pub dying: [i16; 2],
+    /// Whether SCC is live just before it.
+    pub splits_scc: bool,
+    /// The last instruction that reads the SCC it writes, or itself.
+    pub last_scc_reader: u32,
+    producers: (u32, u32),
+}
+
+impl Fact {
+    pub fn is_load(&self) -> bool {
+        !matches!(self.class, Class::Arithmetic | Class::Fixed)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Facts {
+    pub insts: Vec<Fact>,
+    producers: Vec<u32>,
+    /// The last instruction that writes SCC.
+    scc_writer: u32,
+}
+
+pub(super) fn is_load(inst: &Inst) -> bool {
+    matches!(inst.kind, Kind::Real(op) if op.info().has(Trait::Load))
+}
+
+fn memories(op: Op) -> u8 {
+    match op.info().unit {
+        Unit::Ds => LDS,
+        Unit::Scratch => SCRATCH,
+        Unit::Smem | Unit::Global if !op.info().has(Trait::Lds) => GLOBAL,
+        Unit::Mubuf if !op.info().has(Trait::Lds) => GLOBAL | SCRATCH,
+        _ => GLOBAL | LDS | SCRATCH,
+    }
+}
+
+enum Effect {
+    Moves(Class),
+    Stores(u8),
+    /// Nothing passes it.
+    Fence,
+}
+
+fn effect(inst: &Inst, args: &[Arg]) -> Effect {
+    let op = match inst.kind {
+        _ if inst.has(Inst::OPENS_BLOCK | Inst::CLOSES_BLOCK) => return Effect::Fence,
+        Kind::Real(op) => op,
+        Kind::Build if !args[inst.uses()].iter().any(|arg| matches!(arg, Arg::Final(_))) => return Effect::Moves(Class::Arithmetic),
+        Kind::Build | Kind::Address(_) => return Effect::Moves(Class::Fixed),
+        Kind::Entry | Kind::Return | Kind::Wait(_) => return Effect::Fence,
+    };
+    let info = op.info();
+    let (mut names_vcc, mut writes_state) = ((info.reads | info.writes).contains(Implicit::VCC), false);
+    for (at, arg) in args[inst.defs().start..inst.uses().end].iter().enumerate() {
+        match arg {
+            Arg::Final(Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi | Special::Vccz | Special::Scc)) => names_vcc = true,
+            Arg::Final(Operand::Special(Special::Null) | Operand::None) => {}
+            Arg::Final(_) => writes_state |= at < inst.def_count.into(),
+            _ => {}
+        }
+    }
+    let stays = inst.has(Inst::SIDE_EFFECTS);
+    match info.unit {
+        _ if writes_state || info.writes.intersects(Implicit::EXEC | Implicit::M0) => Effect::Fence,
+        _ if info.has(Trait::Store) || info.has(Trait::Atomic) => Effect::Stores(memories(op)),
+        _ if stays => Effect::Fence,
+        _ if names_vcc => Effect::Moves(Class::Fixed),
+        Unit::Salu | Unit::Valu => Effect::Moves(Class::Arithmetic),
+        _ if !info.has(Trait::Load) => Effect::Moves(Class::Fixed),
+        Unit::Smem => Effect::Moves(Class::ScalarLoad),
+        Unit::Ds => Effect::Moves(Class::LdsLoad),
+        _ => Effect::Moves(Class::VectorLoad),
+    }
+}
+
+impl Facts {
+    /// The instructions of the block whose results this one reads, SCC included.
+    pub fn producers(&self, inst: usize) -> &[u32] {
+        let (start, end) = self.insts[inst].producers;
+        &self.producers[start as usize..end as usize]
+    }
+
+    /// `base` is the number of the block's first instruction in the program.
+    pub fn compute(&mut self, insts: &[Inst], args: &[Arg], base: usize, pressure: &Pressure) {
+        self.insts.clear();
+        self.producers.clear();
+        let (mut after_fence, mut after_store, mut scc_writer) = (0, [0; 3], 0);
+        for (at, inst) in (0..).zip(insts) {
+            let mut fact = self.operands(inst, args, base as u32, at, pressure);
+            fact.earliest = after_fence;
+            let stores = |bits: u8| (0..3).filter(move |memory| bits >> memory & 1 != 0);
+            match effect(inst, args) {
+                Effect::Moves(class) => fact.class = class,
+                Effect::Stores(bits) => stores(bits).for_each(|memory| after_store[memory] = at + 1),
+                Effect::Fence => after_fence = at + 1,
+            }
+            let (reads_scc, writes_scc) = match inst.kind {
+                Kind::Real(op) => {
+                    if fact.is_load() && !inst.has(Inst::INVARIANT) {
+                        fact.earliest = stores(memories(op)).map(|memory| after_store[memory]).fold(after_fence, u32::max);
+                    }
+                    let names_scc = args[inst.uses()].contains(&Arg::Final(Operand::Special(Special::Scc)));
+                    (names_scc || op.info().reads.contains(Implicit::SCC), op.info().writes.contains(Implicit::SCC))
+                }
+                kind => (false, matches!(kind, Kind::Address(_))),
+            };
+            if reads_scc {
+                self.producers.push(scc_writer);
+                fact.producers.1 += 1;
+            }
+            self.insts.push(fact);
+            if reads_scc {
+                self.keep_scc(scc_writer, at);
+            }
+            scc_writer = if writes_scc { at } else { scc_writer };
+        }
+        self.scc_writer = scc_writer;
+    }
+
+    /// Notes that the block's exit reads SCC.
+    pub fn keep_scc_to_end(&mut self) {
+        self.insts[self.scc_writer as usize].class = Class::Fixed;
+        self.keep_scc(self.scc_writer, self.insts.len() as u32 - 1);
+    }
+
+    fn keep_scc(&mut self, writer: u32, reader: u32) {
+        let previous = std::mem::replace(&mut self.insts[writer as usize].last_scc_reader, reader);
+        self.insts[previous as usize + 1..=reader as usize].iter_mut().for_each(|fact| fact.splits_scc = true);
+        // A writer moves only together with its one reader.
+        if previous != writer {
+            self.insts[writer as usize].class = Class::Fixed;
+        }
+    }
+
+    #[inline]
+    fn operands(&mut self, inst: &Inst, args: &[Arg], base: u32, at: u32, pressure: &Pressure) -> Fact {
+        let (first_producer, mut born, mut dying) = (self.producers.len() as u32, [0; 2], [0; 2]);
+        for reg in args[inst.defs()].iter().filter_map(register) {
+            born[reg.file() as usize] += pressure.intervals[reg.pieces()].iter().filter(|live| live.end > live.start).count() as i16;
+        }
+        let uses = &args[inst.uses()];
+        for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, register(arg)?))) {
+            let intervals = &pressure.intervals[reg.pieces()];
+            if !uses[..index].contains(&uses[index]) {
+                dying[reg.file() as usize] += intervals.iter().filter(|live| live.end == base + at && !live.ends_on_edge).count() as i16;
+            }
+            self.producers.extend(intervals[0].start.checked_sub(base).filter(|_| !intervals[0].is_param));
+        }
+        let producers = (first_producer, self.producers.len() as u32);
+        Fact { class: Class::Fixed, earliest: 0, born, dying, splits_scc: false, last_scc_reader: at, producers }
+    }
+}

@@ -1,0 +1,111 @@
+//! An estimate of register pressure, from one interval per piece in the order of the instructions.
+//!
+//! It is exact for straight code and loops, and a little high where a value is live on one side of a branch only.
+
+use crate::mir::{Arg, Exit, File, Program, Reg};
+use cranelift_entity::EntityRef;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub(super) struct Interval {
+    /// The instruction that defines it, or the first of its block for a parameter.
+    pub start: u32,
+    /// The instruction that reads it last, or the first one at which it is dead.
+    pub end: u32,
+    pub is_param: bool,
+    /// It lives on after the last instruction of some block that reads it.
+    pub ends_on_edge: bool,
+    file: File,
+}
+
+#[derive(Default)]
+pub(super) struct Pressure {
+    pub intervals: Vec<Interval>,
+    /// By file: the dwords that are live after each instruction.
+    profiles: [Vec<i16>; 2],
+    loop_ends: Vec<u32>,
+    /// The instructions of the loops around the current block, outermost first.
+    open_loops: Vec<Range<u32>>,
+}
+
+pub(super) fn register(arg: &Arg) -> Option<Reg> {
+    match *arg {
+        Arg::Reg(reg) | Arg::Pinned(reg, _) => Some(reg),
+        _ => None,
+    }
+}
+
+impl Pressure {
+    pub fn compute(&mut self, program: &Program) {
+        self.intervals.clear();
+        let unused = Interval { start: 0, end: 0, is_param: false, ends_on_edge: false, file: File::Scalar };
+        self.intervals.resize(program.piece_count as usize, unused);
+        self.loop_ends.clear();
+        self.loop_ends.resize(program.blocks.len(), 0);
+        for (block, data) in program.blocks.iter() {
+            if let Exit::Jump(header) = data.exit
+                && header <= block
+            {
+                self.loop_ends[header.index()] = data.insts.end;
+            }
+        }
+        self.open_loops.clear();
+        for (block, data) in program.blocks.iter() {
+            while self.open_loops.pop_if(|open| open.end <= data.insts.start).is_some() {}
+            let end = self.loop_ends[block.index()];
+            self.open_loops.extend((end > 0).then_some(data.insts.start..end));
+            data.scalar_params.iter().chain(&data.vector_params).for_each(|&reg| self.define(reg, data.insts.start, true));
+            for (at, inst) in data.insts.clone().zip(program.block_insts(block)) {
+                program.uses(inst).iter().filter_map(register).for_each(|reg| self.read(reg, at, false));
+                program.defs(inst).iter().filter_map(register).for_each(|reg| self.define(reg, at, false));
+            }
+            let arguments = data.scalar_args.iter().chain(&data.vector_args);
+            arguments.filter_map(register).for_each(|reg| self.read(reg, data.insts.end, true));
+        }
+        self.add_up(program.insts.len());
+    }
+
+    #[inline]
+    fn define(&mut self, reg: Reg, at: u32, is_param: bool) {
+        self.intervals[reg.pieces()].fill(Interval { start: at, end: at, is_param, ends_on_edge: false, file: reg.file() });
+    }
+
+    #[inline]
+    fn read(&mut self, reg: Reg, at: u32, is_on_edge: bool) {
+        // A value from outside a loop is needed until the loop ends.
+        let start = self.intervals[reg.pieces().start].start;
+        let entered = self.open_loops.get(self.open_loops.partition_point(|open| open.start <= start));
+        let (end, ends_on_edge) = entered.map_or((at, is_on_edge), |open| (open.end, true));
+        for interval in self.intervals[reg.pieces()].iter_mut().filter(|interval| interval.end <= end) {
+            (interval.end, interval.ends_on_edge) = (end, ends_on_edge);
+        }
+    }
+
+    fn add_up(&mut self, inst_count: usize) {
+        for profile in &mut self.profiles {
+            profile.clear();
+            profile.resize(inst_count + 1, 0);
+        }
+        // Wrapping is harmless: at such a pressure no estimate helps.
+        for interval in &self.intervals {
+            let profile = &mut self.profiles[interval.file as usize];
+            profile[interval.start as usize] = profile[interval.start as usize].wrapping_add(1);
+            profile[interval.end as usize] = profile[interval.end as usize].wrapping_sub(1);
+        }
+        for profile in &mut self.profiles {
+            let mut live = 0i16;
+            for change in profile {
+                live = live.wrapping_add(*change);
+                *change = live;
+            }
+        }
+    }
+
+    pub fn peaks(&self) -> [u32; 2] {
+        self.profiles.each_ref().map(|profile| profile.iter().fold(0, |peak, &live| live.max(peak)) as u32)
+    }
+
+    pub fn profiles(&mut self, insts: Range<usize>) -> [&mut [i16]; 2] {
+        self.profiles.each_mut().map(|profile| &mut profile[insts.clone()])
+    }
+}
