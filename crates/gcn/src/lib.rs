@@ -4,6 +4,7 @@ pub mod memory_model;
 pub mod allocate;
 pub mod mir;
 mod output;
+pub mod schedule;
 pub mod stream;
 
 pub use output::{CompiledFunction, KernelInputs, Relocation, Resources};

@@ -6,7 +6,8 @@
 use super::FileState;
 use crate::mir::{Arg, Block, BlockData, Exit, File, Inst, Kind, Program, Reg};
 use cranelift_entity::EntityRef;
-use wavecc_isa::{Operand, Target};
+use smallvec::SmallVec;
+use wavecc_isa::{Operand, Target, Trait, Unit};
 use wavecc_regalloc::{Function, Role, Value};
 
 /// A dword that is copied into a file from outside it.
@@ -26,6 +27,10 @@ struct Describer<'a> {
     scalar: &'a mut FileState,
     vector: &'a mut FileState,
     externals: &'a mut Vec<External>,
+    block_end: u32,
+    /// The current run of loads.
+    run_length: u32,
+    addresses: SmallVec<[Reg; 8]>,
 }
 
 pub(super) fn run(
@@ -43,8 +48,17 @@ pub(super) fn run(
     // Logical blocks are numbered without the others.
     let mut count = 0;
     let number = |data: &BlockData| (count, count += u32::from(data.is_logical)).0;
-    let logical_numbers: smallvec::SmallVec<[u32; 64]> = program.blocks.values().map(number).collect();
-    let mut describer = Describer { program, target, scalar, vector, externals };
+    let logical_numbers: SmallVec<[u32; 64]> = program.blocks.values().map(number).collect();
+    let mut describer = Describer {
+        program,
+        target,
+        scalar,
+        vector,
+        externals,
+        block_end: 0,
+        run_length: 0,
+        addresses: SmallVec::new(),
+    };
     for data in program.blocks.values() {
         describer.block(data, &logical_numbers);
     }
@@ -93,6 +107,7 @@ impl Describer<'_> {
 
     fn block(&mut self, data: &BlockData, logical_numbers: &[u32]) {
         let program = self.program;
+        self.block_end = data.insts.end;
         self.scalar.start_block(&data.scalar_params);
         let body = body(program, data);
         if data.is_logical {
@@ -144,13 +159,53 @@ impl Describer<'_> {
             self.function(reg.file()).push_use(Value::Reg(reg), pin);
             read[reg.file() as usize] = true;
         }
+        let replayed = self.extend_replayed_run(at);
+        replayed.into_iter().for_each(|file| read[file as usize] = true);
         for file in [File::Scalar, File::Vector] {
             let (is_written, is_read) = (written[file as usize], read[file as usize]);
             if is_written || is_read {
-                let role = if is_written && is_read { self.role(inst, file) } else { Role::Plain };
+                let role = match is_written && is_read {
+                    true if replayed == Some(file) => Role::EarlyClobber,
+                    true => self.role(inst, file),
+                    false => Role::Plain,
+                };
                 if file == File::Scalar { self.scalar.end_inst(role, at) } else { self.vector.end_inst(role, at) }
             }
         }
+    }
+
+    /// The file that a plain load writes, if a page fault could replay it.
+    fn replayable(&self, at: u32) -> Option<File> {
+        let inst = self.program.insts.get(at as usize).filter(|inst| !inst.has(Inst::TIED))?;
+        let Kind::Real(op) = inst.kind else { return None };
+        let info = op.info();
+        let replays = info.has(Trait::Load) && (info.unit == Unit::Smem || info.unit.is_vmem());
+        self.program.defs(inst).first().and_then(file_of).filter(|_| replays)
+    }
+
+    /// Neighbouring loads replay together, so none may overwrite an address of any: the last one reads them all.
+    /// Otherwise they would have to be kept apart by `s_nop`. Returns the file if the instruction ends such a run.
+    #[inline]
+    fn extend_replayed_run(&mut self, at: u32) -> Option<File> {
+        const MAX_HELD: u32 = 8;
+        let file = self.target.xnack().may_be_on().then(|| self.replayable(at))??;
+        let uses = self.program.uses(&self.program.insts[at as usize]).iter().filter_map(register);
+        for (reg, _) in uses.filter(|(reg, _)| reg.file() == file) {
+            if !self.addresses.contains(&reg) {
+                self.addresses.push(reg);
+            }
+        }
+        self.run_length += 1;
+        let held: u32 = self.addresses.iter().map(|reg| reg.dwords()).sum();
+        if at + 1 < self.block_end && self.replayable(at + 1) == Some(file) && held < MAX_HELD {
+            return None;
+        }
+        // A scalar load of several dwords may also be replayed in part.
+        let is_run = std::mem::take(&mut self.run_length) > 1 || file == File::Scalar;
+        for reg in std::mem::take(&mut self.addresses) {
+            self.function(file).push_use(Value::Reg(reg), None);
+        }
+        is_run.then_some(file)
     }
 
     /// The role in a file that the instruction both reads and writes.

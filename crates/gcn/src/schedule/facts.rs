@@ -74,7 +74,9 @@ fn effect(inst: &Inst, args: &[Arg]) -> Effect {
     let op = match inst.kind {
         _ if inst.has(Inst::OPENS_BLOCK | Inst::CLOSES_BLOCK) => return Effect::Fence,
         Kind::Real(op) => op,
-        Kind::Build if !args[inst.uses()].iter().any(|arg| matches!(arg, Arg::Final(_))) => return Effect::Moves(Class::Arithmetic),
+        Kind::Build if !args[inst.uses()].iter().any(|arg| matches!(arg, Arg::Final(_))) => {
+            return Effect::Moves(Class::Arithmetic);
+        }
         Kind::Build | Kind::Address(_) => return Effect::Moves(Class::Fixed),
         Kind::Entry | Kind::Return | Kind::Wait(_) => return Effect::Fence,
     };
@@ -82,7 +84,9 @@ fn effect(inst: &Inst, args: &[Arg]) -> Effect {
     let (mut names_vcc, mut writes_state) = ((info.reads | info.writes).contains(Implicit::VCC), false);
     for (at, arg) in args[inst.defs().start..inst.uses().end].iter().enumerate() {
         match arg {
-            Arg::Final(Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi | Special::Vccz | Special::Scc)) => names_vcc = true,
+            Arg::Final(Operand::Special(
+                Special::Vcc | Special::VccLo | Special::VccHi | Special::Vccz | Special::Scc,
+            )) => names_vcc = true,
             Arg::Final(Operand::Special(Special::Null) | Operand::None) => {}
             Arg::Final(_) => writes_state |= at < inst.def_count.into(),
             _ => {}
@@ -126,7 +130,8 @@ impl Facts {
             let (reads_scc, writes_scc) = match inst.kind {
                 Kind::Real(op) => {
                     if fact.is_load() && !inst.has(Inst::INVARIANT) {
-                        fact.earliest = stores(memories(op)).map(|memory| after_store[memory]).fold(after_fence, u32::max);
+                        fact.earliest =
+                            stores(memories(op)).map(|memory| after_store[memory]).fold(after_fence, u32::max);
                     }
                     let names_scc = args[inst.uses()].contains(&Arg::Final(Operand::Special(Special::Scc)));
                     (names_scc || op.info().reads.contains(Implicit::SCC), op.info().writes.contains(Implicit::SCC))
@@ -165,13 +170,15 @@ impl Facts {
     fn operands(&mut self, inst: &Inst, args: &[Arg], base: u32, at: u32, pressure: &Pressure) -> Fact {
         let (first_producer, mut born, mut dying) = (self.producers.len() as u32, [0; 2], [0; 2]);
         for reg in args[inst.defs()].iter().filter_map(register) {
-            born[reg.file() as usize] += pressure.intervals[reg.pieces()].iter().filter(|live| live.end > live.start).count() as i16;
+            born[reg.file() as usize] +=
+                pressure.intervals[reg.pieces()].iter().filter(|live| live.end > live.start).count() as i16;
         }
         let uses = &args[inst.uses()];
         for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, register(arg)?))) {
             let intervals = &pressure.intervals[reg.pieces()];
             if !uses[..index].contains(&uses[index]) {
-                dying[reg.file() as usize] += intervals.iter().filter(|live| live.end == base + at && !live.ends_on_edge).count() as i16;
+                dying[reg.file() as usize] +=
+                    intervals.iter().filter(|live| live.end == base + at && !live.ends_on_edge).count() as i16;
             }
             self.producers.extend(intervals[0].start.checked_sub(base).filter(|_| !intervals[0].is_param));
         }

@@ -168,7 +168,9 @@ impl Hoister<'_> {
                     _ if other == inst => {}
                     State::Done | State::Chosen => {}
                     State::InFlight => return Err(now as u32 + 1),
-                    State::Waiting if !can_move => return Err(if self.facts.insts[other as usize].is_load() { now as u32 } else { other } + 1),
+                    State::Waiting if !can_move => {
+                        return Err(if self.facts.insts[other as usize].is_load() { now as u32 } else { other } + 1);
+                    }
                     State::Waiting if self.b.cone.len() == MAX_CONE => return Err((now + PAUSE) as u32),
                     State::Waiting => {
                         self.b.states[other as usize] = State::Chosen;
@@ -185,7 +187,10 @@ impl Hoister<'_> {
     fn reserve(&mut self, load: usize, now: usize) -> bool {
         let mut grows = [false; 2];
         self.shift(now, 1);
-        self.b.cone.iter().for_each(|&inst| (0..2).for_each(|file| grows[file] |= self.facts.insts[inst as usize].born[file] > 0));
+        self.b
+            .cone
+            .iter()
+            .for_each(|&inst| (0..2).for_each(|file| grows[file] |= self.facts.insts[inst as usize].born[file] > 0));
         let peak = |file: usize| self.profiles[file][now..load].iter().fold(0, |peak, &live| live.max(peak));
         let fits = (0..2).all(|file| !grows[file] || peak(file) <= self.limits[file]);
         if !fits {

@@ -54,7 +54,10 @@ impl Pressure {
             while self.open_loops.pop_if(|open| open.end <= data.insts.start).is_some() {}
             let end = self.loop_ends[block.index()];
             self.open_loops.extend((end > 0).then_some(data.insts.start..end));
-            data.scalar_params.iter().chain(&data.vector_params).for_each(|&reg| self.define(reg, data.insts.start, true));
+            data.scalar_params
+                .iter()
+                .chain(&data.vector_params)
+                .for_each(|&reg| self.define(reg, data.insts.start, true));
             for (at, inst) in data.insts.clone().zip(program.block_insts(block)) {
                 program.uses(inst).iter().filter_map(register).for_each(|reg| self.read(reg, at, false));
                 program.defs(inst).iter().filter_map(register).for_each(|reg| self.define(reg, at, false));
@@ -67,7 +70,13 @@ impl Pressure {
 
     #[inline]
     fn define(&mut self, reg: Reg, at: u32, is_param: bool) {
-        self.intervals[reg.pieces()].fill(Interval { start: at, end: at, is_param, ends_on_edge: false, file: reg.file() });
+        self.intervals[reg.pieces()].fill(Interval {
+            start: at,
+            end: at,
+            is_param,
+            ends_on_edge: false,
+            file: reg.file(),
+        });
     }
 
     #[inline]
