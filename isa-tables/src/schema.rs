@@ -191,6 +191,8 @@ named! {
         Transcendental = "trans", Compare = "compare", Dot = "dot", Matrix = "matrix", Sparse = "sparse",
         /// The widths of the multiplicands follow `cbsz` and `blgp`.
         MixedFormats = "mixed-formats",
+        /// Writes the byte of its destination that `op_sel` picks.
+        PicksByte = "picks-byte",
         TruthTable = "truth-table", CrossLane = "cross-lane", IgnoresExec = "ignores-exec",
         /// May read one scalar value, whatever the constant bus carries.
         OneScalar = "one-scalar",

@@ -40,6 +40,8 @@ pub enum Problem {
     NotAllowed,
     Required,
     AddressMode,
+    /// The parts that an image address should have.
+    AddressParts(u8),
     SameBank,
 }
 
@@ -67,6 +69,7 @@ impl fmt::Display for Problem {
             Self::NotAllowed => "the instruction does not take this modifier here",
             Self::Required => "the instruction needs this modifier with these operands",
             Self::AddressMode => "this processor cannot address memory with these operands",
+            Self::AddressParts(count) => return write!(f, "with these modifiers the address is a list of {count}"),
             Self::SameBank => "the two halves must use different VGPR banks",
         })
     }

@@ -2,8 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::encode::Fault;
 use crate::shape::Shape;
-use crate::{Feature, Generation, Inst, Modifier, Modifiers, OperandInfo, Role, Trait};
+use crate::{Feature, Generation, Inst, Modifier, Modifiers, OperandInfo, Place, Problem, Role, Trait};
 
 /// The dwords of each separately named part of an address.
 pub(crate) type Parts = SmallVec<[u8; 16]>;
@@ -81,4 +82,29 @@ pub(crate) fn dwords(shape: &Shape, inst: &Inst, operand: &OperandInfo) -> u8 {
         Role::Addr => Some(address_dwords(shape, mods)).filter(|&dwords| dwords <= 12).unwrap_or(16),
         _ => operand.dwords,
     }
+}
+
+/// Whether an address tuple of `width` registers will do where `dwords` are needed.
+pub(crate) fn address_fits(shape: &Shape, width: u8, dwords: u8) -> bool {
+    if has_dim(shape) {
+        width == 8 && (5..8).contains(&dwords) || width == 16 && dwords > 8
+    } else {
+        (1..=16).contains(&width)
+    }
+}
+
+pub(crate) fn check(shape: &Shape, inst: &Inst) -> Result<(), Fault> {
+    let further = inst.mods.further_addresses();
+    let parts = address_parts(shape, &inst.mods);
+    let address = Place::Src(shape.info.src.iter().position(|it| it.role == Role::Addr).unwrap_or(0) as u8);
+    // GFX12 has no other way to give an address than part by part.
+    let in_parts = further.len() > 0 || !shape.layout.field(Role::Addresses).bits.is_empty();
+    let last_may_be_wide = shape.target.generation() >= Generation::Gfx11;
+    if in_parts && (further.len() + 1 != parts.len() || !last_may_be_wide && parts.iter().any(|&dwords| dwords > 1)) {
+        return Err((address, Problem::AddressParts(parts.len() as u8)));
+    }
+    if further.zip(&parts[1..]).any(|(index, &dwords)| u32::from(index) + u32::from(dwords) > 256) {
+        return Err((address, Problem::NoSuchRegister));
+    }
+    Ok(())
 }

@@ -97,6 +97,19 @@ pub enum Operand {
 }
 
 impl Operand {
+    /// The tuple of `dwords` registers that starts where this one does. Other operands stay as they are.
+    #[must_use]
+    pub fn with_dwords(mut self, width: u8) -> Self {
+        if let Self::Sgpr { dwords, .. }
+        | Self::Vgpr { dwords, .. }
+        | Self::Agpr { dwords, .. }
+        | Self::Ttmp { dwords, .. } = &mut self
+        {
+            *dwords = width;
+        }
+        self
+    }
+
     /// The registers it spans; 0 for constants and for named sources of no fixed width.
     #[inline]
     pub fn dwords(self) -> u8 {

@@ -1,18 +1,26 @@
 //! AMDGPU targets and instructions: encode, decode, print and parse.
 
 mod constants;
+mod decode;
+mod dpp;
+mod encode;
 mod error;
 mod image;
 mod inst;
 mod modifiers;
+mod rules;
 mod shape;
 mod spelling;
+mod syntax;
 mod target;
 mod waitcnt;
 
+pub use decode::{decode, decode_dual};
+pub use encode::{check, check_dual, encode, encode_dual, encoded_size};
 pub use error::{DecodeError, EncodeError, Place, Problem};
 pub use inst::{Form, Inst, Operand};
 pub use modifiers::{Modifiers, RareModifiers};
+pub use syntax::{ParseError, Parsed, parse, parse_with, print, print_dual};
 pub use target::{Os, Setting, Target, TargetError};
 pub use waitcnt::Waitcnt;
 pub use wavecc_isa_tables::{

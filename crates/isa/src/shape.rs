@@ -93,12 +93,6 @@ impl<'t> Shape<'t> {
         self.layout.format.is_short() && self.is_half(operand)
     }
 
-    /// A bit for each source, and `DST_HALF` for the destination, where `pick` holds.
-    pub fn operand_bits(&self, pick: impl Fn(&OperandInfo) -> bool) -> u32 {
-        let sources = self.info.src.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(pick(operand)));
-        sources | u32::from(self.info.dst.first().is_some_and(&pick)) << DST_HALF
-    }
-
     pub fn source_bits(&self) -> u32 {
         (1 << self.info.src.len()) - 1
     }
@@ -172,7 +166,8 @@ impl<'t> Shape<'t> {
                 self.source_bits() & all(info.dst.iter().chain(info.src).all(|it| it.files != crate::Files::AGPR))
             }
             Modifier::OpSel if layout.format == Format::Vop3 || layout.format == Format::Vinterp => {
-                (self.source_bits() | 1 << DST_HALF | self.implied_op_sel()) & all(self.has(Trait::OpSel))
+                (self.source_bits() | 1 << DST_HALF | u32::from(self.picks_dst_byte()) << 2)
+                    & all(self.has(Trait::OpSel))
             }
             Modifier::OpSel | Modifier::OpSelHi => self.source_bits() & all(self.has(Trait::OpSel)),
             Modifier::Clamp => all(sdwa || self.has(Trait::Clamp)),
@@ -197,9 +192,9 @@ impl<'t> Shape<'t> {
         }
     }
 
-    /// The bits of `op_sel` beyond the sources that some conversions use to pick a byte of their destination.
-    fn implied_op_sel(&self) -> u32 {
-        if self.info.has(Trait::Tied) && self.target.generation() == Generation::Gfx9 { 0b100 } else { 0 }
+    /// Whether bits 2 and 3 of `op_sel` pick a byte of the destination, as in CDNA's narrowing conversions.
+    pub fn picks_dst_byte(&self) -> bool {
+        self.target.generation() == Generation::Gfx9 && self.info.has(Trait::PicksByte)
     }
 
     fn may_load_to_lds(&self) -> bool {
