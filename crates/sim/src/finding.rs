@@ -102,6 +102,11 @@ impl Fault {
         Fault(Box::new((kind, message.into(), None)))
     }
 
+    pub fn at(self, kernel: &str, address: u64, instruction: String) -> Finding {
+        let (kind, message, lane) = *self.0;
+        Finding { kind, message, kernel: kernel.to_owned(), address, instruction, wave: None, lane }
+    }
+
     pub fn in_lane(mut self, lane: usize) -> Fault {
         self.0.2 = Some(lane as u32);
         self

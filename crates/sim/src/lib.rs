@@ -1,10 +1,15 @@
 //! A strict AMDGPU simulator and an IR interpreter.
 
+mod alu;
 mod cases;
 mod finding;
 mod float;
 mod launch;
+mod machine;
+mod registers;
+mod rules;
 
 pub use cases::Case;
 pub use finding::{Error, Finding, FindingKind};
 pub use launch::{Arg, Buffer, Launch, Options, Outcome, Progress, Step};
+pub use machine::Simulator;

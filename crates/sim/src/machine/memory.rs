@@ -1,0 +1,251 @@
+//! Global memory and scratch, with bounds and a shadow of undefined bits.
+//!
+//! Each allocation sits alone in a 64 GiB slot, so a stray address hits nothing. Buffers start just below a multiple
+//! of 4 GiB, so that code which drops the carry of an address addition fails.
+
+use super::wave::GARBAGE;
+use crate::finding::{Fault, FindingKind};
+use std::ops::Range;
+
+const SLOT_BITS: u32 = 36;
+/// Scratch and the two apertures of flat addresses lie above every slot.
+pub(super) const SCRATCH_BASE: u64 = 0x6fff_ffff_0000;
+pub(crate) const SHARED_APERTURE: u64 = 0x1000 << 48;
+pub(crate) const PRIVATE_APERTURE: u64 = 0x2000 << 48;
+pub(super) const MAX_ALLOCATIONS: usize = (SCRATCH_BASE >> SLOT_BITS) as usize - 1;
+
+/// Up to 16 bytes on their way between registers and memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Data {
+    pub bits: u128,
+    pub undefined: u128,
+}
+
+#[inline]
+pub(super) fn byte_mask(bytes: usize) -> u128 {
+    const MASKS: [u128; 17] = {
+        let (mut masks, mut bytes) = ([0; 17], 1);
+        while bytes <= 16 {
+            masks[bytes] = u128::MAX >> (128 - 8 * bytes);
+            bytes += 1;
+        }
+        masks
+    };
+    MASKS[bytes]
+}
+
+/// Bytes with 16 spare ones at the end, so that every access can be one unaligned 128-bit move.
+#[derive(Clone, Default)]
+pub(super) struct Plane(Vec<u8>);
+
+impl Plane {
+    pub fn filled(size: usize, byte: u8) -> Plane {
+        Plane(vec![byte; size + 16])
+    }
+
+    pub fn clear(&mut self) {
+        self.0.fill(0);
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> u128 {
+        self.0[at..].first_chunk().map_or(0, |bytes| u128::from_le_bytes(*bytes))
+    }
+
+    #[inline]
+    pub fn set(&mut self, at: usize, mask: u128, bits: u128) {
+        let merged = self.get(at) & !mask | bits & mask;
+        self.0[at..][..16].copy_from_slice(&merged.to_le_bytes());
+    }
+}
+
+/// Memory and its shadow. The spare bytes are undefined.
+#[derive(Clone, Default)]
+pub(super) struct Bytes {
+    bits: Plane,
+    undefined: Plane,
+}
+
+impl Bytes {
+    pub fn undefined(size: usize) -> Bytes {
+        Bytes { bits: Plane::filled(size, GARBAGE as u8), undefined: Plane::filled(size, 0xff) }
+    }
+
+    /// Defines bytes that exist already.
+    pub fn put(&mut self, at: usize, bytes: &[u8]) {
+        self.bits.0[at..][..bytes.len()].copy_from_slice(bytes);
+        self.undefined.0[at..][..bytes.len()].fill(0);
+    }
+
+    pub fn of(bytes: &[u8]) -> Bytes {
+        let mut all = Bytes::undefined(bytes.len());
+        all.put(0, bytes);
+        all
+    }
+
+    pub fn len(&self) -> usize {
+        self.bits.0.len().saturating_sub(16)
+    }
+
+    #[inline]
+    pub fn read(&self, at: usize, size: usize) -> Data {
+        Data { bits: self.bits.get(at) & byte_mask(size), undefined: self.undefined.get(at) & byte_mask(size) }
+    }
+
+    #[inline]
+    pub fn write(&mut self, at: usize, size: usize, data: Data) {
+        self.bits.set(at, byte_mask(size), data.bits);
+        self.undefined.set(at, byte_mask(size), data.undefined);
+    }
+
+    /// The contents and their shadow, which is empty if every bit is defined.
+    pub fn into_parts(self) -> (Vec<u8>, Vec<u8>) {
+        let (size, Bytes { bits: Plane(mut bits), undefined: Plane(mut undefined) }) = (self.len(), self);
+        bits.truncate(size);
+        undefined.truncate(if undefined[..size].iter().any(|&byte| byte != 0) { size } else { 0 });
+        (bits, undefined)
+    }
+}
+
+/// Whether a load of `size` bytes at `at` may run past `end`, which leaves the excess undefined. Compilers widen
+/// aligned loads, which cannot fault since they stay within an aligned block that begins in bounds.
+#[inline]
+pub(super) fn may_overrun(at: u64, size: usize, end: u64) -> bool {
+    at < end && at.is_multiple_of(size.next_power_of_two() as u64)
+}
+
+pub(super) struct Allocation {
+    name: String,
+    base: u64,
+    pub bytes: Bytes,
+    /// The mapped parts, and whether each can be written.
+    parts: Vec<(Range<u64>, bool)>,
+    /// The bytes that vector instructions have written. Absent until one does.
+    stored: Option<Plane>,
+}
+
+#[derive(Default)]
+pub(super) struct Global {
+    pub allocations: Vec<Allocation>,
+}
+
+impl Global {
+    /// The middle of the slot that the `index`th allocation gets.
+    pub const fn slot(index: usize) -> u64 {
+        (index as u64 + 1) << SLOT_BITS
+    }
+
+    pub fn slot_of(address: u64) -> usize {
+        ((address.wrapping_add(1 << (SLOT_BITS - 1)) >> SLOT_BITS) as usize).wrapping_sub(1)
+    }
+
+    /// Maps memory `before` bytes below the middle of the next slot, and returns its address.
+    pub fn map(&mut self, name: String, before: u64, bytes: Bytes, parts: Vec<(Range<u64>, bool)>) -> u64 {
+        let base = Global::slot(self.allocations.len()) - before;
+        self.allocations.push(Allocation { name, base, bytes, parts, stored: None });
+        base
+    }
+
+    pub fn allocate(&mut self, name: impl Into<String>, bytes: Bytes, writable: bool) -> u64 {
+        let whole = 0..bytes.len() as u64;
+        self.map(name.into(), 256, bytes, vec![(whole, writable)])
+    }
+
+    /// The allocation and the offset into it.
+    #[inline]
+    fn locate(&self, address: u64, size: usize, writes: bool) -> Result<(usize, usize), Fault> {
+        let index = Global::slot_of(address);
+        if let Some(allocation) = self.allocations.get(index) {
+            let at = address.wrapping_sub(allocation.base);
+            let allows = |(part, writable): &(Range<u64>, bool)| {
+                let fits = part.contains(&at) && at + size as u64 <= part.end;
+                if writes { fits && *writable } else { fits || (at >= part.start && may_overrun(at, size, part.end)) }
+            };
+            if allocation.parts.iter().any(allows) {
+                return Ok((index, at as usize));
+            }
+        }
+        Err(self.refusal(address, size, writes))
+    }
+
+    #[cold]
+    fn refusal(&self, address: u64, size: usize, writes: bool) -> Fault {
+        let access = format!("{} of {size} bytes at {address:#x}", if writes { "write" } else { "read" });
+        let message = match self.allocations.get(Global::slot_of(address)) {
+            None => format!("{access}, where nothing is mapped"),
+            Some(Allocation { name, base, bytes, .. }) => {
+                let offset = address.wrapping_sub(*base) as i64;
+                if writes && self.locate(address, 1, false).is_ok() && self.locate(address, 1, true).is_err() {
+                    format!("{access}: offset {offset} of {name} is read-only")
+                } else {
+                    format!("{access} is out of bounds: offset {offset} of {name}, which has {} bytes", bytes.len())
+                }
+            }
+        };
+        Fault::new(FindingKind::BadAccess, message)
+    }
+
+    #[inline]
+    pub fn read(&self, address: u64, size: usize) -> Result<Data, Fault> {
+        let (index, at) = self.locate(address, size, false)?;
+        Ok(self.allocations[index].bytes.read(at, size))
+    }
+
+    #[inline]
+    pub fn write(&mut self, address: u64, size: usize, data: Data) -> Result<(), Fault> {
+        let (index, at) = self.locate(address, size, true)?;
+        let Allocation { bytes, stored, .. } = &mut self.allocations[index];
+        bytes.write(at, size, data);
+        stored.get_or_insert_with(|| Plane::filled(bytes.len(), 0)).set(at, byte_mask(size), u128::MAX);
+        Ok(())
+    }
+
+    /// Whether the dispatch has written any of these bytes, so that the scalar cache may hold older ones.
+    pub fn was_stored(&self, address: u64, size: usize) -> bool {
+        self.locate(address, size, false).is_ok_and(|(index, at)| {
+            self.allocations[index].stored.as_ref().is_some_and(|stored| stored.get(at) & byte_mask(size) != 0)
+        })
+    }
+}
+
+/// The private memory of one wave's lanes. A lane's part is made when it is first written.
+pub(super) struct Scratch {
+    bytes_per_lane: u32,
+    lanes: Vec<Bytes>,
+}
+
+impl Scratch {
+    pub fn new(bytes_per_lane: u32) -> Scratch {
+        Scratch { bytes_per_lane, lanes: Vec::new() }
+    }
+
+    fn check(&self, at: u64, size: usize, writes: bool) -> Result<usize, Fault> {
+        let end = u64::from(self.bytes_per_lane);
+        if at.saturating_add(size as u64) <= end || (!writes && may_overrun(at, size, end)) {
+            return Ok(at as usize);
+        }
+        let message = format!("{size} bytes at scratch offset {} are out of bounds: a lane has {end}", at as i64);
+        Err(Fault::new(FindingKind::BadAccess, message))
+    }
+
+    pub fn read(&self, lane: usize, at: u64, size: usize) -> Result<Data, Fault> {
+        let at = self.check(at, size, false)?;
+        let unwritten = Data { bits: u128::from_le_bytes([GARBAGE as u8; 16]) & byte_mask(size), undefined: byte_mask(size) };
+        Ok(self.lanes.get(lane).filter(|bytes| at < bytes.len()).map_or(unwritten, |bytes| bytes.read(at, size)))
+    }
+
+    pub fn write(&mut self, lane: usize, at: u64, size: usize, data: Data) -> Result<(), Fault> {
+        let at = self.check(at, size, true)?;
+        if self.lanes.len() <= lane {
+            self.lanes.resize_with(lane + 1, Bytes::default);
+        }
+        let bytes = &mut self.lanes[lane];
+        if bytes.len() < at + size {
+            let room = (at + size).next_power_of_two().max(256) + 16;
+            bytes.bits.0.resize(room, GARBAGE as u8);
+            bytes.undefined.0.resize(room, 0xff);
+        }
+        bytes.write(at, size, data);
+        Ok(())
+    }
+}
