@@ -1,5 +1,6 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
 
+pub mod late;
 pub mod memory_model;
 pub mod allocate;
 pub mod mir;

@@ -1,0 +1,66 @@
+//! Turns single items into the sequences they stand for, early enough that waits and hazards see every instruction.
+
+use wavecc_isa::{Feature, Inst, Op, Operand, Target};
+
+use super::flow::Insertions;
+use super::registers::Regs;
+use crate::stream::{Item, Stream};
+
+pub(super) fn run(stream: &mut Stream, target: &Target, out: &mut Insertions) {
+    // The shift erratum needs the register after the amount to lie outside the wave's allocation.
+    let last_vgpr = stream.vgprs.checked_sub(1).filter(|last| last % 8 == 7 && target.has(Feature::Shift64HighRegBug));
+    let bad_amount = last_vgpr.map(|index| vgpr(index as u8));
+    for (position, item) in stream.items.iter_mut().enumerate() {
+        out.position = position;
+        match item {
+            &mut Item::Address { sgpr, symbol } => *item = address(sgpr, symbol, target, out),
+            Item::Inst(shift @ Inst { op: Op::VLshlrevB64 | Op::VLshrrevB64 | Op::VAshrrevI64, .. })
+                if Some(shift.src[0]) == bad_amount =>
+            {
+                move_shift_amount(shift, out);
+            }
+            _ => {}
+        }
+    }
+    out.apply(&mut stream.items);
+}
+
+fn vgpr(index: u8) -> Operand {
+    Operand::Vgpr { index, dwords: 1 }
+}
+
+/// Returns the last item of the sequence.
+fn address(sgpr: u8, symbol: u32, target: &Target, out: &mut Insertions) -> Item {
+    let [low, high] = [sgpr, sgpr + 1].map(|index| Operand::Sgpr { index, dwords: 1 });
+    out.push(Inst::new(Op::SGetpcB64, &[Operand::Sgpr { index: sgpr, dwords: 2 }], &[]));
+    if target.has(Feature::GetpcZeroExtends) {
+        out.push(Inst::new(Op::SSextI32I16, &[high], &[high]));
+    }
+    // Not zero, so that a disassembly of the unrelocated code cannot be assembled to an inline constant.
+    let field = Operand::Literal(0x8000_0000);
+    out.push(Inst::new(Op::SAddU32, &[low], &[low, field]));
+    out.push_item(Item::Relocation { symbol, is_high_half: false });
+    out.push(Inst::new(Op::SAddcU32, &[high], &[high, field]));
+    Item::Relocation { symbol, is_high_half: true }
+}
+
+/// Swaps the pair that holds the amount with a low pair that the shift does not use, and back again.
+fn move_shift_amount(shift: &mut Inst, out: &mut Insertions) {
+    let Operand::Vgpr { index: amount, .. } = shift.src[0] else { return };
+    let operands = [shift.dst[0], shift.src[1]].map(Regs::of);
+    let is_free =
+        |&index: &u8| !operands.iter().any(|regs| regs.overlaps(Regs::of(Operand::Vgpr { index, dwords: 2 })));
+    // Two aligned operands cannot cover all three pairs.
+    let (from, to) = (amount - 1, [0, 2].into_iter().find(is_free).unwrap_or(4));
+    for operand in shift.dst.iter_mut().chain(&mut shift.src) {
+        if let Operand::Vgpr { index, .. } = operand
+            && *index >= from
+        {
+            *index -= from - to;
+        }
+    }
+    for _ in 0..2 {
+        (0..2).for_each(|half| out.push(Inst::new(Op::VSwapB32, &[vgpr(to + half)], &[vgpr(from + half)])));
+        out.position += 1;
+    }
+}
