@@ -32,7 +32,8 @@ pub enum Arg {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Definitions are the instruction's `dst` and uses its `src`, legal in its longest form without SDWA or DPP.
-    /// The short form is chosen after allocation.
+    /// The short form is chosen after allocation. If it has a literal that the long form cannot take, it is legal
+    /// in the short one as it stands.
     Real(Op),
     /// Defines one register as its uses laid end to end; with one use it is a copy. A vector register may be built
     /// from scalar ones. With only constants it may be repeated instead of kept.
@@ -71,6 +72,8 @@ impl Inst {
     pub const SIDE_EFFECTS: u8 = 1 << 4;
     /// A load from memory that nothing writes, which may pass any store.
     pub const INVARIANT: u8 = 1 << 5;
+    /// Changes the floating-point mode, so no arithmetic may cross it.
+    pub const SCHEDULING_BARRIER: u8 = 1 << 6;
 
     pub fn has(&self, flag: u8) -> bool {
         self.flags & flag != 0
@@ -115,6 +118,23 @@ pub struct BlockData {
     pub vector_args: SmallVec<[Arg; 2]>,
 }
 
+impl BlockData {
+    /// An empty block that starts at an index of `Program::insts`.
+    pub fn new(start: u32, is_logical: bool, loop_depth: u16) -> BlockData {
+        BlockData {
+            insts: start..start,
+            exit: Exit::End,
+            logical_successors: SmallVec::new(),
+            is_logical,
+            loop_depth,
+            scalar_params: SmallVec::new(),
+            vector_params: SmallVec::new(),
+            scalar_args: SmallVec::new(),
+            vector_args: SmallVec::new(),
+        }
+    }
+}
+
 /// What register allocation must know of the function's surroundings.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frame {
@@ -145,6 +165,14 @@ pub struct Program {
 }
 
 impl Program {
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.insts.clear();
+        self.args.clear();
+        self.symbols.clear();
+        (self.piece_count, self.frame) = (0, Frame::default());
+    }
+
     pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
         self.piece_count += dwords;
         Reg::new(file, self.piece_count - dwords, dwords)

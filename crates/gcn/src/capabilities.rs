@@ -1,0 +1,44 @@
+//! Tells the shared passes what selection can take for a target.
+
+use wavecc_ir::{Access, AddressSpace, AtomicOp, Type};
+use wavecc_isa::{Feature, Op, Target};
+use wavecc_middle::{Capabilities, NativeAtomic};
+
+pub fn capabilities(target: &Target) -> Capabilities {
+    let has_flat_scratch = target.has(Feature::ArchitectedFlatScratch);
+    Capabilities {
+        wave_size: target.wave_size(),
+        f16: target.has(Feature::Insts16Bit),
+        unsigned_saturation: target.has(Feature::IntClamp),
+        signed_saturation: target.supports(Op::VAddNcI32),
+        f64_rounding: target.supports(Op::VFloorF64),
+        full_trig_range: !target.has(Feature::TrigReducedRange),
+        frexp_of_infinity: !target.has(Feature::FractBug),
+        three_dword_access: target.has(Feature::Dwordx3Loads),
+        unaligned_global: target.has(Feature::UnalignedBufferAccess),
+        unaligned_private: has_flat_scratch && target.has(Feature::UnalignedScratchAccess),
+        // A scratch buffer interleaves the lanes dword by dword.
+        wide_private: has_flat_scratch,
+        wide_local: target.supports(Op::DsLoadB128),
+        local_pairs: true,
+        atomics: float_atomics(target),
+    }
+}
+
+/// LDS does float atomics exactly. Other memory does so only if it is not fine-grained, and may flush denormals.
+fn float_atomics(target: &Target) -> Vec<NativeAtomic> {
+    let mut atomics = Vec::new();
+    for (op, ty) in [AtomicOp::FAdd, AtomicOp::FMin, AtomicOp::FMax].into_iter().flat_map(|op| [(op, Type::F32), (op, Type::F64)]) {
+        let Some([global, _, _, _, lds]) = crate::select::atomic_instructions(op, ty.bits()) else { continue };
+        if target.supports(lds) {
+            atomics.push(NativeAtomic { op, ty, space: AddressSpace::LOCAL, required_hints: 0 });
+        }
+        let is_f32_sum = (op, ty) == (AtomicOp::FAdd, Type::F32);
+        if target.supports(global) && (!is_f32_sum || target.has(Feature::AtomicFaddReturn)) {
+            let flushes = is_f32_sum && !target.has(Feature::AtomicFaddDenormals);
+            let required_hints = Access::COARSE_GRAINED | if flushes { Access::IGNORE_DENORMALS } else { 0 };
+            atomics.push(NativeAtomic { op, ty, space: AddressSpace::GLOBAL, required_hints });
+        }
+    }
+    atomics
+}

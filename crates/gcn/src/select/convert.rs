@@ -1,0 +1,220 @@
+//! Changes of type: resizing, reinterpreting, vector lanes, numeric conversions and address spaces.
+
+use super::emit::Src;
+use super::{Piece, Place, Selector};
+use crate::mir::{Arg, File, Kind};
+use smallvec::SmallVec;
+use wavecc_ir::{AddressSpace, Opcode, Type, Value};
+use wavecc_isa::{Feature, Op, Operand, Special};
+use wavecc_middle::flow::Spread;
+
+impl Selector<'_> {
+    /// The operations that only move bits around, which are mostly free.
+    pub(super) fn rearrange(&mut self, value: Value) -> Option<Place> {
+        let inst = self.func.values[value];
+        if inst.op == Opcode::BuildVector {
+            return self.build_vector(value);
+        }
+        let (operand, from) = (inst.arg(0), self.func.ty(inst.arg(0)));
+        let place = self.place(operand);
+        let is_boolean_vector = |ty: Type| ty.is_vector() && ty.element() == Type::I1;
+        Some(match inst.op {
+            _ if is_boolean_vector(from) || is_boolean_vector(inst.ty) => return None,
+            Opcode::Bitcast => place,
+            Opcode::Freeze => {
+                let defined = |&piece: &Piece| if piece == Piece::Undef { Piece::Const(0) } else { piece };
+                let pieces: SmallVec<[Piece; 4]> = self.values.pieces(place).iter().map(defined).collect();
+                self.values.of(&pieces)
+            }
+            Opcode::LaneCopy => self.per_lane(operand),
+            Opcode::ExtractLane => self.extract_lane(place, from, self.func.as_const(inst.arg(1))?)?,
+            _ if from.is_vector() => return None,
+            Opcode::Trunc if inst.ty == Type::I1 => {
+                let low = self.low(operand);
+                let mask = self.low_bit(low, from.bits() >= 32 && self.known(operand).unsigned_bits() <= 1);
+                self.place_of(mask)
+            }
+            Opcode::Trunc => place.slice(0, inst.ty.dwords()),
+            _ if from.bits() > 32 || inst.ty.bits() > 64 => return None,
+            _ => self.extend(operand, inst.ty, inst.op == Opcode::SExt),
+        })
+    }
+
+    /// A value with every piece that is a register in a VGPR.
+    pub(super) fn per_lane(&mut self, value: Value) -> Place {
+        if self.func.ty(value) == Type::I1 {
+            let number = self.boolean_as_number(value, 1);
+            let reg = self.in_file(number, File::Vector, 1);
+            return self.values.of_reg(reg);
+        }
+        let place = self.place(value);
+        let is_sgpr = |piece: &Piece| matches!(piece, Piece::Reg(reg) if reg.file() == File::Scalar);
+        if !self.values.pieces(place).iter().any(is_sgpr) {
+            return place;
+        }
+        let reg = self.tuple(place, File::Vector);
+        self.values.of_reg(reg)
+    }
+
+    fn extend(&mut self, operand: Value, to: Type, signed: bool) -> Place {
+        let low = self.extended(operand, signed);
+        let high = match () {
+            _ if to.dwords() == 1 => return self.place_of(low),
+            _ if !signed || self.known(operand).is_non_negative() => 0.into(),
+            _ if self.func.ty(operand) == Type::I1 => low,
+            _ => self.shift(Opcode::AShr, low, 31.into()),
+        };
+        self.join(&[low, high])
+    }
+
+    /// An integer of at most 32 bits with its high bits defined.
+    pub(super) fn extended(&mut self, value: Value, signed: bool) -> Src {
+        let width = self.func.ty(value).bits();
+        if width == 1 {
+            return self.boolean_as_number(value, if signed { u32::MAX } else { 1 });
+        }
+        let low = self.low(value);
+        if width == 32 || self.is_extended_by_load(value, signed) {
+            return low;
+        }
+        let Some(wide) = self.peel(value, Opcode::Trunc).filter(|&wide| self.func.ty(wide).bits() >= 32) else {
+            return self.extract(low, 0, width, signed);
+        };
+        let known = self.known(wide);
+        if width >= if signed { known.signed_bits() } else { known.unsigned_bits() } {
+            return low;
+        }
+        match self.constant_shift(wide, Opcode::LShr).filter(|&(_, offset)| offset + width <= 32) {
+            Some((whole, offset)) => {
+                let whole = self.low(whole);
+                self.extract(whole, offset, width, signed)
+            }
+            None => self.extract(low, 0, width, signed),
+        }
+    }
+
+    fn extract_lane(&mut self, vector: Place, ty: Type, lane: u64) -> Option<Place> {
+        let (width, dwords) = (ty.element_bits(), ty.element().dwords());
+        if lane >= u64::from(ty.lanes()) {
+            return Some(self.values.collect((0..dwords).map(|_| Piece::Undef)));
+        }
+        let bit = lane as u32 * width;
+        let place = vector.slice(bit / 32, dwords);
+        match (bit % 32, width) {
+            (0, _) => Some(place),
+            (offset, 8 | 16) => {
+                let whole = self.whole_place(place);
+                let shifted = self.extract(whole, offset, 32 - offset, false);
+                Some(self.place_of(shifted))
+            }
+            _ => None,
+        }
+    }
+
+    fn build_vector(&mut self, value: Value) -> Option<Place> {
+        let lanes = self.func.args(value);
+        let mut pieces: SmallVec<[Piece; 16]> = SmallVec::new();
+        match self.func.ty(value).element_bits() {
+            16 => {
+                for pair in lanes.chunks(2) {
+                    let packed = self.pack(pair[0], pair.get(1).copied());
+                    pieces.push(self.piece_of(packed));
+                }
+            }
+            width if width % 32 == 0 => {
+                for &lane in lanes {
+                    let place = self.place(lane);
+                    pieces.extend_from_slice(self.values.pieces(place));
+                }
+            }
+            _ => return None,
+        }
+        Some(self.values.of(&pieces))
+    }
+
+    fn pack(&mut self, low: Value, high: Option<Value>) -> Src {
+        let x = self.low(low);
+        let Some(high) = high.filter(|&high| self.func.op(high) != Opcode::Undef) else { return x };
+        let y = self.low(high);
+        match (x.as_const(), y.as_const()) {
+            (Some(x), Some(y)) => (x as u32 & 0xffff | (y as u32) << 16).into(),
+            _ if x.is_scalar() && y.is_scalar() && self.target.supports(Op::SPackLlB32B16) => {
+                self.salu(Op::SPackLlB32B16, &[x, y])
+            }
+            (None, None) if self.target.supports(Op::VPermB32) => self.valu(Op::VPermB32, &[y, x, 0x0504_0100.into()]),
+            _ => {
+                let x = self.extract(x, 0, 16, false);
+                let y = y.as_const().map_or_else(|| self.shift(Opcode::Shl, y, 16.into()), |y| ((y as u32) << 16).into());
+                self.or(x, y)
+            }
+        }
+    }
+
+    pub(super) fn convert(&mut self, value: Value) -> Option<Place> {
+        use Opcode::*;
+        let inst = self.func.values[value];
+        let op = match (inst.op, self.func.ty(inst.arg(0)), inst.ty) {
+            (FpExt, Type::F16, Type::F32) => Op::VCvtF32F16,
+            (FpExt, Type::F32, Type::F64) => Op::VCvtF64F32,
+            (FpTrunc, Type::F32, Type::F16) => Op::VCvtF16F32,
+            (FpTrunc, Type::F64, Type::F32) => Op::VCvtF32F64,
+            (UiToFp, Type::I32, Type::F32) => Op::VCvtF32U32,
+            (SiToFp, Type::I32, Type::F32) => Op::VCvtF32I32,
+            (UiToFp, Type::I32, Type::F64) => Op::VCvtF64U32,
+            (SiToFp, Type::I32, Type::F64) => Op::VCvtF64I32,
+            (FpToUi | FpToUiSat, Type::F32, Type::I32) => Op::VCvtU32F32,
+            (FpToSi | FpToSiSat, Type::F32, Type::I32) => Op::VCvtI32F32,
+            (FpToUi | FpToUiSat, Type::F64, Type::I32) => Op::VCvtU32F64,
+            (FpToSi | FpToSiSat, Type::F64, Type::I32) => Op::VCvtI32F64,
+            _ => return None,
+        };
+        let place = self.with_operands_of(value, op);
+        if self.flow.spread(value) != Spread::Scalar {
+            return Some(place);
+        }
+        let scalar = self.tuple(place, File::Scalar);
+        Some(self.values.of_reg(scalar))
+    }
+
+    pub(super) fn cast_address_space(&mut self, value: Value) -> Option<Place> {
+        let operand = self.func.args(value)[0];
+        let (from, to) = (self.func.ty(operand).address_space()?, self.func.ty(value).address_space()?);
+        let low = self.low(operand);
+        let is_window = |space| matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE);
+        let (is_not_null, parts, null): (_, &[Src], Src) = match (from.pointer_bits(), to.pointer_bits()) {
+            _ if self.func.ty(value).is_vector() => return None,
+            (64, 64) => return Some(self.place(operand)),
+            (64, 32) if to == AddressSpace::CONSTANT_32 => return Some(self.place_of(low)),
+            (32, 64) if from == AddressSpace::CONSTANT_32 => return Some(self.join(&[low, 0.into()])),
+            (64, 32) if is_window(to) => {
+                let flat = self.whole(operand);
+                (self.valu(Op::VCmpNeU64, &[0.into(), flat]), &[low], u32::MAX.into())
+            }
+            (32, 64) if is_window(from) && to == AddressSpace::FLAT => {
+                let aperture = self.aperture(from)?;
+                if matches!(self.func.op(operand), Opcode::Address(_) | Opcode::Alloca { .. }) {
+                    return Some(self.join(&[low, aperture]));
+                }
+                (self.valu(Op::VCmpNeU32, &[u32::MAX.into(), low]), &[low, aperture], 0.into())
+            }
+            _ => return None,
+        };
+        let parts: SmallVec<[Src; 2]> = parts.iter().map(|&part| self.valu(Op::VCndmaskB32, &[null, part, is_not_null])).collect();
+        Some(self.join(&parts))
+    }
+
+    /// The high half of the flat addresses that lead to LDS or to the stack.
+    pub(super) fn aperture(&mut self, space: AddressSpace) -> Option<Src> {
+        let is_local = space == AddressSpace::LOCAL;
+        if self.target.has(Feature::ApertureRegs) {
+            let base = if is_local { Special::SharedBase } else { Special::PrivateBase };
+            return Some(self.salu(Op::SMovB64, &[base.into()]).half(1));
+        }
+        // The queue holds both, under every code object version.
+        let queue = self.inputs.queue_ptr.filter(|_| self.target.has(Feature::FlatAddressing))?;
+        let high = self.new_reg(File::Scalar, 1);
+        let load = self.push(Kind::Real(Op::SLoadB32), &[Arg::Reg(high)], &[Arg::Reg(queue), Arg::Final(Operand::None)]);
+        load.mods.offset = if is_local { 0x40 } else { 0x44 };
+        Some(high.into())
+    }
+}

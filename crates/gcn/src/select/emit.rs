@@ -1,0 +1,371 @@
+//! Appends machine instructions, first moving each operand that the instruction's table row forbids into a register.
+
+use super::Selector;
+use crate::mir::{Arg, File, Inst, Kind, Reg};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wavecc_isa::{Feature, Format, Implicit, Modifiers, Op, Operand, Special, Trait, Type as OperandType};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Reg(Reg),
+    /// As wide as the operand that it becomes.
+    Const(u64),
+    Final(Special),
+}
+
+/// An operand before it is made legal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Src {
+    pub value: Source,
+    pub neg: bool,
+    pub abs: bool,
+}
+
+impl Src {
+    pub fn wide(bits: u64) -> Src {
+        Source::Const(bits).into()
+    }
+
+    pub fn is_scalar(self) -> bool {
+        !matches!(self.value, Source::Reg(reg) if reg.file() == File::Vector)
+    }
+
+    pub fn as_const(self) -> Option<u64> {
+        match self.value {
+            Source::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub fn is(self, bits: u32) -> bool {
+        self.as_const() == Some(bits.into())
+    }
+
+    pub fn has_modifiers(self) -> bool {
+        self.neg || self.abs
+    }
+
+    /// One dword of a 64-bit register or constant.
+    pub fn half(self, index: u32) -> Src {
+        match self.value {
+            Source::Reg(reg) => reg.slice(index, 1).into(),
+            Source::Const(bits) => ((bits >> (32 * index)) as u32).into(),
+            Source::Final(_) => self,
+        }
+    }
+}
+
+impl std::ops::Neg for Src {
+    type Output = Src;
+    fn neg(self) -> Src {
+        Src { neg: !self.neg, ..self }
+    }
+}
+
+impl From<Source> for Src {
+    fn from(value: Source) -> Src {
+        Src { value, neg: false, abs: false }
+    }
+}
+
+impl From<Reg> for Src {
+    fn from(reg: Reg) -> Src {
+        Source::Reg(reg).into()
+    }
+}
+
+impl From<u32> for Src {
+    fn from(bits: u32) -> Src {
+        Source::Const(bits.into()).into()
+    }
+}
+
+impl From<Special> for Src {
+    fn from(special: Special) -> Src {
+        Source::Final(special).into()
+    }
+}
+
+pub const NO_OPERAND: Arg = Arg::Final(Operand::None);
+
+/// Recent copies of constants and scalars, with the instruction that made each.
+#[derive(Default)]
+pub struct Copies {
+    made: FxHashMap<(Source, File, u8), (Reg, u32)>,
+    addresses: SmallVec<[(u32, Reg); 4]>,
+    block_start: u32,
+}
+
+impl Copies {
+    /// A copy older than this many instructions is made again, which keeps long blocks from holding many.
+    const LIFETIME: u32 = 96;
+
+    pub fn reset(&mut self) {
+        self.made.clear();
+    }
+
+    pub fn open_block(&mut self, first_inst: u32) {
+        self.addresses.clear();
+        self.block_start = first_inst;
+    }
+}
+
+/// What the operands of one instruction have claimed so far.
+#[derive(Default)]
+struct Claims {
+    scalars: SmallVec<[Source; 3]>,
+    literal: Option<u32>,
+    scalar_limit: usize,
+}
+
+impl Claims {
+    fn bus_in_use(&self) -> usize {
+        self.scalars.len() + usize::from(self.literal.is_some())
+    }
+
+    fn claim_scalar(&mut self, source: Source) -> bool {
+        let fits = self.scalars.contains(&source) || self.bus_in_use() < self.scalar_limit;
+        if fits && !self.scalars.contains(&source) {
+            self.scalars.push(source);
+        }
+        fits
+    }
+
+    fn claim_literal(&mut self, literal: u32) -> bool {
+        let fits = self.literal.map_or(self.bus_in_use() < self.scalar_limit, |held| held == literal);
+        self.literal = if fits { Some(literal) } else { self.literal };
+        fits
+    }
+}
+
+impl Selector<'_> {
+    #[inline]
+    pub(super) fn push(&mut self, kind: Kind, defs: &[Arg], uses: &[Arg]) -> &mut Inst {
+        let program = &mut *self.program;
+        let first_arg = program.args.len() as u32;
+        program.args.extend(defs.iter().chain(uses));
+        let (def_count, use_count) = (defs.len() as u8, uses.len() as u16);
+        program.insts.push(Inst { kind, flags: self.flags, def_count, use_count, first_arg, mods: Modifiers::default() });
+        self.last()
+    }
+
+    pub(super) fn last(&mut self) -> &mut Inst {
+        self.program.insts.last_mut().expect("an instruction was just appended")
+    }
+
+    /// An instruction with no result that must stay.
+    pub(super) fn effect(&mut self, op: Op, uses: &[Arg]) -> &mut Inst {
+        let inst = self.push(Kind::Real(op), &[], uses);
+        inst.flags |= Inst::SIDE_EFFECTS;
+        inst
+    }
+
+    pub(super) fn mask_dwords(&self) -> u32 {
+        self.target.wave_size() / 32
+    }
+
+    /// The one of two things that suits the wave size.
+    pub(super) fn by_wave<T>(&self, wave32: T, wave64: T) -> T {
+        if self.mask_dwords() == 1 { wave32 } else { wave64 }
+    }
+
+    pub(super) fn exec(&self) -> Special {
+        self.by_wave(Special::ExecLo, Special::Exec)
+    }
+
+    fn dwords_of(&self, ty: OperandType) -> u32 {
+        if ty == OperandType::Mask { self.mask_dwords() } else { ty.dwords().into() }
+    }
+
+    /// An operand in a register of one file. Only a uniform value may go from a VGPR to an SGPR.
+    pub(super) fn in_file(&mut self, src: Src, file: File, dwords: u32) -> Reg {
+        if let Source::Reg(reg) = src.value
+            && reg.file() == file
+        {
+            return reg;
+        }
+        let now = self.program.insts.len() as u32;
+        let key = (src.value, file, dwords as u8);
+        if let Some(&(reg, made)) = self.copies.made.get(&key)
+            && made >= self.copies.block_start
+            && now - made < Copies::LIFETIME
+        {
+            return reg;
+        }
+        let reg = match src.value {
+            Source::Reg(reg) if file == File::Scalar => self.first_lane(reg),
+            Source::Reg(reg) => self.build(file, dwords, &[Arg::Reg(reg)]),
+            Source::Const(bits) => {
+                let halves = [Arg::Const(bits as u32), Arg::Const((bits >> 32) as u32)];
+                self.build(file, dwords, &halves[..dwords as usize])
+            }
+            Source::Final(_) => {
+                let copy = self.salu(if dwords == 1 { Op::SMovB32 } else { Op::SMovB64 }, &[src]);
+                return self.in_file(copy, file, dwords);
+            }
+        };
+        self.copies.made.insert(key, (reg, now));
+        reg
+    }
+
+    /// The address of a symbol, if this block has computed it.
+    pub(super) fn recent_address(&self, symbol: u32) -> Option<Reg> {
+        self.copies.addresses.iter().rev().take(8).find(|&&(known, _)| known == symbol).map(|&(_, reg)| reg)
+    }
+
+    pub(super) fn remember_address(&mut self, symbol: u32, reg: Reg) {
+        self.copies.addresses.push((symbol, reg));
+    }
+
+    pub(super) fn vgpr(&mut self, src: Src) -> Arg {
+        Arg::Reg(self.in_file(src, File::Vector, 1))
+    }
+
+    pub(super) fn sgpr(&mut self, src: Src) -> Arg {
+        Arg::Reg(self.in_file(src, File::Scalar, 1))
+    }
+
+    fn first_lane(&mut self, reg: Reg) -> Reg {
+        let mut parts: SmallVec<[Arg; 2]> = SmallVec::new();
+        for index in 0..reg.dwords() {
+            let part = self.new_reg(File::Scalar, 1);
+            self.push(Kind::Real(Op::VReadfirstlaneB32), &[Arg::Reg(part)], &[Arg::Reg(reg.slice(index, 1))]);
+            if reg.dwords() == 1 {
+                return part;
+            }
+            parts.push(Arg::Reg(part));
+        }
+        self.build(File::Scalar, reg.dwords(), &parts)
+    }
+
+    pub(super) fn inline(&self, src: Src, ty: OperandType) -> Option<Operand> {
+        let ty = if ty == OperandType::Mask { self.by_wave(OperandType::B32, OperandType::B64) } else { ty };
+        Operand::inline(src.as_const()?, ty, self.target)
+    }
+
+    fn literal(&self, bits: u64, ty: OperandType) -> Option<u32> {
+        match Operand::constant(bits, ty, self.target)? {
+            Operand::Literal(literal) => Some(literal),
+            _ => None,
+        }
+    }
+
+    /// A scalar instruction with a new register as its result.
+    pub(super) fn salu(&mut self, op: Op, srcs: &[Src]) -> Src {
+        let reg = self.new_reg(File::Scalar, op.info().dst[0].dwords.into());
+        self.salu_into(op, &[Arg::Reg(reg)], srcs);
+        reg.into()
+    }
+
+    /// Making its operands legal leaves SCC as it was.
+    pub(super) fn salu_into(&mut self, op: Op, defs: &[Arg], srcs: &[Src]) {
+        let mut claims = Claims { scalar_limit: usize::MAX, ..Claims::default() };
+        let mut uses = [NO_OPERAND; 3];
+        for ((&src, info), slot) in srcs.iter().zip(op.info().src).zip(&mut uses) {
+            let literal = src.as_const().and_then(|bits| self.literal(bits, info.ty));
+            *slot = match (src.value, self.inline(src, info.ty), literal) {
+                (Source::Final(special), ..) => Arg::Final(Operand::Special(special)),
+                (_, Some(inline), _) => Arg::Final(inline),
+                (.., Some(literal)) if claims.claim_literal(literal) => Arg::Final(Operand::Literal(literal)),
+                _ => Arg::Reg(self.in_file(src, File::Scalar, self.dwords_of(info.ty))),
+            };
+        }
+        self.push(Kind::Real(op), defs, &uses[..srcs.len()]);
+    }
+
+    /// A vector instruction; gives its first result.
+    pub(super) fn valu(&mut self, op: Op, srcs: &[Src]) -> Src {
+        self.valu_both(op, srcs)[0]
+    }
+
+    /// A vector instruction with a second result, a lane mask.
+    pub(super) fn valu_both(&mut self, op: Op, srcs: &[Src]) -> [Src; 2] {
+        let dsts = op.info().dst;
+        let mut results = [Src::from(0); 2];
+        let mut defs = [NO_OPERAND; 2];
+        for (index, dst) in dsts.iter().enumerate() {
+            let file = if dst.ty == OperandType::Mask { File::Scalar } else { File::Vector };
+            let reg = self.new_reg(file, self.dwords_of(dst.ty));
+            (results[index], defs[index]) = (reg.into(), Arg::Reg(reg));
+        }
+        self.valu_into(op, &defs[..dst.len()], srcs);
+        results
+    }
+
+    pub(super) fn valu_into(&mut self, op: Op, defs: &[Arg], srcs: &[Src]) {
+        let mut ordered = [Src::from(0); 3];
+        ordered[..srcs.len()].copy_from_slice(srcs);
+        let srcs = &mut ordered[..srcs.len()];
+        let (op, allows_literal) = match self.target.has(Feature::Vop3Literal) {
+            true => (op, true),
+            false => self.short_form_for_literal(op, srcs),
+        };
+        let info = op.info();
+        let mut claims = Claims { scalar_limit: self.target.constant_bus_limit(op) as usize, ..Claims::default() };
+        if info.reads.contains(Implicit::VCC) {
+            claims.scalars.push(Source::Final(Special::Vcc));
+        }
+        let mut uses = [NO_OPERAND; 3];
+        let mut mods = Modifiers::default();
+        // A mask cannot move to a VGPR, and it is always last, so it gets the first claim.
+        for (index, &src) in srcs.iter().enumerate().rev() {
+            uses[index] = self.vector_operand(src, info.src[index].ty, &mut claims, allows_literal);
+            mods.neg |= u8::from(src.neg) << index;
+            mods.abs |= u8::from(src.abs) << index;
+        }
+        self.push(Kind::Real(op), defs, &uses[..srcs.len()]).mods = mods;
+    }
+
+    /// Before GFX10 only the short forms take a literal, and only as their first source.
+    fn short_form_for_literal(&self, op: Op, srcs: &mut [Src]) -> (Op, bool) {
+        let info = op.info();
+        if !srcs.iter().any(|src| src.as_const().is_some()) || srcs.iter().any(|src| src.has_modifiers()) {
+            return (op, false);
+        }
+        let is_short = |op: Op| self.target.format(op) == Some(Format::Vop2);
+        let is_literal = |index: usize, src: Src| src.as_const().is_some() && self.inline(src, info.src[index].ty).is_none();
+        match *srcs {
+            [_] => (op, self.target.format(op) == Some(Format::Vop1)),
+            [_, b] if info.dst.len() == 1 && !b.is_scalar() => (op, is_short(op)),
+            [a, b] if info.dst.len() == 1 && !a.is_scalar() && is_literal(1, b) => match info.swapped.or(info.has(Trait::Commutes).then_some(op)) {
+                Some(swapped) if is_short(swapped) => {
+                    srcs.swap(0, 1);
+                    (swapped, true)
+                }
+                _ => (op, false),
+            },
+            _ => (op, false),
+        }
+    }
+
+    fn vector_operand(&mut self, src: Src, ty: OperandType, claims: &mut Claims, allows_literal: bool) -> Arg {
+        let dwords = self.dwords_of(ty);
+        match src.value {
+            Source::Reg(reg) if reg.file() == File::Vector => return Arg::Reg(reg),
+            Source::Const(bits) if ty != OperandType::Mask => {
+                if let Some(inline) = self.inline(src, ty) {
+                    return Arg::Final(inline);
+                }
+                if let Some(literal) = self.literal(bits, ty).filter(|&l| allows_literal && claims.claim_literal(l)) {
+                    return Arg::Final(Operand::Literal(literal));
+                }
+            }
+            _ => {}
+        }
+        match (claims.claim_scalar(src.value), src.value) {
+            (true, Source::Final(special)) => Arg::Final(Operand::Special(special)),
+            (true, _) => Arg::Reg(self.in_file(src, File::Scalar, dwords)),
+            (false, _) => Arg::Reg(self.in_file(src, File::Vector, dwords)),
+        }
+    }
+
+    /// The scalar instruction if all the operands are scalar and the target has it, else the vector one.
+    pub(super) fn alu(&mut self, scalar: Op, vector: Op, srcs: &[Src]) -> Src {
+        if srcs.iter().all(|src| src.is_scalar()) && self.target.supports(scalar) {
+            self.salu(scalar, srcs)
+        } else {
+            self.valu(vector, srcs)
+        }
+    }
+}

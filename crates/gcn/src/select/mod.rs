@@ -1,0 +1,251 @@
+//! Instruction selection: legal IR to machine IR, in one forward walk over the blocks in the wave's order.
+//!
+//! A value is kept as 32-bit pieces, each a register or a constant. An operation runs on the scalar unit when it has
+//! a scalar form and all its operands are there; a boolean is a lane mask whose inactive bits mean nothing.
+//! A rule may look through its operands' definitions to fold them. Those were selected already, and
+//! [`dead_code`] then drops what nothing uses.
+
+mod address;
+mod atomic;
+mod boolean;
+mod control;
+mod convert;
+pub mod dead_code;
+mod emit;
+mod float;
+mod frame;
+mod inputs;
+mod integer;
+mod intrinsic;
+mod memory;
+mod pieces;
+mod wide;
+
+pub use atomic::instructions as atomic_instructions;
+
+use crate::KernelInputs;
+use crate::mir::Program;
+use cranelift_entity::EntityRef;
+use emit::Src;
+use pieces::{Piece, Place};
+use wavecc_ir::{Diagnostic, Function, Inst, Module, Opcode, Type, Value};
+use wavecc_isa::Target;
+use wavecc_middle::flow::{Flow, Position, Spread};
+use wavecc_middle::{Known, KnownBits};
+
+type Selected<T = Place> = Result<T, Diagnostic>;
+
+/// What selection keeps from one function to the next.
+#[derive(Default)]
+pub struct Buffers {
+    known: KnownBits,
+    order: Vec<wavecc_ir::Block>,
+    use_counts: Vec<u32>,
+    values: pieces::Values,
+    copies: emit::Copies,
+    control: control::Buffers,
+}
+
+struct Selector<'a> {
+    target: &'a Target,
+    module: &'a Module,
+    func: &'a Function,
+    flow: &'a Flow,
+    known: &'a KnownBits,
+    use_counts: &'a [u32],
+    program: &'a mut Program,
+    values: &'a mut pieces::Values,
+    copies: &'a mut emit::Copies,
+    control: &'a mut control::Buffers,
+    inputs: inputs::Inputs,
+    frame: frame::Layout,
+    position: Position,
+    /// Given to each new instruction.
+    flags: u8,
+}
+
+/// Fills `program`, and says what a kernel needs at launch.
+pub fn select(
+    target: &Target,
+    module: &Module,
+    func: &Function,
+    flow: &Flow,
+    buffers: &mut Buffers,
+    program: &mut Program,
+) -> Result<Option<KernelInputs>, Diagnostic> {
+    let Buffers { known, order, use_counts, values, copies, control } = buffers;
+    order.clear();
+    order.extend(flow.nodes.iter().map(|node| node.block));
+    known.compute(func, order);
+    let needs = count_uses(func, flow, use_counts);
+    program.clear();
+    values.reset(func.values.len());
+    copies.reset();
+    control.reset(flow);
+    let frame = frame::Layout::new(target, module, func, use_counts)?;
+    let inputs = inputs::Inputs::new(needs);
+    let mut selector = Selector {
+        target,
+        module,
+        func,
+        flow,
+        known,
+        use_counts,
+        program,
+        values,
+        copies,
+        control,
+        inputs,
+        frame,
+        position: 0,
+        flags: 0,
+    };
+    selector.blocks()?;
+    selector.finish_frame()?;
+    Ok(selector.inputs.into_kernel())
+}
+
+/// Which unit computes a uniform value: the callback of `Flow::find_uniformity`.
+pub fn unit_of(func: &Function, value: Value, operands: Spread) -> Spread {
+    use Opcode::*;
+    let Inst { op, ty, .. } = func.values[value];
+    match op {
+        _ if ty == Type::I1 => Spread::Scalar,
+        // Integer work follows, which the scalar unit does for free.
+        FpToUi | FpToSi => Spread::Scalar,
+        Load(access) if !memory::fits_scalar_cache(func, value, access) => Spread::Replicated,
+        FNeg | FAbs | CopySign | Select | Bitcast | Freeze | BuildVector | ExtractLane | Load(_) => operands,
+        Intrinsic(_) | UAddSat | USubSat | SAddSat | SSubSat | FpToUiSat | FpToSiSat | ByteSwap => Spread::Replicated,
+        _ if ty.is_float() => Spread::Replicated,
+        _ => operands,
+    }
+}
+
+/// Also notes which inputs the function asks for, since they must all be claimed at its entry.
+fn count_uses(func: &Function, flow: &Flow, counts: &mut Vec<u32>) -> inputs::Needs {
+    counts.clear();
+    counts.resize(func.values.len(), 0);
+    let mut needs = inputs::Needs::default();
+    for block in flow.nodes.iter().map(|node| &func.blocks[node.block]) {
+        for &value in &block.insts {
+            needs.note(func, value);
+            func.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
+        }
+        block.terminator.for_each_use(|arg| counts[arg.index()] += 1);
+    }
+    needs
+}
+
+impl Selector<'_> {
+    fn blocks(&mut self) -> Selected<()> {
+        for (position, node) in self.flow.nodes.iter().enumerate() {
+            self.position = position as Position;
+            self.open_block()?;
+            if position == 0 {
+                self.receive_inputs()?;
+            }
+            for &value in &self.func.blocks[node.block].insts {
+                if self.uses(value) > 0 || self.func.op(value).has_side_effects() {
+                    let place = self.instruction(value)?;
+                    self.values.define(value, place);
+                }
+            }
+            self.close_block()?;
+            if self.program.piece_count > crate::mir::Reg::MAX_PIECES / 2 {
+                return Err(Diagnostic::error(self.func.span, format!("`@{}` is too large", self.func.name)));
+            }
+        }
+        self.link_lanes();
+        Ok(())
+    }
+
+    fn instruction(&mut self, value: Value) -> Selected {
+        use Opcode::*;
+        let inst = &self.func.values[value];
+        let selected = match inst.op {
+            Load(access) => return self.load(value, access),
+            Store(access) => return self.store(value, access),
+            Atomic(op, access) => return self.atomic(value, Some(op), access),
+            CompareSwap(access) => return self.atomic(value, None, access),
+            Fence(access) => Some(self.fence(access)),
+            Alloca { bytes, align_log2 } => return self.stack_slot(value, bytes, align_log2),
+            Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
+            Trunc | ZExt | SExt | Bitcast | Freeze | LaneCopy | BuildVector | ExtractLane => self.rearrange(value),
+            AddrSpaceCast => self.cast_address_space(value),
+            _ if inst.ty.is_vector() => None,
+            FpTrunc | FpExt | FpToUi | FpToSi | FpToUiSat | FpToSiSat | UiToFp | SiToFp => self.convert(value),
+            _ if inst.ty == Type::I1 => self.boolean(value).map(|mask| self.place_of(mask)),
+            Select => self.choose(value),
+            _ if inst.ty.is_float() => self.float(value),
+            _ if inst.ty.bits() == 32 => self.integer(value).map(|result| self.place_of(result)),
+            _ if inst.ty.bits() == 64 => self.wide_integer(value),
+            _ => None,
+        };
+        selected.ok_or_else(|| self.unsupported(value))
+    }
+
+    #[cold]
+    fn unsupported(&self, value: Value) -> Diagnostic {
+        let Inst { op, ty, .. } = self.func.values[value];
+        let what = match op {
+            Opcode::Intrinsic(intrinsic) => format!("`llvm.{}` giving `{ty}`", intrinsic.name()),
+            Opcode::Call(callee) => format!("a call to `@{}` that is not inlined", self.module.functions[callee].name),
+            Opcode::CallIndirect => "an indirect call".to_owned(),
+            _ => {
+                let name = format!("{op:?}");
+                let types: Vec<_> = self.func.args(value).iter().map(|&arg| self.func.ty(arg).to_string()).collect();
+                format!("`{}({})` giving `{ty}`", name.split(['(', ' ']).next().unwrap_or(""), types.join(", "))
+            }
+        };
+        self.refuse(value, &what)
+    }
+
+    #[cold]
+    fn refuse(&self, value: Value, what: &str) -> Diagnostic {
+        Diagnostic::error(self.func.span_of(value), format!("cannot compile {what} for {}", self.target))
+            .note(format!("in `@{}`", self.func.name))
+    }
+
+    fn uses(&self, value: Value) -> u32 {
+        self.use_counts[value.index()]
+    }
+
+    fn known(&self, value: Value) -> Known {
+        self.known.of(value)
+    }
+
+    /// The definition of a value, if folding it into its only user saves an instruction and moves no work into a loop.
+    fn foldable(&self, value: Value, op: Opcode) -> Option<&'_ Inst> {
+        let inst = &self.func.values[value];
+        (inst.op == op && self.uses(value) == 1 && self.flow.definition(value) == self.position).then_some(inst)
+    }
+
+    /// The operands of a foldable two-operand instruction.
+    fn fold(&self, value: Value, op: Opcode) -> Option<[Value; 2]> {
+        self.foldable(value, op).map(|inst| [inst.arg(0), inst.arg(1)])
+    }
+
+    /// The first operand of a value with this opcode, wherever and however often it is used.
+    fn peel(&self, value: Value, op: Opcode) -> Option<Value> {
+        let inst = &self.func.values[value];
+        (inst.op == op).then(|| inst.arg(0))
+    }
+
+    /// A shift by a constant that is within the width.
+    fn constant_shift(&self, value: Value, op: Opcode) -> Option<(Value, u32)> {
+        let shifted = self.peel(value, op)?;
+        let amount = self.func.as_const(self.func.args(value)[1])?;
+        (amount < u64::from(self.func.ty(value).bits())).then_some((shifted, amount as u32))
+    }
+
+    fn place_of(&mut self, result: Src) -> Place {
+        match result.value {
+            emit::Source::Reg(reg) => self.values.of_reg(reg),
+            emit::Source::Const(bits) => self.values.of(&[Piece::Const(bits as u32)]),
+            emit::Source::Final(_) => {
+                let copy = self.salu(wavecc_isa::Op::SMovB32, &[result]);
+                self.place_of(copy)
+            }
+        }
+    }
+}
