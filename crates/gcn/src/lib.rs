@@ -1,11 +1,17 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
 
 pub mod late;
+mod backend;
+mod capabilities;
 pub mod memory_model;
 pub mod allocate;
 pub mod mir;
 mod output;
 pub mod schedule;
+mod print;
+mod select;
 pub mod stream;
 
+pub use backend::{AfterPass, Backend, Options, Snapshot};
+pub use capabilities::capabilities;
 pub use output::{CompiledFunction, KernelInputs, Relocation, Resources};

@@ -165,7 +165,7 @@ impl Selector<'_> {
     fn define_params(&mut self, first: Block) -> Selected<SmallVec<[Reg; 2]>> {
         let mut vector_params = SmallVec::new();
         let params = &self.func.blocks[self.flow.node(self.position).block].params;
-        for &param in params.iter().filter(|_| self.position > 0) {
+        for &param in if self.position > 0 { &params[..] } else { &[] } {
             let ((file, width), ty) = (self.param_class(param), self.func.ty(param));
             if width > Reg::MAX_DWORDS {
                 return Err(self.refuse(param, &format!("a phi of `{ty}`")));

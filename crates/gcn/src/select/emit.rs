@@ -289,7 +289,7 @@ impl Selector<'_> {
             let reg = self.new_reg(file, self.dwords_of(dst.ty));
             (results[index], defs[index]) = (reg.into(), Arg::Reg(reg));
         }
-        self.valu_into(op, &defs[..dst.len()], srcs);
+        self.valu_into(op, &defs[..dsts.len()], srcs);
         results
     }
 
