@@ -1,6 +1,7 @@
 //! The list of machine passes, and the entry point that runs it on one function.
 
 use crate::mir::Program;
+use crate::schedule::Scheduler;
 use crate::select::{self, dead_code};
 use crate::stream::Stream;
 use crate::{CompiledFunction, Resources, allocate, late};
@@ -10,12 +11,13 @@ use wavecc_middle::flow::Flow;
 use wavecc_middle::{Pass, Timings};
 
 #[rustfmt::skip]
-const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 10] {
+const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 11] {
     [
         Pass::required("structurise", Backend::structurise),
         Pass::required("uniformity",  Backend::find_uniformity),
         Pass::required("select",      Backend::select),
         Pass::required("dead-code",   Backend::remove_dead_code),
+        Pass::optional("schedule",    Backend::schedule),
         Pass::required("operands",    Backend::describe_operands),
         Pass::required("allocate",    Backend::allocate),
         Pass::required("expand",      Backend::expand),
@@ -81,6 +83,7 @@ pub struct Backend {
     select: select::Buffers,
     dead_code: dead_code::Buffers,
     program: Program,
+    scheduler: Scheduler,
     allocator: allocate::Allocator,
     stream: Stream,
     late: late::Buffers,
@@ -136,6 +139,11 @@ impl Backend {
 
     fn remove_dead_code(&mut self, _: &mut Job<'_>) -> Outcome {
         dead_code::remove(&mut self.program, &mut self.dead_code);
+        Ok(())
+    }
+
+    fn schedule(&mut self, job: &mut Job<'_>) -> Outcome {
+        self.scheduler.run(&mut self.program, job.target);
         Ok(())
     }
 

@@ -72,8 +72,6 @@ impl Inst {
     pub const SIDE_EFFECTS: u8 = 1 << 4;
     /// A load from memory that nothing writes, which may pass any store.
     pub const INVARIANT: u8 = 1 << 5;
-    /// Changes the floating-point mode, so no arithmetic may cross it.
-    pub const SCHEDULING_BARRIER: u8 = 1 << 6;
 
     pub fn has(&self, flag: u8) -> bool {
         self.flags & flag != 0

@@ -79,7 +79,7 @@ impl Selector<'_> {
 
     fn start_block(&mut self, is_logical: bool) -> Block {
         let start = self.program.insts.len() as u32;
-        self.copies.open_block(start);
+        self.copies.open_block(self.position, start);
         self.program.blocks.push(BlockData::new(start, is_logical, self.flow.node(self.position).loop_depth))
     }
 
@@ -123,6 +123,9 @@ impl Selector<'_> {
         let skip = node.waiting.first().filter(|_| node.gathers && node.anchor.is_none() && !self.runs_without_lanes(self.position));
         let first = self.start_block(skip.is_none());
         arrivals.iter().for_each(|arrival| self.connect(arrival.from, arrival.way, first));
+        if let Some(latch) = node.latch {
+            self.copies.open_loop(arrivals[0].from, latch, self.program.piece_count);
+        }
         let vector_params = self.define_params(first)?;
         self.merge_waiting(&arrivals, first);
         if node.gathers {

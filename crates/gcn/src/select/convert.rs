@@ -1,11 +1,11 @@
 //! Changes of type: resizing, reinterpreting, vector lanes, numeric conversions and address spaces.
 
-use super::emit::Src;
+use super::emit::{NO_OPERAND, Src};
 use super::{Piece, Place, Selector};
-use crate::mir::{Arg, File, Kind};
+use crate::mir::{Arg, File};
 use smallvec::SmallVec;
 use wavecc_ir::{AddressSpace, Opcode, Type, Value};
-use wavecc_isa::{Feature, Op, Operand, Special};
+use wavecc_isa::{Feature, Op, Special};
 use wavecc_middle::flow::Spread;
 
 impl Selector<'_> {
@@ -212,9 +212,6 @@ impl Selector<'_> {
         }
         // The queue holds both, under every code object version.
         let queue = self.inputs.queue_ptr.filter(|_| self.target.has(Feature::FlatAddressing))?;
-        let high = self.new_reg(File::Scalar, 1);
-        let load = self.push(Kind::Real(Op::SLoadB32), &[Arg::Reg(high)], &[Arg::Reg(queue), Arg::Final(Operand::None)]);
-        load.mods.offset = if is_local { 0x40 } else { 0x44 };
-        Some(high.into())
+        Some(self.scalar_load([Arg::Reg(queue), NO_OPERAND], if is_local { 0x40 } else { 0x44 }, 1).into())
     }
 }

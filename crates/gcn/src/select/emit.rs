@@ -2,7 +2,6 @@
 
 use super::Selector;
 use crate::mir::{Arg, File, Inst, Kind, Reg};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavecc_isa::{Feature, Format, Implicit, Modifiers, Op, Operand, Special, Trait, Type as OperandType};
 
@@ -89,28 +88,6 @@ impl From<Special> for Src {
 
 pub const NO_OPERAND: Arg = Arg::Final(Operand::None);
 
-/// Recent copies of constants and scalars, with the instruction that made each.
-#[derive(Default)]
-pub struct Copies {
-    made: FxHashMap<(Source, File, u8), (Reg, u32)>,
-    addresses: SmallVec<[(u32, Reg); 4]>,
-    block_start: u32,
-}
-
-impl Copies {
-    /// A copy older than this many instructions is made again, which keeps long blocks from holding many.
-    const LIFETIME: u32 = 96;
-
-    pub fn reset(&mut self) {
-        self.made.clear();
-    }
-
-    pub fn open_block(&mut self, first_inst: u32) {
-        self.addresses.clear();
-        self.block_start = first_inst;
-    }
-}
-
 /// What the operands of one instruction have claimed so far.
 #[derive(Default)]
 struct Claims {
@@ -178,65 +155,11 @@ impl Selector<'_> {
         if ty == OperandType::Mask { self.mask_dwords() } else { ty.dwords().into() }
     }
 
-    /// An operand in a register of one file. Only a uniform value may go from a VGPR to an SGPR.
-    pub(super) fn in_file(&mut self, src: Src, file: File, dwords: u32) -> Reg {
-        if let Source::Reg(reg) = src.value
-            && reg.file() == file
-        {
-            return reg;
-        }
-        let now = self.program.insts.len() as u32;
-        let key = (src.value, file, dwords as u8);
-        if let Some(&(reg, made)) = self.copies.made.get(&key)
-            && made >= self.copies.block_start
-            && now - made < Copies::LIFETIME
-        {
-            return reg;
-        }
-        let reg = match src.value {
-            Source::Reg(reg) if file == File::Scalar => self.first_lane(reg),
-            Source::Reg(reg) => self.build(file, dwords, &[Arg::Reg(reg)]),
-            Source::Const(bits) => {
-                let halves = [Arg::Const(bits as u32), Arg::Const((bits >> 32) as u32)];
-                self.build(file, dwords, &halves[..dwords as usize])
-            }
-            Source::Final(_) => {
-                let copy = self.salu(if dwords == 1 { Op::SMovB32 } else { Op::SMovB64 }, &[src]);
-                return self.in_file(copy, file, dwords);
-            }
-        };
-        self.copies.made.insert(key, (reg, now));
-        reg
-    }
-
-    /// The address of a symbol, if this block has computed it.
-    pub(super) fn recent_address(&self, symbol: u32) -> Option<Reg> {
-        self.copies.addresses.iter().rev().take(8).find(|&&(known, _)| known == symbol).map(|&(_, reg)| reg)
-    }
-
-    pub(super) fn remember_address(&mut self, symbol: u32, reg: Reg) {
-        self.copies.addresses.push((symbol, reg));
-    }
-
-    pub(super) fn vgpr(&mut self, src: Src) -> Arg {
-        Arg::Reg(self.in_file(src, File::Vector, 1))
-    }
-
-    pub(super) fn sgpr(&mut self, src: Src) -> Arg {
-        Arg::Reg(self.in_file(src, File::Scalar, 1))
-    }
-
-    fn first_lane(&mut self, reg: Reg) -> Reg {
-        let mut parts: SmallVec<[Arg; 2]> = SmallVec::new();
-        for index in 0..reg.dwords() {
-            let part = self.new_reg(File::Scalar, 1);
-            self.push(Kind::Real(Op::VReadfirstlaneB32), &[Arg::Reg(part)], &[Arg::Reg(reg.slice(index, 1))]);
-            if reg.dwords() == 1 {
-                return part;
-            }
-            parts.push(Arg::Reg(part));
-        }
-        self.build(File::Scalar, reg.dwords(), &parts)
+    /// An instruction with legal operands and a one-dword result.
+    pub(super) fn with_result(&mut self, op: Op, file: File, uses: &[Arg]) -> Reg {
+        let result = self.new_reg(file, 1);
+        self.push(Kind::Real(op), &[Arg::Reg(result)], uses);
+        result
     }
 
     pub(super) fn inline(&self, src: Src, ty: OperandType) -> Option<Operand> {

@@ -2,7 +2,7 @@
 
 use super::emit::{Source, Src};
 use super::{Place, Selector};
-use crate::mir::{Arg, File, Inst, Kind};
+use crate::mir::{Arg, File};
 use wavecc_ir::{Flags, Opcode, Type, Value};
 use wavecc_isa::{Feature, Op, Operand, Special, Type as OperandType};
 
@@ -163,9 +163,7 @@ impl Selector<'_> {
             (Some(a), Some(b), _, _, Some(bits)) if applies => (constant_addend, [a, b, constant(bits)]),
             _ => return self.valu(op, &[a, b, c]),
         };
-        let result = self.new_reg(File::Vector, 1);
-        self.push(Kind::Real(short), &[Arg::Reg(result)], &uses);
-        result.into()
+        self.with_result(short, File::Vector, &uses).into()
     }
 
     fn float_sum(&mut self, value: Value) -> Option<Src> {
@@ -321,7 +319,6 @@ impl Selector<'_> {
             let uses = [Operand::Imm(MODE_F32_DENORMALS), Operand::Literal(f32_mode as u32)].map(Arg::Final);
             self.effect(Op::SSetregImm32B32, &uses);
         }
-        self.last().flags |= Inst::SCHEDULING_BARRIER;
     }
 }
 

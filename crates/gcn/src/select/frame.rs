@@ -2,7 +2,7 @@
 
 use super::emit::Src;
 use super::{Place, Selected, Selector};
-use crate::mir::{Arg, File, Kind};
+use crate::mir::{Arg, File};
 use cranelift_entity::EntityRef;
 use wavecc_ir::{AddressSpace, Diagnostic, Function, GlobalId, Module, Opcode, Symbol, Value};
 use wavecc_isa::{Feature, Op, Operand, Target};
@@ -67,12 +67,7 @@ impl Selector<'_> {
         if index == symbols.len() {
             symbols.push(symbol);
         }
-        let address = self.recent_address(index as u32).unwrap_or_else(|| {
-            let address = self.new_reg(File::Scalar, 2);
-            self.remember_address(index as u32, address);
-            self.push(Kind::Address(index as u32), &[Arg::Reg(address)], &[]);
-            address
-        });
+        let address = self.address_of(index as u32);
         self.values.of_reg(address).slice(0, dwords.min(2))
     }
 
@@ -113,9 +108,7 @@ impl Selector<'_> {
 
     /// A copy of a reserved scalar register.
     pub(super) fn read_final(&mut self, register: Operand) -> Src {
-        let copy = self.new_reg(File::Scalar, 1);
-        self.push(Kind::Real(Op::SMovB32), &[Arg::Reg(copy)], &[Arg::Final(register)]);
-        copy.into()
+        self.with_result(Op::SMovB32, File::Scalar, &[Arg::Final(register)]).into()
     }
 
     pub(super) fn finish_frame(&mut self) -> Selected<()> {

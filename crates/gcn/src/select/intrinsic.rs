@@ -175,12 +175,6 @@ impl Selector<'_> {
         }
     }
 
-    fn with_result(&mut self, op: Op, file: File, uses: &[Arg]) -> Reg {
-        let result = self.new_reg(file, 1);
-        self.push(Kind::Real(op), &[Arg::Reg(result)], uses);
-        result
-    }
-
     fn lane_select(&mut self, lane: Value) -> Arg {
         let lane = self.low(lane);
         let wrapped = lane.as_const().map(|lane| Src::from(lane as u32 % self.target.wave_size()));

@@ -10,6 +10,7 @@ mod atomic;
 mod boolean;
 mod control;
 mod convert;
+mod copies;
 pub mod dead_code;
 mod emit;
 mod float;
@@ -42,7 +43,7 @@ pub struct Buffers {
     order: Vec<wavecc_ir::Block>,
     use_counts: Vec<u32>,
     values: pieces::Values,
-    copies: emit::Copies,
+    copies: copies::Copies,
     control: control::Buffers,
 }
 
@@ -55,7 +56,7 @@ struct Selector<'a> {
     use_counts: &'a [u32],
     program: &'a mut Program,
     values: &'a mut pieces::Values,
-    copies: &'a mut emit::Copies,
+    copies: &'a mut copies::Copies,
     control: &'a mut control::Buffers,
     inputs: inputs::Inputs,
     frame: frame::Layout,
@@ -156,6 +157,7 @@ impl Selector<'_> {
             }
         }
         self.link_lanes();
+        self.copies.place_hoisted(self.program);
         Ok(())
     }
 
