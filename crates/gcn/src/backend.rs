@@ -11,7 +11,7 @@ use wavecc_middle::flow::Flow;
 use wavecc_middle::{Pass, Timings};
 
 #[rustfmt::skip]
-const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 11] {
+const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 13] {
     [
         Pass::required("structurise", Backend::structurise),
         Pass::required("uniformity",  Backend::find_uniformity),
@@ -22,7 +22,9 @@ const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 11] {
         Pass::required("allocate",    Backend::allocate),
         Pass::required("expand",      Backend::expand),
         Pass::required("waits",       Backend::insert_waits),
+        Pass::optional("dual-issue",  Backend::pair_dual_issue),
         Pass::required("hazards",     Backend::resolve_hazards), // Nothing may be reordered after this.
+        Pass::optional("hints",       Backend::add_hints),
         Pass::required("encode",      Backend::encode),
     ]
 }
@@ -109,7 +111,9 @@ impl Backend {
                 match job.stage {
                     Stage::Ir => after(pass.name, Snapshot::Ir(job.module, id)),
                     Stage::Selected => after(pass.name, Snapshot::Machine(&self.program)),
-                    Stage::Allocated => after(pass.name, Snapshot::Machine(&crate::print::Listing(target, &self.stream))),
+                    Stage::Allocated => {
+                        after(pass.name, Snapshot::Machine(&crate::print::Listing(target, &self.stream)))
+                    }
                 }?;
             }
         }
@@ -132,7 +136,8 @@ impl Backend {
 
     fn select(&mut self, job: &mut Job<'_>) -> Outcome {
         let func = &job.module.functions[job.id];
-        job.output.inputs = select::select(job.target, job.module, func, &self.flow, &mut self.select, &mut self.program)?;
+        job.output.inputs =
+            select::select(job.target, job.module, func, &self.flow, &mut self.select, &mut self.program)?;
         job.stage = Stage::Selected;
         Ok(())
     }
@@ -174,12 +179,30 @@ impl Backend {
         Ok(())
     }
 
+    fn pair_dual_issue(&mut self, job: &mut Job<'_>) -> Outcome {
+        late::pair_dual_issue(&mut self.stream, job.target, &mut self.late);
+        Ok(())
+    }
+
+    fn add_hints(&mut self, job: &mut Job<'_>) -> Outcome {
+        late::add_hints(&mut self.stream, job.target, &mut self.late);
+        Ok(())
+    }
+
     fn encode(&mut self, job: &mut Job<'_>) -> Outcome {
         late::encode(&mut self.stream, job.target, &self.program.symbols, &mut self.late, &mut job.output)?;
         let Stream { sgprs, vgprs, uses_vcc, scratch_bytes, sgpr_spills, vgpr_spills, .. } = self.stream;
         let lds_bytes = self.program.frame.lds_bytes;
-        job.output.resources =
-            Resources { sgprs, vgprs, uses_vcc, scratch_bytes, lds_bytes, sgpr_spills, vgpr_spills, ..job.output.resources };
+        job.output.resources = Resources {
+            sgprs,
+            vgprs,
+            uses_vcc,
+            scratch_bytes,
+            lds_bytes,
+            sgpr_spills,
+            vgpr_spills,
+            ..job.output.resources
+        };
         Ok(())
     }
 }

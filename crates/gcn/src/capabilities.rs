@@ -28,7 +28,9 @@ pub fn capabilities(target: &Target) -> Capabilities {
 /// LDS does float atomics exactly. Other memory does so only if it is not fine-grained, and may flush denormals.
 fn float_atomics(target: &Target) -> Vec<NativeAtomic> {
     let mut atomics = Vec::new();
-    for (op, ty) in [AtomicOp::FAdd, AtomicOp::FMin, AtomicOp::FMax].into_iter().flat_map(|op| [(op, Type::F32), (op, Type::F64)]) {
+    for (op, ty) in
+        [AtomicOp::FAdd, AtomicOp::FMin, AtomicOp::FMax].into_iter().flat_map(|op| [(op, Type::F32), (op, Type::F64)])
+    {
         let Some([global, _, _, _, lds]) = crate::select::atomic_instructions(op, ty.bits()) else { continue };
         if target.supports(lds) {
             atomics.push(NativeAtomic { op, ty, space: AddressSpace::LOCAL, required_hints: 0 });

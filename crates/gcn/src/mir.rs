@@ -91,7 +91,11 @@ impl Inst {
 pub enum Exit {
     Jump(Block),
     /// `op` is an `s_cbranch_scc*` or `s_cbranch_exec*`.
-    Branch { op: Op, taken: Block, otherwise: Block },
+    Branch {
+        op: Op,
+        taken: Block,
+        otherwise: Block,
+    },
     /// The last instruction is `Return`.
     End,
 }

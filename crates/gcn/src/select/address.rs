@@ -98,7 +98,8 @@ impl Selector<'_> {
     }
 
     fn buffer_address_64(&mut self, pointer: Value, spare: i64) -> Address {
-        let (pointer, offset) = self.split_offset(pointer, |offset| offset >= 0 && self.fits(Op::BufferLoadB32, offset + spare));
+        let (pointer, offset) =
+            self.split_offset(pointer, |offset| offset >= 0 && self.fits(Op::BufferLoadB32, offset + spare));
         let is_scalar = self.is_scalar(pointer);
         let [low, high] = if is_scalar { self.halves(pointer) } else { [0.into(); 2] };
         let records = if is_scalar { u32::MAX } else { 0 };
@@ -138,9 +139,11 @@ impl Selector<'_> {
 
     fn stack_address(&mut self, pointer: Value) -> Address {
         let is_buffer = !self.target.has(Feature::ArchitectedFlatScratch);
-        let limit = i64::from(*self.target.offset_range(if is_buffer { Op::BufferLoadB32 } else { Op::ScratchLoadB32 }).end());
+        let limit =
+            i64::from(*self.target.offset_range(if is_buffer { Op::BufferLoadB32 } else { Op::ScratchLoadB32 }).end());
         // Unless the hardware only adds, it checks or swizzles the register before it sees the offset.
-        let only_adds = if is_buffer { self.target.has(Feature::FlatOffsets) } else { self.target.has(Feature::TemporalHints) };
+        let only_adds =
+            if is_buffer { self.target.has(Feature::FlatOffsets) } else { self.target.has(Feature::TemporalHints) };
         let (base, offset) = self.split_narrow(pointer, |offset| (0..=limit).contains(&offset), !only_adds);
         if is_buffer {
             let vector = if base.is(0) { NO_OPERAND } else { self.vgpr(base) };
@@ -163,7 +166,9 @@ impl Selector<'_> {
         let fits = |offset| offset >= 0 && offset % 4 == 0 && self.fits(Op::SLoadB32, offset + spare);
         let (pointer, offset) = self.split_offset(pointer, fits);
         let takes_register = offset + spare == 0 || self.target.has(Feature::SmemOffsetAndSoffset);
-        let is_aligned = |s: &Self| s.peel(pointer, Opcode::PtrAdd).is_some() && s.known(s.func.args(pointer)[1]).trailing_zeros() >= 2;
+        let is_aligned = |s: &Self| {
+            s.peel(pointer, Opcode::PtrAdd).is_some() && s.known(s.func.args(pointer)[1]).trailing_zeros() >= 2
+        };
         let operands = match self.base_and_index(pointer).filter(|_| takes_register && is_aligned(self)) {
             Some((base, index)) => [self.scalar_base(base), self.sgpr(index)],
             None => [self.scalar_base(pointer), NO_OPERAND],

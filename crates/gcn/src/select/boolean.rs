@@ -127,7 +127,8 @@ impl Selector<'_> {
             _ => return None,
         }
         let (x, y) = (self.known(a), self.known(b));
-        let tests_sign = matches!((condition, self.func.as_signed_const(b)), (IntCC::Slt, Some(0)) | (IntCC::Sgt, Some(-1)));
+        let tests_sign =
+            matches!((condition, self.func.as_signed_const(b)), (IntCC::Slt, Some(0)) | (IntCC::Sgt, Some(-1)));
         Some(match () {
             _ if x.signed_bits().max(y.signed_bits()) <= 32 => (condition, lows, false),
             _ if x.unsigned_bits().max(y.unsigned_bits()) <= 32 => (unsigned(condition), lows, false),
@@ -241,7 +242,8 @@ impl Selector<'_> {
     /// One select for each pair of dwords, the one for a true condition first.
     pub(super) fn choose_parts(&mut self, condition: Value, sides: &[(Src, Src)]) -> SmallVec<[Src; 2]> {
         let is_plain_scalar = |src: Src| src.is_scalar() && !src.has_modifiers();
-        let is_scalar = self.flow.is_uniform(condition) && sides.iter().all(|&(x, y)| is_plain_scalar(x) && is_plain_scalar(y));
+        let is_scalar =
+            self.flow.is_uniform(condition) && sides.iter().all(|&(x, y)| is_plain_scalar(x) && is_plain_scalar(y));
         let (mask, inverted) = if is_scalar {
             (None, self.set_scc(condition))
         } else {

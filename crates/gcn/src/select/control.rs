@@ -120,7 +120,10 @@ impl Selector<'_> {
                 (arrival.from, arrival.way) = (between, Way::Jump);
             }
         }
-        let skip = node.waiting.first().filter(|_| node.gathers && node.anchor.is_none() && !self.runs_without_lanes(self.position));
+        let skip = node
+            .waiting
+            .first()
+            .filter(|_| node.gathers && node.anchor.is_none() && !self.runs_without_lanes(self.position));
         let first = self.start_block(skip.is_none());
         arrivals.iter().for_each(|arrival| self.connect(arrival.from, arrival.way, first));
         if let Some(latch) = node.latch {
@@ -147,7 +150,9 @@ impl Selector<'_> {
         let block = &self.func.blocks[self.flow.node(position).block];
         let is_cheap = |&value: &Value| self.func.op(value).is_pure() && self.func.op(value) != Opcode::FDiv;
         let Terminator::Jump(edge) = &block.terminator else { return false };
-        self.flow.node(self.flow.position(edge.target)).gathers && block.insts.len() <= SHORT_BLOCK && block.insts.iter().all(is_cheap)
+        self.flow.node(self.flow.position(edge.target)).gathers
+            && block.insts.len() <= SHORT_BLOCK
+            && block.insts.iter().all(is_cheap)
     }
 
     /// The file of a block parameter, and the width of each register that it is passed in.
@@ -192,7 +197,9 @@ impl Selector<'_> {
         for (&arg, &param) in edge.args.iter().zip(&self.func.blocks[edge.target].params) {
             let (file, width) = self.param_class(param);
             let place = match (self.func.ty(param), file) {
-                _ if self.func.op(arg) == Opcode::Undef => self.place(arg).slice(0, width.max(self.func.ty(param).dwords())),
+                _ if self.func.op(arg) == Opcode::Undef => {
+                    self.place(arg).slice(0, width.max(self.func.ty(param).dwords()))
+                }
                 (Type::I1, File::Vector) => {
                     let number = self.boolean_as_number(arg, 1);
                     self.place_of(number)
@@ -223,7 +230,8 @@ impl Selector<'_> {
         let node = self.flow.node(self.position);
         let accumulates = |&exit: &Position| self.flow.node(exit).gathers && self.flow.node(exit).anchor.is_none();
         let loop_masks: SmallVec<[Position; 2]> = node.exits.iter().copied().filter(accumulates).collect();
-        let mut targets: SmallVec<[Position; 4]> = arrivals.iter().flat_map(|arrival| &arrival.waiting).map(|&(target, _)| target).collect();
+        let mut targets: SmallVec<[Position; 4]> =
+            arrivals.iter().flat_map(|arrival| &arrival.waiting).map(|&(target, _)| target).collect();
         targets.extend_from_slice(&loop_masks);
         targets.sort_unstable();
         targets.dedup();
@@ -303,7 +311,8 @@ impl Selector<'_> {
                 } else {
                     self.save_lanes_if_anchor();
                     let inverted = self.set_scc(*condition);
-                    let from = self.end_with_branch(if inverted == enters_if_false { SCbranchScc0 } else { SCbranchScc1 }, later);
+                    let from = self
+                        .end_with_branch(if inverted == enters_if_false { SCbranchScc0 } else { SCbranchScc1 }, later);
                     self.head_for(from, Way::Otherwise, self.position + 1);
                 }
             }
@@ -361,7 +370,11 @@ impl Selector<'_> {
                 self.add_waiting(later, leaving);
             }
         }
-        let save_and_keep = if inverted { self.by_wave(SAndNot0SaveexecB32, SAndNot0SaveexecB64) } else { self.by_wave(SAndSaveexecB32, SAndSaveexecB64) };
+        let save_and_keep = if inverted {
+            self.by_wave(SAndNot0SaveexecB32, SAndNot0SaveexecB64)
+        } else {
+            self.by_wave(SAndSaveexecB32, SAndSaveexecB64)
+        };
         let mask = self.scalar_copy(mask).into();
         self.flags = Inst::CLOSES_BLOCK | Inst::SIDE_EFFECTS;
         if self.site(position).is_anchor && self.target.supports(save_and_keep) {

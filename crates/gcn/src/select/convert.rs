@@ -144,7 +144,8 @@ impl Selector<'_> {
             (None, None) if self.target.supports(Op::VPermB32) => self.valu(Op::VPermB32, &[y, x, 0x0504_0100.into()]),
             _ => {
                 let x = self.extract(x, 0, 16, false);
-                let y = y.as_const().map_or_else(|| self.shift(Opcode::Shl, y, 16.into()), |y| ((y as u32) << 16).into());
+                let y =
+                    y.as_const().map_or_else(|| self.shift(Opcode::Shl, y, 16.into()), |y| ((y as u32) << 16).into());
                 self.or(x, y)
             }
         }
@@ -199,7 +200,8 @@ impl Selector<'_> {
             }
             _ => return None,
         };
-        let parts: SmallVec<[Src; 2]> = parts.iter().map(|&part| self.valu(Op::VCndmaskB32, &[null, part, is_not_null])).collect();
+        let parts: SmallVec<[Src; 2]> =
+            parts.iter().map(|&part| self.valu(Op::VCndmaskB32, &[null, part, is_not_null])).collect();
         Some(self.join(&parts))
     }
 

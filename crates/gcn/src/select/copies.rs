@@ -114,7 +114,8 @@ impl Selector<'_> {
     /// Moves the copy just made in front of the innermost loop, if its source is there and the loop has room.
     fn hoist_last(&mut self, source: Source, copy: Reg) -> Option<Scope> {
         let innermost = self.copies.loops.last_mut()?;
-        if matches!(source, Source::Reg(reg) if reg.file() == File::Vector || reg.first_piece() >= innermost.first_piece) {
+        if matches!(source, Source::Reg(reg) if reg.file() == File::Vector || reg.first_piece() >= innermost.first_piece)
+        {
             return None;
         }
         let room = &mut innermost.room[copy.file() as usize];

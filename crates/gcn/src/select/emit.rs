@@ -123,7 +123,14 @@ impl Selector<'_> {
         let first_arg = program.args.len() as u32;
         program.args.extend(defs.iter().chain(uses));
         let (def_count, use_count) = (defs.len() as u8, uses.len() as u16);
-        program.insts.push(Inst { kind, flags: self.flags, def_count, use_count, first_arg, mods: Modifiers::default() });
+        program.insts.push(Inst {
+            kind,
+            flags: self.flags,
+            def_count,
+            use_count,
+            first_arg,
+            mods: Modifiers::default(),
+        });
         self.last()
     }
 
@@ -247,17 +254,20 @@ impl Selector<'_> {
             return (op, false);
         }
         let is_short = |op: Op| self.target.format(op) == Some(Format::Vop2);
-        let is_literal = |index: usize, src: Src| src.as_const().is_some() && self.inline(src, info.src[index].ty).is_none();
+        let is_literal =
+            |index: usize, src: Src| src.as_const().is_some() && self.inline(src, info.src[index].ty).is_none();
         match *srcs {
             [_] => (op, self.target.format(op) == Some(Format::Vop1)),
             [_, b] if info.dst.len() == 1 && !b.is_scalar() => (op, is_short(op)),
-            [a, b] if info.dst.len() == 1 && !a.is_scalar() && is_literal(1, b) => match info.swapped.or(info.has(Trait::Commutes).then_some(op)) {
-                Some(swapped) if is_short(swapped) => {
-                    srcs.swap(0, 1);
-                    (swapped, true)
+            [a, b] if info.dst.len() == 1 && !a.is_scalar() && is_literal(1, b) => {
+                match info.swapped.or(info.has(Trait::Commutes).then_some(op)) {
+                    Some(swapped) if is_short(swapped) => {
+                        srcs.swap(0, 1);
+                        (swapped, true)
+                    }
+                    _ => (op, false),
                 }
-                _ => (op, false),
-            },
+            }
             _ => (op, false),
         }
     }

@@ -44,9 +44,12 @@ impl Layout {
             let start = end.next_multiple_of(global.align.max(1).into());
             end = start.saturating_add(global.bytes);
             if end > target.lds_bytes().into() {
-                return Err(Diagnostic::error(global.span, format!("`@{}` needs at least {end} bytes of LDS", func.name))
-                    .note(format!("{target} allows {} bytes per work-group", target.lds_bytes()))
-                    .help("shrink this array or move it to addrspace(1)"));
+                return Err(Diagnostic::error(
+                    global.span,
+                    format!("`@{}` needs at least {end} bytes of LDS", func.name),
+                )
+                .note(format!("{target} allows {} bytes per work-group", target.lds_bytes()))
+                .help("shrink this array or move it to addrspace(1)"));
             }
             layout.lds.push((id, start as u32));
             layout.has_dynamic_lds |= global.bytes == 0;

@@ -36,8 +36,12 @@ impl Needs {
         let inst = &func.values[value];
         match inst.op {
             Opcode::Intrinsic(intrinsic) => match intrinsic {
-                WorkitemIdX | WorkitemIdY | WorkitemIdZ => self.workitem_ids[intrinsic as usize - WorkitemIdX as usize] = true,
-                WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => self.workgroup_ids[intrinsic as usize - WorkgroupIdX as usize] = true,
+                WorkitemIdX | WorkitemIdY | WorkitemIdZ => {
+                    self.workitem_ids[intrinsic as usize - WorkitemIdX as usize] = true
+                }
+                WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => {
+                    self.workgroup_ids[intrinsic as usize - WorkgroupIdX as usize] = true
+                }
                 DispatchPtr => self.dispatch_ptr = true,
                 DispatchId => self.dispatch_id = true,
                 QueuePtr => self.queue_ptr = true,
@@ -226,7 +230,8 @@ impl Selector<'_> {
             // An even start keeps 64-bit arguments in aligned pairs.
             let start = if rest.get(1).is_some_and(|&second| second < (first & !1) + 4) { first & !1 } else { first };
             let covered = |dwords: u32| rest.iter().take_while(|&&dword| dword < start + dwords).count();
-            let is_worthwhile = |&dwords: &u32| start % 2 == 0 && start + dwords <= end && covered(dwords) > covered(dwords / 2);
+            let is_worthwhile =
+                |&dwords: &u32| start % 2 == 0 && start + dwords <= end && covered(dwords) > covered(dwords / 2);
             let (start, dwords) = [4, 2].into_iter().find(is_worthwhile).map_or((first, 1), |dwords| (start, dwords));
             let count = rest.iter().take_while(|&&dword| dword < start + dwords).count();
             let address = self.far_scalar_address(segment, 4 * start);
@@ -266,7 +271,8 @@ impl Selector<'_> {
         let pairs = [(needs.dispatch_ptr, 4), (needs.queue_ptr, 6), (needs.implicit_args, 8), (needs.dispatch_id, 10)];
         let [dispatch_ptr, queue_ptr, implicit_args, dispatch_id] =
             pairs.map(|(needed, index)| needed.then(|| self.pin(File::Scalar, index, 2)));
-        (self.inputs.dispatch_ptr, self.inputs.queue_ptr, self.inputs.dispatch_id) = (dispatch_ptr, queue_ptr, dispatch_id);
+        (self.inputs.dispatch_ptr, self.inputs.queue_ptr, self.inputs.dispatch_id) =
+            (dispatch_ptr, queue_ptr, dispatch_id);
         self.inputs.implicit_args = implicit_args.map(|pointer| (pointer, 0));
 
         let first_sgprs = if self.target.has(Feature::ArchitectedFlatScratch) { 0..4 } else { 0..0 };
@@ -276,7 +282,8 @@ impl Selector<'_> {
             self.check_register_type(param.ty, param.by_value.is_some())?;
             let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
             for _ in 0..param.ty.dwords() {
-                let (file, index) = if param.in_register { (File::Scalar, sgprs.next()) } else { (File::Vector, vgprs.next()) };
+                let (file, index) =
+                    if param.in_register { (File::Scalar, sgprs.next()) } else { (File::Vector, vgprs.next()) };
                 let index = index.ok_or_else(|| self.beyond_registers("arguments"))?;
                 pieces.push(Piece::Reg(self.pin(file, index, 1)));
             }
@@ -296,7 +303,8 @@ impl Selector<'_> {
         if is_by_value || ty.is_vector() && ty.element_bits() % 32 != 0 && !is_packed {
             let what = if is_by_value { "`byval` argument".to_owned() } else { format!("`{ty}`") };
             let message = format!("cannot pass a {what} to or from `@{}` for {}", self.func.name, self.target);
-            return Err(Diagnostic::error(self.func.span, message).help("make the function internal, so that it is only inlined"));
+            return Err(Diagnostic::error(self.func.span, message)
+                .help("make the function internal, so that it is only inlined"));
         }
         Ok(())
     }

@@ -117,7 +117,8 @@ impl Selector<'_> {
     pub(super) fn shift_amount(&mut self, amount: Value, width: u64) -> Src {
         let keeps_low_bits = |mask: u64| mask & (width - 1) == width - 1;
         let unmasked = self.peel(amount, Opcode::And);
-        let is_redundant = unmasked.is_some() && self.func.as_const(self.func.args(amount)[1]).is_some_and(keeps_low_bits);
+        let is_redundant =
+            unmasked.is_some() && self.func.as_const(self.func.args(amount)[1]).is_some_and(keeps_low_bits);
         self.low(unmasked.filter(|_| is_redundant).unwrap_or(amount))
     }
 
@@ -151,7 +152,9 @@ impl Selector<'_> {
             return if signed { (top as i32 >> (32 - width)) as u32 } else { top >> (32 - width) }.into();
         }
         match (offset, width, signed) {
-            _ if offset + width == 32 => self.shift(if signed { Opcode::AShr } else { Opcode::LShr }, whole, offset.into()),
+            _ if offset + width == 32 => {
+                self.shift(if signed { Opcode::AShr } else { Opcode::LShr }, whole, offset.into())
+            }
             (0, _, false) => self.and(whole, ((1 << width) - 1).into()),
             (0, 8, true) if whole.is_scalar() => self.salu(Op::SSextI32I8, &[whole]),
             (0, 16, true) if whole.is_scalar() => self.salu(Op::SSextI32I16, &[whole]),
@@ -278,7 +281,8 @@ impl Selector<'_> {
         let scalars = srcs.iter().filter(|&&src| src.is_scalar() && !is_inline(src)).count();
         let literals = srcs.iter().filter(|&&src| src.as_const().is_some() && !is_inline(src)).count();
         let literal_limit = usize::from(self.target.has(Feature::Vop3Literal));
-        let scalar_product = op == Op::VMadU64U32 && (srcs[0].is_scalar() && srcs[1].is_scalar() || srcs[2].as_const().is_some());
+        let scalar_product =
+            op == Op::VMadU64U32 && (srcs[0].is_scalar() && srcs[1].is_scalar() || srcs[2].as_const().is_some());
         scalars <= self.target.constant_bus_limit(op) as usize && literals <= literal_limit && !scalar_product
     }
 }

@@ -65,8 +65,12 @@ impl Selector<'_> {
             });
         }
         let result: Src = match intrinsic {
-            WorkitemIdX | WorkitemIdY | WorkitemIdZ => self.inputs.workitem_ids[intrinsic as usize - WorkitemIdX as usize]?,
-            WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => self.inputs.workgroup_ids[intrinsic as usize - WorkgroupIdX as usize]?,
+            WorkitemIdX | WorkitemIdY | WorkitemIdZ => {
+                self.inputs.workitem_ids[intrinsic as usize - WorkitemIdX as usize]?
+            }
+            WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => {
+                self.inputs.workgroup_ids[intrinsic as usize - WorkgroupIdX as usize]?
+            }
             DispatchPtr => self.inputs.dispatch_ptr?.into(),
             DispatchId => self.inputs.dispatch_id?.into(),
             QueuePtr => self.inputs.queue_ptr?.into(),
@@ -77,7 +81,8 @@ impl Selector<'_> {
             WavefrontSize => self.target.wave_size().into(),
             GroupStaticSize => self.frame.lds_bytes.into(),
             IsShared | IsPrivate => {
-                let aperture = self.aperture(if intrinsic == IsShared { AddressSpace::LOCAL } else { AddressSpace::PRIVATE })?;
+                let aperture =
+                    self.aperture(if intrinsic == IsShared { AddressSpace::LOCAL } else { AddressSpace::PRIVATE })?;
                 let high = self.part(args[0], 1);
                 self.valu(VCmpEqU32, &[aperture, high])
             }
@@ -87,7 +92,9 @@ impl Selector<'_> {
             }
             LdsLoadPair | LdsStorePair => return self.lds_pair(value),
             Ballot => return Some(self.ballot(args[0], ty)),
-            ReadFirstLane | ReadLane | WriteLane | DsBpermute | DsPermute | DsSwizzle => return self.cross_lane(value, intrinsic),
+            ReadFirstLane | ReadLane | WriteLane | DsBpermute | DsPermute | DsSwizzle => {
+                return self.cross_lane(value, intrinsic);
+            }
             _ => return self.control_intrinsic(args, intrinsic).map(|()| Place::NONE),
         };
         Some(self.place_of(result))
@@ -139,7 +146,8 @@ impl Selector<'_> {
         }
         let mut parts: SmallVec<[Src; 2]> = SmallVec::new();
         for index in 0..ty.dwords() {
-            let data = self.part(args[usize::from(matches!(intrinsic, Intrinsic::DsBpermute | Intrinsic::DsPermute))], index);
+            let data =
+                self.part(args[usize::from(matches!(intrinsic, Intrinsic::DsBpermute | Intrinsic::DsPermute))], index);
             parts.push(match intrinsic {
                 Intrinsic::ReadFirstLane | Intrinsic::ReadLane if data.is_scalar() => data,
                 Intrinsic::ReadFirstLane => self.in_file(data, File::Scalar, 1).into(),

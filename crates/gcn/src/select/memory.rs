@@ -53,7 +53,8 @@ fn launch_field(func: &Function, load: Value) -> Option<(Value, u32)> {
         (Opcode::PtrAdd, &[base, offset]) => (base, func.as_const(offset).filter(|&offset| offset < 1020)? as u32),
         _ => (pointer, 0),
     };
-    let is_provided = matches!(func.op(base), Opcode::Intrinsic(DispatchPtr | QueuePtr | ImplicitArgPtr | KernargSegmentPtr));
+    let is_provided =
+        matches!(func.op(base), Opcode::Intrinsic(DispatchPtr | QueuePtr | ImplicitArgPtr | KernargSegmentPtr));
     (is_provided && offset % 4 + func.ty(load).bytes() <= 4).then_some((base, offset))
 }
 
@@ -253,7 +254,8 @@ impl Selector<'_> {
         let dwords = stored.first().map_or(self.func.ty(value).dwords() / 2, |&data| self.func.ty(data).dwords());
         let offsets = [self.func.as_signed_const(first)?, self.func.as_signed_const(second)?];
         let unit_for = |base: i64| {
-            let fits = |unit: &i64| offsets.iter().all(|&o| (base + o) % unit == 0 && (0..256).contains(&((base + o) / unit)));
+            let fits =
+                |unit: &i64| offsets.iter().all(|&o| (base + o) % unit == 0 && (0..256).contains(&((base + o) / unit)));
             [4 * i64::from(dwords), 256 * i64::from(dwords)].into_iter().find(fits)
         };
         let mut address = self.lds_address(pointer, |base| unit_for(base).is_some());

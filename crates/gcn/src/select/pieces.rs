@@ -101,7 +101,8 @@ impl Values {
             piece == Piece::Reg(Reg::new(first.file(), first.first_piece() + index, 1))
                 && u32::from(self.offsets[(first.first_piece() + index) as usize]) == offset + index
         });
-        (in_order && offset % align(first.file()) == 0).then(|| Reg::new(first.file(), first.first_piece(), place.dwords))
+        (in_order && offset % align(first.file()) == 0)
+            .then(|| Reg::new(first.file(), first.first_piece(), place.dwords))
     }
 }
 
@@ -138,7 +139,8 @@ impl Selector<'_> {
                 return place;
             }
         };
-        let place = self.values.collect((0..dwords).map(|i| Piece::Const(bits.checked_shr(32 * i).unwrap_or(0) as u32)));
+        let place =
+            self.values.collect((0..dwords).map(|i| Piece::Const(bits.checked_shr(32 * i).unwrap_or(0) as u32)));
         self.values.define(value, place);
         place
     }

@@ -25,7 +25,8 @@ impl Selector<'_> {
             Opcode::Xor => [0, 1].map(|i| self.xor(a[i], b[i])),
             Opcode::Shl | Opcode::LShr | Opcode::AShr => self.wide_shift(value, fits_low_half),
             Opcode::Ctlz | Opcode::Cttz => {
-                let [near, far] = if inst.op == Opcode::Ctlz { [a[1], a[0]] } else { a }.map(|half| self.find_bit(inst.op, half));
+                let [near, far] =
+                    if inst.op == Opcode::Ctlz { [a[1], a[0]] } else { a }.map(|half| self.find_bit(inst.op, half));
                 // A count is under 32 or all ones, so setting bit 5 adds 32 or keeps "none".
                 let far = self.or(far, 32.into());
                 let count = self.alu(Op::SMinU32, Op::VMinU32, &[near, far]);
@@ -149,7 +150,9 @@ impl Selector<'_> {
                 (Opcode::Shl, _) if fits_low_half => return [self.shift(op, low, amount.into()), 0.into()],
                 (Opcode::LShr, 32..) => return [self.shift(op, high, (amount - 32).into()), 0.into()],
                 (Opcode::AShr, 32..) => return [amount - 32, 31].map(|amount| self.shift(op, high, amount.into())),
-                (Opcode::LShr | Opcode::AShr, _) if high.is(0) => return [self.shift(Opcode::LShr, low, amount.into()), high],
+                (Opcode::LShr | Opcode::AShr, _) if high.is(0) => {
+                    return [self.shift(Opcode::LShr, low, amount.into()), high];
+                }
                 // Two full-rate instructions, of which one is often unused.
                 (Opcode::LShr | Opcode::AShr, _) if !low.is_scalar() => {
                     return [self.funnel_right(high, low, amount.into()), self.shift(op, high, amount.into())];
