@@ -2,4 +2,5 @@
 
 wavecc_tests::suites! {
     code_objects,
+    interpreter,
 }

@@ -4,6 +4,7 @@ mod alu;
 mod cases;
 mod finding;
 mod float;
+mod interpret;
 mod launch;
 mod machine;
 mod registers;
@@ -11,5 +12,6 @@ mod rules;
 
 pub use cases::Case;
 pub use finding::{Error, Finding, FindingKind};
+pub use interpret::interpret;
 pub use launch::{Arg, Buffer, Launch, Options, Outcome, Progress, Step};
 pub use machine::Simulator;
