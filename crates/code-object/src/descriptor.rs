@@ -27,7 +27,8 @@ impl Field {
     pub const TG_SPLIT: Self = bits(RSRC3 + 16, 1);
     /// GFX10 and GFX11.
     pub const SHARED_VGPR_COUNT: Self = bits(RSRC3, 4);
-    /// In units of 128 bytes. GFX11 has only the low six bits.
+    /// In units of 128 bytes.
+    pub const INST_PREF_SIZE_GFX11: Self = bits(RSRC3 + 4, 6);
     pub const INST_PREF_SIZE: Self = bits(RSRC3 + 4, 8);
 
     pub const RSRC1: Self = bits(RSRC1, 32);

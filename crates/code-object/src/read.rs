@@ -3,6 +3,7 @@
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex};
+use wavecc_isa::{Target, TargetError};
 
 use crate::error::{Result, bail};
 use crate::*;
@@ -12,6 +13,7 @@ type Header = FileHeader64<LE>;
 /// No loader would map more, and a damaged size must not exhaust memory.
 pub(crate) const MAX_IMAGE_SIZE: u64 = 1 << 32;
 pub(crate) const OS_ABI_HSA: u8 = 64;
+pub(crate) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 pub(crate) const NOTE_OWNER: &[u8] = b"AMDGPU";
 pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
 
@@ -19,8 +21,7 @@ pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
 #[derive(Clone, Debug)]
 pub struct CodeObject {
     pub e_flags: u32,
-    pub os_abi: u8,
-    pub abi_version: u8,
+    pub container: Container,
     pub is_relocatable: bool,
     /// The sections with code or data. Those of a relocatable object get addresses one after another.
     pub sections: Vec<Section>,
@@ -63,8 +64,7 @@ impl CodeObject {
         }
         let object = Self {
             e_flags: header.e_flags(LE),
-            os_abi: header.e_ident.os_abi,
-            abi_version: header.e_ident.abi_version,
+            container: Container::from_elf_abi(header.e_ident.os_abi, header.e_ident.abi_version),
             is_relocatable: header.e_type(LE) == elf::ET_REL,
             sections: Vec::new(),
             symbols: Vec::new(),
@@ -83,7 +83,19 @@ impl CodeObject {
 
     /// The HSA code object version: 2 to 6.
     pub fn version(&self) -> Option<u8> {
-        (self.os_abi == OS_ABI_HSA).then(|| self.abi_version.saturating_add(2))
+        if let Container::Hsa(version) = self.container { Some(version) } else { None }
+    }
+
+    /// The processor and target-ID features of `e_flags`, with the wave size of the kernels.
+    pub fn target(&self) -> Result<Target> {
+        let unknown = |error: TargetError| Error::new(error.to_string());
+        let mut target = Target::from_e_flags(self.e_flags).map_err(unknown)?;
+        target.set_os(self.container.os());
+        if let Some(Kernel { descriptor, .. }) = self.kernels.first() {
+            target.set_wave_size(if descriptor.has(Field::WAVE32) { 32 } else { 64 }).map_err(unknown)?;
+            target.set_cu_mode(!descriptor.has(Field::WGP_MODE));
+        }
+        Ok(target)
     }
 
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
@@ -315,6 +327,7 @@ impl Reader<'_> {
                 elf::STT_FUNC => SymbolKind::Function,
                 elf::STT_OBJECT => SymbolKind::Object,
                 elf::STT_SECTION => SymbolKind::Section,
+                STT_AMDGPU_HSA_KERNEL => SymbolKind::LegacyKernel,
                 _ => SymbolKind::Label,
             },
             binding: match entry.st_bind() {

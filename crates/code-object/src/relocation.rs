@@ -55,6 +55,26 @@ impl RelocationKind {
         Self::ALL.into_iter().find(|&kind| kind as u32 == number)
     }
 
+    /// What follows the symbol in assembly. The kinds with none come from plain data, labels and differences.
+    pub(crate) fn specifier(self) -> &'static str {
+        match self {
+            Abs32Lo => "@abs32@lo",
+            Abs32Hi => "@abs32@hi",
+            GotPcRel => "@gotpcrel",
+            GotPcRel32Lo => "@gotpcrel32@lo",
+            GotPcRel32Hi => "@gotpcrel32@hi",
+            Rel32Lo => "@rel32@lo",
+            Rel32Hi => "@rel32@hi",
+            Abs32 | Abs64 | Rel16 | Rel32 | Rel64 | Relative64 => "",
+        }
+    }
+
+    /// The kind whose specifier starts the text.
+    pub(crate) fn from_specifier(text: &str) -> Option<Self> {
+        let matches = |kind: &Self| !kind.specifier().is_empty() && text.starts_with(kind.specifier());
+        Self::ALL.into_iter().filter(matches).max_by_key(|kind| kind.specifier().len())
+    }
+
     /// The size of the field in bytes.
     pub fn size(self) -> usize {
         match self {

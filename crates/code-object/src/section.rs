@@ -69,6 +69,8 @@ pub enum SymbolKind {
     Object,
     /// The start of a section, which relocations name in place of a local symbol.
     Section,
+    /// A kernel that starts with an `amd_kernel_code_t` header, as Mesa's do.
+    LegacyKernel,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
