@@ -1,0 +1,39 @@
+//! Assembly in LLVM's syntax, to and from code objects.
+
+use crate::code_object::{CodeObject, Comments, Unit};
+use crate::compiler::{DEFAULT_VERSION, general_error, write_unit};
+use crate::ir::Span;
+use crate::{Diagnostic, Emit, Target, isa};
+
+/// Assembles a file. [`Emit::CodeObject`] gives one that loads with no linker. A diagnostic's span is in `source`.
+pub fn assemble(source: &str, target: &Target, emit: Emit) -> Result<Vec<u8>, Diagnostic> {
+    target.require_instructions().map_err(general_error)?;
+    let unit = Unit::assemble(source, target, DEFAULT_VERSION);
+    write_unit(&unit.map_err(|error| Diagnostic::error(Span::at(error.offset), error.message))?, emit)
+}
+
+/// Assembly that assembles back to the same code. `target` is usually [`CodeObject::target`].
+pub fn disassemble(object: &CodeObject, target: &Target, comments: Comments) -> Result<String, Diagnostic> {
+    target.require_instructions().map_err(general_error)?;
+    Ok(object.to_unit(target).to_assembly(comments))
+}
+
+/// The bytes of one instruction that names no symbol.
+pub fn assemble_instruction(line: &str, target: &Target) -> Result<Vec<u8>, Diagnostic> {
+    let parsed = isa::parse(target, line).map_err(|error| Diagnostic::error(Span::at(error.column.saturating_sub(1)), error.message))?;
+    let mut bytes = Vec::new();
+    parsed.encode(target, &mut bytes).map(|()| bytes).map_err(general_error)
+}
+
+/// The text of bytes that are exactly one instruction.
+pub fn disassemble_instruction(bytes: &[u8], target: &Target) -> Result<String, Diagnostic> {
+    let (inst, size) = isa::decode(target, bytes).map_err(general_error)?;
+    if size < bytes.len() {
+        return Err(general_error(format!("the instruction ends after {size} of these {} bytes", bytes.len())));
+    }
+    if inst.form != isa::Form::DualX {
+        return Ok(isa::print(target, &inst).to_string());
+    }
+    let ([first, second], _) = isa::decode_dual(target, bytes).map_err(general_error)?;
+    Ok(isa::print_dual(target, &first, &second).to_string())
+}

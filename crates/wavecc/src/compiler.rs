@@ -1,0 +1,232 @@
+//! The driver: the shared passes, the back end for each function, and the object writer.
+
+use std::fmt::{Display, Write};
+
+use wavecc_gcn::{Backend, Snapshot};
+use wavecc_middle::{Capabilities, Optimizer};
+
+use crate::code_object::{Comments, Unit};
+use crate::emit::Emitter;
+use crate::ir::{self, FuncId, Span, Verifier};
+use crate::isa::{Feature, Os};
+use crate::{Denormals, Diagnostic, KernelReport, Module, Target, Timings};
+
+pub(crate) const DEFAULT_VERSION: u8 = 6;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// `-O2` rather than `-O0`.
+    pub optimize: bool,
+    /// For functions whose attributes do not say.
+    pub f32_denormals: Denormals,
+    /// Whether any multiply and add may fuse, and not only those that the IR marks.
+    pub contract: bool,
+    /// 4, 5 or 6. The default is the module's flag, or else 6.
+    pub code_object_version: Option<u8>,
+    /// Checks the IR after each pass, and the register allocation. It is on by default in debug builds.
+    pub verify: bool,
+    /// The name of a pass, or `all`. [`Compiler::take_listings`] has the result.
+    pub print_after: Option<String>,
+    pub stress: Stress,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            optimize: true,
+            f32_denormals: Denormals::Ieee,
+            contract: false,
+            code_object_version: None,
+            verify: cfg!(debug_assertions),
+            print_after: None,
+            stress: Stress::default(),
+        }
+    }
+}
+
+/// Switches that make worse code by rarely taken paths, to test those paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stress {
+    pub max_sgprs: Option<u32>,
+    pub max_vgprs: Option<u32>,
+    /// Waits for everything after each instruction.
+    pub force_all_waits: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    /// A linked code object, which a runtime loads as it is.
+    CodeObject,
+    Relocatable,
+    /// LLVM's syntax.
+    Assembly,
+    /// LLVM IR text, after the shared passes.
+    Ir,
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    bytes: Vec<u8>,
+    kernels: Vec<KernelReport>,
+}
+
+impl Output {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// Empty for [`Emit::Ir`].
+    pub fn kernels(&self) -> &[KernelReport] {
+        &self.kernels
+    }
+}
+
+/// Compiles modules for one target. It keeps its buffers, so the second module costs less than the first.
+pub struct Compiler {
+    target: Target,
+    capabilities: Capabilities,
+    optimizer: Optimizer,
+    backend: Backend,
+    timings: Timings,
+    observer: Observer,
+}
+
+impl Compiler {
+    pub fn new(target: &Target) -> Self {
+        Self::with_options(target, Options::default())
+    }
+
+    pub fn with_options(target: &Target, options: Options) -> Self {
+        Self {
+            target: target.clone(),
+            capabilities: wavecc_gcn::capabilities(target),
+            optimizer: Optimizer::default(),
+            backend: Backend::default(),
+            timings: Timings::default(),
+            observer: Observer { options, verifier: Verifier::default(), listings: String::new(), passes_seen: Vec::new() },
+        }
+    }
+
+    /// A code object that is ready to load.
+    pub fn compile(&mut self, module: Module) -> Result<Output, Diagnostic> {
+        self.emit(module, Emit::CodeObject)
+    }
+
+    pub fn emit(&mut self, module: Module, emit: Emit) -> Result<Output, Diagnostic> {
+        self.target.require_instructions().map_err(general_error)?;
+        let Module { ir: mut module, is_verified } = module;
+        if !is_verified {
+            self.timings.time("verify", || ir::verify(&module))?;
+        }
+        let version = self.version_for(&module)?;
+        module.code_object_version = Some(version);
+        let Options { optimize, f32_denormals, contract, verify, stress, .. } = self.observer.options;
+
+        let options = wavecc_middle::Options { optimize, f32_denormals, contract };
+        let after = &mut |pass, module: &ir::Module, id| self.observer.after_ir_pass(pass, module, id);
+        self.optimizer.run(&mut module, &self.capabilities, options, &mut self.timings, after)?;
+        if emit == Emit::Ir {
+            return Ok(Output { bytes: wavecc_llvm::print(&module).into_bytes(), kernels: Vec::new() });
+        }
+
+        let Stress { max_sgprs, max_vgprs, force_all_waits } = stress;
+        let options = wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits };
+        let mut functions = Vec::new();
+        for id in module.functions.keys() {
+            if !module.functions[id].is_declaration() {
+                let after = &mut |pass, snapshot: Snapshot| self.observer.after_machine_pass(pass, snapshot);
+                functions.push((id, self.backend.compile(&self.target, &mut module, id, options, &mut self.timings, after)?));
+            }
+        }
+
+        self.timings.time("write", || {
+            let mut emitter = Emitter::new(&module, &self.target, version, emit == Emit::CodeObject);
+            functions.iter().try_for_each(|(id, compiled)| emitter.add_function(*id, compiled))?;
+            let (unit, kernels) = emitter.finish()?;
+            Ok(Output { bytes: write_unit(&unit, emit)?, kernels })
+        })
+    }
+
+    /// The time spent in each pass so far. Set it to [`Timings::enabled`] to start measuring.
+    pub fn timings(&mut self) -> &mut Timings {
+        &mut self.timings
+    }
+
+    /// What [`Options::print_after`] has printed since the last call. If no pass had that name, it lists those that ran.
+    pub fn take_listings(&mut self) -> String {
+        let passes = std::mem::take(&mut self.observer.passes_seen);
+        match &self.observer.options.print_after {
+            Some(wanted) if self.observer.listings.is_empty() => format!("; `{wanted}` did not run. These did: {}\n", passes.join(", ")),
+            _ => std::mem::take(&mut self.observer.listings),
+        }
+    }
+
+    fn version_for(&self, module: &ir::Module) -> Result<u8, Diagnostic> {
+        // The version decides where the hidden arguments lie, and the IR has their offsets built in.
+        let version = self.observer.options.code_object_version.or(module.code_object_version).unwrap_or(DEFAULT_VERSION);
+        if !(4..=6).contains(&version) {
+            return Err(general_error(format!("code object version {version} is not supported")).help("use 4, 5 or 6"));
+        }
+        if version < 6 && self.target.has(Feature::Generic) && self.target.os() == Os::AmdHsa {
+            return Err(general_error(format!("{} needs code object version 6, not {version}", self.target)));
+        }
+        Ok(version)
+    }
+}
+
+/// Verifies and prints between passes.
+struct Observer {
+    options: Options,
+    verifier: Verifier,
+    listings: String,
+    passes_seen: Vec<&'static str>,
+}
+
+impl Observer {
+    fn prints_after(&mut self, pass: &'static str) -> bool {
+        let Some(wanted) = &self.options.print_after else { return false };
+        if !self.passes_seen.contains(&pass) {
+            self.passes_seen.push(pass);
+        }
+        wanted == pass || wanted == "all"
+    }
+
+    fn after_ir_pass(&mut self, pass: &'static str, module: &ir::Module, id: FuncId) -> Result<(), Diagnostic> {
+        let function = &module.functions[id];
+        if self.prints_after(pass) {
+            _ = writeln!(self.listings, "; after {pass}\n{}", wavecc_llvm::print_function(module, function));
+        }
+        if !self.options.verify {
+            return Ok(());
+        }
+        let blame = |error: Diagnostic| error.note(format!("this is a bug in wavecc: the pass `{pass}` broke `@{}`", function.name));
+        self.verifier.function(module, function).map_err(blame)
+    }
+
+    fn after_machine_pass(&mut self, pass: &'static str, snapshot: Snapshot) -> Result<(), Diagnostic> {
+        match snapshot {
+            Snapshot::Ir(module, id) => return self.after_ir_pass(pass, module, id),
+            Snapshot::Machine(code) if self.prints_after(pass) => _ = writeln!(self.listings, "; after {pass}\n{code}"),
+            Snapshot::Machine(_) => {}
+        }
+        Ok(())
+    }
+}
+
+/// An error that has no place in the source.
+pub(crate) fn general_error(message: impl Display) -> Diagnostic {
+    Diagnostic::error(Span::NONE, message.to_string())
+}
+
+pub(crate) fn write_unit(unit: &Unit, emit: Emit) -> Result<Vec<u8>, Diagnostic> {
+    match emit {
+        Emit::CodeObject => unit.write_linked().map_err(general_error),
+        Emit::Relocatable => unit.write_relocatable().map_err(general_error),
+        Emit::Assembly => Ok(unit.to_assembly(Comments::None).into_bytes()),
+        Emit::Ir => Err(general_error("machine code cannot be turned into IR")),
+    }
+}

@@ -1,0 +1,58 @@
+//! The unit of compilation, from text or from a builder.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::isa::{Feature, TargetError};
+use crate::{Diagnostic, Target, ir};
+
+/// Kernels, functions and variables that become one code object. [`ir::Module::kernel`] starts building one.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub(crate) ir: ir::Module,
+    /// The reader verifies what it builds. Anything else is verified when it is compiled.
+    pub(crate) is_verified: bool,
+}
+
+impl Module {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads LLVM IR text. The span of a diagnostic, now or when compiling, is an offset into `text`.
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
+        Ok(Self { ir: wavecc_llvm::parse(text)?, is_verified: true })
+    }
+
+    /// Gives `target` the runtime of the module's triple.
+    pub fn apply_triple(&self, target: &mut Target) -> Result<(), TargetError> {
+        self.triple.iter().filter(|triple| !triple.is_empty()).try_for_each(|triple| target.set_triple(triple))
+    }
+
+    /// Gives `target` the wave size and CU mode that the module's `target-features` name, where it has the choice.
+    pub fn apply_modes(&self, target: &mut Target) -> Result<(), TargetError> {
+        let has_choice = target.has(Feature::Wave32);
+        let is_mode = |feature: &&str| has_choice && ["+wavefrontsize32", "+wavefrontsize64", "+cumode"].contains(feature);
+        self.features.iter().flat_map(|list| list.split(',')).filter(is_mode).try_for_each(|mode| target.override_feature(mode))
+    }
+}
+
+impl From<ir::Module> for Module {
+    fn from(ir: ir::Module) -> Self {
+        Self { ir, is_verified: false }
+    }
+}
+
+impl Deref for Module {
+    type Target = ir::Module;
+
+    fn deref(&self) -> &ir::Module {
+        &self.ir
+    }
+}
+
+impl DerefMut for Module {
+    fn deref_mut(&mut self) -> &mut ir::Module {
+        self.is_verified = false;
+        &mut self.ir
+    }
+}
