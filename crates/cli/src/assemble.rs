@@ -1,0 +1,127 @@
+//! `wavecc asm` and `wavecc disasm`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use wavecc::Target;
+use wavecc::code_object::Comments;
+use wavecc::ir::{Diagnostic, Span};
+
+use crate::compile::Format;
+use crate::console::Source;
+use crate::options::TargetFlags;
+use crate::program::Program;
+use crate::{Console, Failure, Result};
+
+#[derive(Args)]
+pub(crate) struct AsmArguments {
+    /// Assembly; `-` is standard input
+    #[arg(value_name = "IN", default_value = "-")]
+    input: PathBuf,
+    /// The output file [default: <stem>.hsaco, or standard output with --hex]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = ObjectFormat::Hsaco)]
+    emit: ObjectFormat,
+    /// Turn each line's instruction into a line of hexadecimal bytes
+    #[arg(long, conflicts_with = "emit")]
+    hex: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ObjectFormat {
+    /// A code object that loads with no linker
+    Hsaco,
+    /// A relocatable object
+    Obj,
+}
+
+#[derive(Args)]
+pub(crate) struct DisasmArguments {
+    /// A code object or bundle from any compiler; `-` is standard input
+    #[arg(value_name = "OBJECT", default_value = "-")]
+    input: PathBuf,
+    /// The output file
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Turn each line's hexadecimal bytes into an instruction
+    #[arg(long)]
+    hex: bool,
+    /// Leave out the address and encoding after each instruction
+    #[arg(long)]
+    no_encoding: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+pub(crate) fn asm(arguments: &AsmArguments, console: &mut Console) -> Result {
+    let target = arguments.target.one(console)?;
+    let source = console.read(&arguments.input)?;
+    if arguments.hex {
+        return line_by_line(&source, &target, arguments.output.as_ref().unwrap_or(&"-".into()), console, |line| {
+            let bytes = wavecc::assemble_instruction(line, &target)?;
+            Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
+        });
+    }
+    let format = if arguments.emit == ObjectFormat::Obj { Format::Obj } else { Format::Hsaco };
+    let bytes = wavecc::assemble(source.text()?, &target, format.emit()).map_err(|error| source.diagnose(error))?;
+    console.write(&arguments.output.clone().unwrap_or_else(|| format.default_output(&arguments.input)), &bytes)
+}
+
+pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Result {
+    if arguments.hex {
+        let (target, source) = (arguments.target.one(console)?, console.read(&arguments.input)?);
+        return line_by_line(&source, &target, &arguments.output, console, |line| {
+            let bytes = parse_hex(line).ok_or_else(|| Diagnostic::error(Span::at(0), "expected bytes in hexadecimal"))?;
+            wavecc::disassemble_instruction(&bytes, &target)
+        });
+    }
+    let (wanted, source) = (arguments.target.optional(console)?, console.read(&arguments.input)?);
+    let comments = if arguments.no_encoding { Comments::None } else { Comments::AddressAndEncoding };
+    let mut listings = Vec::new();
+    for Program { object, target, .. } in Program::open_binary(&source, wanted)? {
+        let listing = wavecc::disassemble(&object, &arguments.target.adjust(target)?, comments);
+        listings.push(listing.map_err(|error| source.diagnose(error))?);
+    }
+    console.write(&arguments.output, listings.join("\n").as_bytes())
+}
+
+/// Takes `ff 0f`, `ff0f` and llvm-mc's `[0xff,0x0f]`.
+fn parse_hex(line: &str) -> Option<Vec<u8>> {
+    let digits: Vec<u32> = line.replace("0x", "").replace([' ', '\t', ',', '[', ']'], "").chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
+    let (pairs, []) = digits.as_chunks() else { return None };
+    Some(pairs.iter().map(|[high, low]| (high << 4 | low) as u8).collect())
+}
+
+/// Writes exactly one line for each line of the input, so that a script can pair them.
+fn line_by_line(
+    source: &Source,
+    target: &Target,
+    output: &std::path::Path,
+    console: &mut Console,
+    convert: impl Fn(&str) -> std::result::Result<String, Diagnostic>,
+) -> Result {
+    target.require_instructions()?;
+    let (mut text, mut errors) = (String::new(), String::new());
+    for (number, line) in (1..).zip(String::from_utf8_lossy(&source.bytes).lines()) {
+        match if line.trim().is_empty() { Ok(String::new()) } else { convert(line) } {
+            Ok(converted) => text += &converted,
+            Err(error) => {
+                let column = error.span().offset().unwrap_or(0) + 1;
+                let message = format!("error: {}:{number}:{column}: {}", source.name, error.message());
+                errors.extend([&message, "\n"]);
+                text += &message;
+            }
+        }
+        text.push('\n');
+    }
+    if errors.is_empty() || crate::console::is_stream(output) {
+        console.write(output, text.as_bytes())?;
+    } else {
+        console.remark(&errors);
+    }
+    if errors.is_empty() { Ok(()) } else { Err(Failure::new(format!("{} of {} lines failed", errors.lines().count(), text.lines().count()))) }
+}

@@ -1,0 +1,106 @@
+//! The program's streams and files. `-` is standard input or output, and a file is written whole or not at all.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use wavecc::Diagnostic;
+use wavecc::ir::Span;
+
+use crate::{Failure, Result};
+
+pub struct Console<'a> {
+    pub input: &'a mut dyn Read,
+    pub output: &'a mut dyn Write,
+    pub errors: &'a mut dyn Write,
+    /// Whether `errors` shows colours.
+    pub colour: bool,
+}
+
+/// The contents of an input, and its name for diagnostics.
+pub(crate) struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Source {
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let bytes = fs::read(path).map_err(|error| Failure::new(format!("cannot read `{}`: {error}", path.display())))?;
+        Ok(Self { name: path.display().to_string(), bytes })
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        str::from_utf8(&self.bytes).map_err(|error| {
+            self.diagnose(match self.bytes[..] {
+                [b'B', b'C', 0xc0, 0xde, ..] => Diagnostic::error(Span::NONE, "this is LLVM bitcode").help("convert it to text with llvm-dis"),
+                [0x7f, b'E', b'L', b'F', ..] => Diagnostic::error(Span::NONE, "this is an object file, but text was expected"),
+                _ => Diagnostic::error(Span::at(error.valid_up_to()), "this is not UTF-8 text"),
+            })
+        })
+    }
+
+    pub fn diagnose(&self, diagnostic: Diagnostic) -> Failure {
+        Failure::in_source(&self.name, &String::from_utf8_lossy(&self.bytes), diagnostic)
+    }
+
+    pub fn blame(&self, message: impl std::fmt::Display) -> Failure {
+        Failure::in_file(&self.name, message)
+    }
+}
+
+pub(crate) fn is_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+impl Console<'_> {
+    pub(crate) fn read(&mut self, path: &Path) -> Result<Source> {
+        if !is_stream(path) {
+            return Source::from_file(path);
+        }
+        let mut bytes = Vec::new();
+        self.input.read_to_end(&mut bytes).map_err(|error| Failure::new(format!("cannot read standard input: {error}")))?;
+        Ok(Source { name: "<stdin>".into(), bytes })
+    }
+
+    pub(crate) fn write(&mut self, path: &Path, bytes: &[u8]) -> Result {
+        let result = match is_stream(path) {
+            true => self.output.write_all(bytes).and_then(|()| self.output.flush()),
+            false => replace_file(path, bytes),
+        };
+        result.map_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::OutputClosed,
+            _ => Failure::new(format!("cannot write `{}`: {error}", path.display())),
+        })
+    }
+
+    pub(crate) fn print(&mut self, text: &str) -> Result {
+        self.write(Path::new("-"), text.as_bytes())
+    }
+
+    /// Writes to standard error. If that fails, there is nowhere left to say so.
+    pub(crate) fn remark(&mut self, text: &str) {
+        _ = self.errors.write_all(text.as_bytes());
+    }
+
+    /// Returns the exit status.
+    pub(crate) fn report(&mut self, failure: &Failure) -> u8 {
+        self.remark(&failure.render(self.colour));
+        failure.status()
+    }
+}
+
+fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A rename would put a plain file in the place of a device or a pipe.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    // `File::create_new` honours the umask, where tempfile's own files are private.
+    let mut file = tempfile::Builder::new().prefix(".wavecc").make_in(path.parent().unwrap_or(&path), |name| fs::File::create_new(name))?;
+    file.write_all(bytes)?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}

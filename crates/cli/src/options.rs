@@ -1,0 +1,174 @@
+//! The flags that several commands share.
+
+use std::fmt::Write;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use wavecc::isa::TargetError;
+use wavecc::{Compiler, Emit, Module, Options, Output, Stress, Target, Timings};
+
+use crate::console::Source;
+use crate::{Console, Failure, Result};
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Target")]
+pub(crate) struct TargetFlags {
+    /// A processor, with any target-ID features: gfx1100, gfx90a:xnack-
+    #[arg(long = "target", short = 't', value_name = "ID")]
+    pub ids: Vec<String>,
+    /// Lanes in a wave [default: 32 where the processor has it]
+    #[arg(long, value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|lanes| lanes.parse::<u32>()))]
+    pub wave: Option<u32>,
+    /// Keep each work-group on one compute unit
+    #[arg(long)]
+    pub cumode: bool,
+    /// Turn a processor feature on or off, as in -fast-fmaf
+    #[arg(long = "feature", value_name = "+NAME|-NAME", allow_hyphen_values = true, value_delimiter = ',')]
+    pub features: Vec<String>,
+    /// Choose the runtime [default: the module's triple, or amdgcn-amd-amdhsa]
+    #[arg(long)]
+    pub triple: Option<String>,
+}
+
+impl TargetFlags {
+    pub fn all(&self, console: &mut Console) -> Result<Vec<Target>> {
+        if self.ids.is_empty() {
+            return Err(Failure::Usage("`--target ID` is required; `wavecc targets` lists the processors".into()));
+        }
+        let parse = |id: &String| {
+            let target: Target = id.parse()?;
+            target.note().into_iter().for_each(|note| console.remark(&format!("note: {note}\n")));
+            Ok(self.adjust(target)?)
+        };
+        self.ids.iter().map(parse).collect()
+    }
+
+    pub fn one(&self, console: &mut Console) -> Result<Target> {
+        match <[Target; 1]>::try_from(self.all(console)?) {
+            Ok([target]) => Ok(target),
+            Err(_) => Err(Failure::Usage("only `compile --emit bundle` takes several targets".into())),
+        }
+    }
+
+    pub fn optional(&self, console: &mut Console) -> Result<Option<Target>> {
+        (!self.ids.is_empty()).then(|| self.one(console)).transpose()
+    }
+
+    /// Takes from the module what the flags leave open.
+    pub fn for_module(&self, target: &Target, module: &Module) -> std::result::Result<Target, TargetError> {
+        let mut target = target.clone();
+        target.require_instructions()?;
+        if self.triple.is_none() && !self.ids.iter().any(|id| id.starts_with("amdgcn")) {
+            module.apply_triple(&mut target)?;
+        }
+        module.apply_modes(&mut target)?;
+        self.adjust(target)
+    }
+
+    /// Applies every flag but `--target`.
+    pub fn adjust(&self, mut target: Target) -> std::result::Result<Target, TargetError> {
+        self.triple.iter().try_for_each(|triple| target.set_triple(triple))?;
+        self.features.iter().try_for_each(|feature| target.override_feature(feature))?;
+        self.wave.into_iter().try_for_each(|lanes| target.set_wave_size(lanes))?;
+        if self.cumode {
+            target.set_cu_mode(true);
+        }
+        Ok(target)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum Denormals {
+    #[default]
+    Ieee,
+    Flush,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum Contraction {
+    /// Fuse only what the IR marks
+    #[default]
+    On,
+    /// Fuse any multiply and add
+    Fast,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Compilation")]
+pub(crate) struct CompileFlags {
+    /// 0 compiles fastest; any other level optimises fully
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = clap::value_parser!(u8).range(0..=3), overrides_with = "level")]
+    pub level: u8,
+    /// Accepted for compatibility; no debug information is written
+    #[arg(short = 'g')]
+    pub debug: bool,
+    /// The f32 mode of functions whose attributes do not say
+    #[arg(long, value_enum, default_value_t)]
+    pub denormals: Denormals,
+    /// Which multiplies and adds may fuse
+    #[arg(long, value_enum, default_value_t)]
+    pub fp_contract: Contraction,
+    /// [default: the module's flag, or 6]
+    #[arg(long, value_name = "4|5|6", value_parser = clap::value_parser!(u8).range(4..=6))]
+    pub code_object_version: Option<u8>,
+    /// Print the time that each pass takes
+    #[arg(long)]
+    pub time_passes: bool,
+    /// Print each function after a pass, or after `all`
+    #[arg(long, value_name = "PASS")]
+    pub print_after: Option<String>,
+    /// Check the IR after each pass, and the register allocation
+    #[arg(long)]
+    pub verify: bool,
+    /// For testing the compiler: spill down to this many SGPRs
+    #[arg(long, hide_short_help = true, value_name = "N")]
+    pub max_sgprs: Option<u32>,
+    /// For testing the compiler: spill down to this many VGPRs
+    #[arg(long, hide_short_help = true, value_name = "N")]
+    pub max_vgprs: Option<u32>,
+    /// For testing the compiler: wait for everything after each instruction
+    #[arg(long, hide_short_help = true)]
+    pub force_all_waits: bool,
+    #[command(flatten)]
+    pub target: TargetFlags,
+}
+
+impl CompileFlags {
+    /// Compiles one input. What the flags ask to see is added to `remarks`, even if compilation fails.
+    pub fn compile(&self, source: &Source, target: &Target, emit: Emit, remarks: &mut String) -> Result<Output> {
+        let mut timings = if self.time_passes { Timings::enabled() } else { Timings::default() };
+        let text = source.text()?;
+        let module = timings.time("parse", || Module::parse(text)).map_err(|error| source.diagnose(error))?;
+        let target = self.target.for_module(target, &module).map_err(|error| source.blame(error))?;
+        let mut compiler = Compiler::with_options(&target, self.options());
+        *compiler.timings() = timings;
+        let output = compiler.emit(module, emit);
+        *remarks += &compiler.take_listings();
+        if self.debug {
+            *remarks += "warning: `-g` has no effect: wavecc writes no debug information\n";
+        }
+        if self.time_passes {
+            print_timings(compiler.timings(), remarks);
+        }
+        output.map_err(|error| source.diagnose(error))
+    }
+
+    fn options(&self) -> Options {
+        Options {
+            optimize: self.level > 0,
+            f32_denormals: if self.denormals == Denormals::Flush { wavecc::Denormals::Flush } else { wavecc::Denormals::Ieee },
+            contract: self.fp_contract == Contraction::Fast,
+            code_object_version: self.code_object_version,
+            verify: self.verify || Options::default().verify,
+            print_after: self.print_after.clone(),
+            stress: Stress { max_sgprs: self.max_sgprs, max_vgprs: self.max_vgprs, force_all_waits: self.force_all_waits },
+        }
+    }
+}
+
+fn print_timings(timings: &Timings, text: &mut String) {
+    let total: std::time::Duration = timings.totals().iter().map(|&(_, time)| time).sum();
+    for &(name, time) in timings.totals().iter().chain(&[("total", total)]) {
+        _ = writeln!(text, "{name:24}{:10.1} us {:5.1}%", time.as_secs_f64() * 1e6, 100.0 * time.div_duration_f64(total));
+    }
+}

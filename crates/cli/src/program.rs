@@ -1,0 +1,63 @@
+//! Opens a PROGRAM argument: a code object, a bundle of them, or IR that is compiled first.
+
+use wavecc::code_object::{Bundle, CodeObject};
+use wavecc::{Emit, Target};
+
+use crate::console::Source;
+use crate::options::CompileFlags;
+use crate::{Console, Result};
+
+pub(crate) struct Program {
+    pub bytes: Vec<u8>,
+    pub object: CodeObject,
+    pub target: Target,
+}
+
+impl Program {
+    fn new(source: &Source, bytes: &[u8]) -> Result<Self> {
+        let object = CodeObject::parse(bytes).map_err(|error| source.blame(error))?;
+        Ok(Self { bytes: bytes.to_vec(), target: object.target().map_err(|error| source.blame(error))?, object })
+    }
+
+    pub fn is_binary(source: &Source) -> bool {
+        source.bytes.starts_with(b"\x7fELF") || Bundle::is_bundle(&source.bytes)
+    }
+
+    /// At least one program. A bundle gives all of its own, unless `--target` picks one.
+    pub fn open(source: &Source, flags: &CompileFlags, console: &mut Console) -> Result<Vec<Self>> {
+        if Self::is_binary(source) {
+            return Self::open_binary(source, flags.target.optional(console)?);
+        }
+        let (target, mut remarks) = (flags.target.one(console)?, String::new());
+        let output = flags.compile(source, &target, Emit::CodeObject, &mut remarks);
+        console.remark(&remarks);
+        Ok(vec![Self::new(source, output?.bytes())?])
+    }
+
+    pub fn open_binary(source: &Source, wanted: Option<Target>) -> Result<Vec<Self>> {
+        let mut programs = if Bundle::is_bundle(&source.bytes) {
+            let bundle = Bundle::parse(&source.bytes).map_err(|error| source.blame(error))?;
+            let entries = bundle.entries.iter().filter(|entry| entry.is_amdgpu());
+            entries.map(|entry| Self::new(source, entry.bytes)).collect::<Result<_>>()?
+        } else {
+            vec![Self::new(source, &source.bytes)?]
+        };
+        if programs.is_empty() {
+            return Err(source.blame("the bundle has no code object for an AMD GPU"));
+        }
+        let Some(wanted) = wanted else { return Ok(programs) };
+        // Prefer the very ID, then code that loads on such a device, then code that differs only in what was left open.
+        let rank = |program: &Self| {
+            let target = &program.target;
+            [target.to_string() == wanted.to_string(), target.runs_on(&wanted), wanted.runs_on(target)].iter().position(|&fits| fits)
+        };
+        match (0..programs.len()).filter_map(|index| Some((rank(&programs[index])?, index))).min() {
+            Some((_, index)) => Ok(vec![programs.swap_remove(index)]),
+            None => Err(source.blame(format!("no code here runs on {wanted}: it is for {}", Self::list(&programs)))),
+        }
+    }
+
+    pub fn list(programs: &[Self]) -> String {
+        programs.iter().map(|program| program.target.to_string()).collect::<Vec<_>>().join(", ")
+    }
+}
