@@ -1,1 +1,0 @@
-//! The compile-time and code-quality benchmark of wavecc.
