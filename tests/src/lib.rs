@@ -1,11 +1,16 @@
 //! What the suites share: registration, the references that may be absent, and running LLVM's tools.
 
+pub mod comgr;
+mod compare;
 pub mod llvm;
+mod program;
 mod references;
 mod suite;
 
+pub use compare::same_code;
 pub use libtest_mimic::Failed;
-pub use references::{Need, files_in, processors, shared, stem, workspace_root};
+pub use program::{Finished, run_wavecc, wavecc};
+pub use references::{Need, files_in, folders, processors, shared, stem, workspace_root};
 pub use suite::{Outcome, Suite, main};
 
 /// The processors that stand for the instruction sets that differ.

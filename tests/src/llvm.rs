@@ -62,3 +62,10 @@ pub fn link(object: &[u8]) -> Outcome<Vec<u8>> {
 pub fn compile(source: &Path, processor: &str, flags: &[&str]) -> Outcome<Vec<u8>> {
     link(&llc(source, processor, &[flags, &["-filetype=obj"]].concat())?)
 }
+
+/// Fails if `llvm-readelf-22` has a warning about an object, or finds its metadata invalid.
+pub fn check_elf(object: &[u8]) -> Outcome {
+    let report = run_on("llvm-readelf-22", &["--all", "--hash-symbols", "--gnu-hash-table"], object)?;
+    ensure!(!String::from_utf8_lossy(&report).contains("Invalid AMDGPU Metadata"), "llvm-readelf finds the metadata invalid");
+    Ok(())
+}

@@ -65,3 +65,8 @@ pub fn processors(default: &[&'static str]) -> Vec<&'static str> {
         Err(_) => default.to_vec(),
     }
 }
+
+/// The folders of cases to test: those in `WAVECC_FOLDERS` (a list with commas), or `default`.
+pub fn folders(default: &[&'static str]) -> Vec<&'static str> {
+    env::var("WAVECC_FOLDERS").map_or(default.to_vec(), |list| list.leak().split(',').collect())
+}

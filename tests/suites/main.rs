@@ -1,6 +1,10 @@
 //! The one test binary. A suite is a file here with `pub fn register(suite: &mut Suite)`, and a line in the list.
 
 wavecc_tests::suites! {
+    assembler,
+    bundles,
     code_objects,
     interpreter,
+    compiled_cases,
+    multiply_add,
 }
