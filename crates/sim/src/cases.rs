@@ -1,7 +1,7 @@
 //! Case files: launches with their inputs and expected outputs, in JSON. `docs/simulator.md` gives the format.
 
 use crate::float::{F16, Float};
-use crate::{Arg, Buffer, Error, Launch, Outcome};
+use crate::{Arg, Buffer, Error, FindingKind, Launch, Outcome};
 use serde_json::Value;
 
 /// A launch and what its buffers must hold afterwards.
@@ -63,7 +63,11 @@ impl Case {
             let Some(expected) = expected else { continue };
             let buffer = outcome.buffers.get(index).and_then(Option::as_ref);
             let buffer = buffer.ok_or_else(|| format!("argument {index} returned no buffer"))?;
-            expected.check(buffer).map_err(|why| format!("argument {index}, {why}"))?;
+            expected.check(buffer).map_err(|why| {
+                // A read out of bounds is the likely source of an undefined value.
+                let overrun = outcome.warnings.iter().find(|warning| warning.kind == FindingKind::BadAccess);
+                format!("argument {index}, {why}{}", overrun.map_or(String::new(), |overrun| format!("\n{overrun}")))
+            })?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::address::{Addressing, Location, Resolver, ScratchPlace, scalar_address};
 use super::lds::{Lds, Visitor};
-use super::memory::{Data, Global, Scratch};
+use super::memory::{Data, Global, Scratch, byte_mask};
 use super::operand::{Dest, Source};
 use super::wave::{Value, Wave};
 use crate::alu::{Mode, Operation, Type};
@@ -107,7 +107,7 @@ impl Spaces<'_> {
     fn read(&mut self, location: Location, size: usize) -> Result<Data, Fault> {
         self.admit(location, size)?;
         match location {
-            Location::Global(address) => self.global.read(address, size),
+            Location::Global(address) => self.global.read(address, size).or_else(|fault| self.overrun(address, size, fault)),
             Location::Lds(address) => self.lds.read(self.visitor, address, size),
             Location::Scratch { lane, offset } => self.scratch.read(lane, offset, size),
             Location::OutOfRange => Ok(Data::default()),
@@ -118,16 +118,30 @@ impl Spaces<'_> {
     fn write(&mut self, location: Location, size: usize, data: Data, lane: usize) -> Result<(), Fault> {
         self.admit(location, size)?;
         match location {
-            Location::Global(address) => {
-                if data.undefined & super::memory::byte_mask(size) != 0 {
-                    self.undefined_store.get_or_insert((address, lane));
-                }
-                self.global.write(address, size, data)
-            }
+            Location::Global(address) => self.write_global(address, size, data, lane, false),
             Location::Lds(address) => self.lds.write(self.visitor, address, size, data),
             Location::Scratch { lane, offset } => self.scratch.write(lane, offset, size, data),
             Location::OutOfRange => Ok(()),
         }
+    }
+
+    fn write_global(&mut self, address: u64, size: usize, data: Data, lane: usize, is_atomic: bool) -> Result<(), Fault> {
+        if data.undefined & byte_mask(size) != 0 {
+            self.undefined_store.get_or_insert((address, lane));
+        }
+        self.global.write(address, size, data, is_atomic)
+    }
+
+    /// Real programs read a little past a buffer and drop the value. That gets a warning and undefined bytes, so it
+    /// becomes an error as soon as the value matters.
+    #[cold]
+    fn overrun(&mut self, address: u64, size: usize, fault: Fault) -> Result<Data, Fault> {
+        if !self.global.is_just_past_end(address, size) {
+            return Err(fault);
+        }
+        self.warnings.push(fault);
+        let bytes = (0..size).map(|byte| self.global.read(address + byte as u64, 1).unwrap_or(Data::undefined(1)));
+        Ok(bytes.rev().fold(Data::default(), |all, byte| Data { bits: all.bits << 8 | byte.bits, undefined: all.undefined << 8 | byte.undefined }))
     }
 
     /// Notes which memory is reached, and refuses an alignment that the processor cannot do.
@@ -158,9 +172,11 @@ impl Spaces<'_> {
                 self.lds.update(self.visitor, address, size, change)
             }
             Location::Scratch { .. } => Err(Fault::new(FindingKind::BadAccess, "atomics do not work on scratch")),
-            _ => {
-                let old = self.read(location, size)?;
-                self.write(location, size, change(old), lane)?;
+            Location::OutOfRange => Ok(Data::default()),
+            Location::Global(address) => {
+                self.reach.memory = true;
+                let old = self.global.read(address, size)?;
+                self.write_global(address, size, change(old), lane, true)?;
                 Ok(old)
             }
         }
@@ -179,7 +195,12 @@ impl Access {
         }
         let resolver = Resolver::new(spaces.machine, &self.addressing, spaces.scratch_place, wave)?;
         // Each lane reads its address and data before it writes its result, and lanes share no registers.
-        ones(wave.exec()).try_for_each(|lane| self.run_lane(&resolver, wave, spaces, lane).map_err(|fault| fault.in_lane(lane)))
+        for lane in ones(wave.exec()) {
+            let warned = spaces.warnings.len();
+            self.run_lane(&resolver, wave, spaces, lane).map_err(|fault| fault.in_lane(lane))?;
+            spaces.warnings[warned..].iter_mut().for_each(|warning| warning.0.2 = Some(lane as u32));
+        }
+        Ok(())
     }
 
     /// The accesses that one lane makes: the offset, the size, and the first dword of the data.
@@ -283,7 +304,7 @@ impl ScalarLoad {
                 Ok(data) => data.extended(self.element),
                 // A widened load may run past the end, within the aligned block where it begins.
                 Err(_) if dword > 0 && start.is_multiple_of(self.size.next_power_of_two() as u64) => Value::UNDEFINED,
-                Err(fault) => return Err(fault),
+                Err(fault) => spaces.overrun(address, piece, fault)?.extended(self.element),
             };
             if spaces.global.was_stored(address, piece) {
                 let message = format!("a vector store has written {address:#x}, and the scalar cache may not see it");

@@ -162,8 +162,8 @@ impl Runner<'_, '_> {
             if let Flow::Barrier { signals: true, .. } | Flow::Deallocate = flow {
                 self.check_drained(thread, flow)?;
             }
-            while let Some(warning) = self.log.fresh_warnings.pop() {
-                self.warn(warning, thread);
+            if !self.log.fresh_warnings.is_empty() {
+                std::mem::take(&mut self.log.fresh_warnings).into_iter().for_each(|warning| self.warn(warning, thread));
             }
             match flow {
                 Flow::Next | Flow::Deallocate => {}

@@ -8,6 +8,7 @@ use crate::finding::{Fault, FindingKind};
 use std::ops::Range;
 
 const SLOT_BITS: u32 = 36;
+const PAGE: u64 = 4096;
 /// Scratch and the two apertures of flat addresses lie above every slot.
 pub(super) const SCRATCH_BASE: u64 = 0x6fff_ffff_0000;
 pub(crate) const SHARED_APERTURE: u64 = 0x1000 << 48;
@@ -19,6 +20,12 @@ pub(super) const MAX_ALLOCATIONS: usize = (SCRATCH_BASE >> SLOT_BITS) as usize -
 pub(super) struct Data {
     pub bits: u128,
     pub undefined: u128,
+}
+
+impl Data {
+    pub fn undefined(size: usize) -> Data {
+        Data { bits: u128::from_le_bytes([GARBAGE as u8; 16]) & byte_mask(size), undefined: byte_mask(size) }
+    }
 }
 
 #[inline]
@@ -120,7 +127,7 @@ pub(super) struct Allocation {
     pub bytes: Bytes,
     /// The mapped parts, and whether each can be written.
     parts: Vec<(Range<u64>, bool)>,
-    /// The bytes that vector instructions have written. Absent until one does.
+    /// The bytes that vector stores have written. Absent until one does.
     stored: Option<Plane>,
 }
 
@@ -192,12 +199,23 @@ impl Global {
     }
 
     #[inline]
-    pub fn write(&mut self, address: u64, size: usize, data: Data) -> Result<(), Fault> {
+    pub fn write(&mut self, address: u64, size: usize, data: Data, is_atomic: bool) -> Result<(), Fault> {
         let (index, at) = self.locate(address, size, true)?;
         let Allocation { bytes, stored, .. } = &mut self.allocations[index];
         bytes.write(at, size, data);
-        stored.get_or_insert_with(|| Plane::filled(bytes.len(), 0)).set(at, byte_mask(size), u128::MAX);
+        // A stale value is only the first guess of a compare-and-swap loop, so atomics leave no mark.
+        if !is_atomic {
+            stored.get_or_insert_with(|| Plane::filled(bytes.len(), 0)).set(at, byte_mask(size), u128::MAX);
+        }
         Ok(())
+    }
+
+    /// Whether an address is so little past the end of a buffer that the hardware would probably not fault.
+    pub fn is_just_past_end(&self, address: u64, size: usize) -> bool {
+        self.allocations.get(Global::slot_of(address)).is_some_and(|allocation| {
+            let end = address.wrapping_sub(allocation.base).saturating_add(size as u64);
+            matches!(allocation.parts[..], [(_, true)]) && end <= allocation.bytes.len() as u64 + PAGE
+        })
     }
 
     /// Whether the dispatch has written any of these bytes, so that the scalar cache may hold older ones.
@@ -230,8 +248,7 @@ impl Scratch {
 
     pub fn read(&self, lane: usize, at: u64, size: usize) -> Result<Data, Fault> {
         let at = self.check(at, size, false)?;
-        let unwritten = Data { bits: u128::from_le_bytes([GARBAGE as u8; 16]) & byte_mask(size), undefined: byte_mask(size) };
-        Ok(self.lanes.get(lane).filter(|bytes| at < bytes.len()).map_or(unwritten, |bytes| bytes.read(at, size)))
+        Ok(self.lanes.get(lane).filter(|bytes| at < bytes.len()).map_or(Data::undefined(size), |bytes| bytes.read(at, size)))
     }
 
     pub fn write(&mut self, lane: usize, at: u64, size: usize, data: Data) -> Result<(), Fault> {
