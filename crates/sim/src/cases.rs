@@ -59,15 +59,17 @@ impl Case {
 
     /// Compares the buffers of a finished launch with the expected ones, and describes the first that differs.
     pub fn check(&self, outcome: &Outcome) -> Result<(), String> {
+        // A read just past a buffer gives undefined bytes, and is forgiven only if they go nowhere.
+        let overrun = outcome.warnings.iter().find(|warning| warning.kind == FindingKind::BadAccess);
         for (index, expected) in self.expected.iter().enumerate() {
-            let Some(expected) = expected else { continue };
-            let buffer = outcome.buffers.get(index).and_then(Option::as_ref);
-            let buffer = buffer.ok_or_else(|| format!("argument {index} returned no buffer"))?;
-            expected.check(buffer).map_err(|why| {
-                // A read out of bounds is the likely source of an undefined value.
-                let overrun = outcome.warnings.iter().find(|warning| warning.kind == FindingKind::BadAccess);
-                format!("argument {index}, {why}{}", overrun.map_or(String::new(), |overrun| format!("\n{overrun}")))
-            })?;
+            let verdict = match (expected, outcome.buffers.get(index).and_then(Option::as_ref)) {
+                (Some(expected), Some(buffer)) => expected.check(buffer),
+                (Some(_), None) => Err("no buffer came back".into()),
+                (None, Some(buffer)) if overrun.is_some() && !buffer.undefined.is_empty() => Err("some is undefined".into()),
+                (None, _) => Ok(()),
+            };
+            let cause = || overrun.map_or(String::new(), |overrun| format!("\n{overrun}"));
+            verdict.map_err(|why| format!("argument {index}, {why}{}", cause()))?;
         }
         Ok(())
     }

@@ -134,8 +134,8 @@ impl<'a> Resolver<'a> {
                 Ok(Location::Scratch { lane, offset: if self.machine.generation >= 12 { sum & 0xffff_ffff } else { sum } })
             }
             Addressing::Buffer { address: Some(address), .. } => {
-                let base = self.base & 0xffff_ffff_ffff;
-                Ok(Location::Global(plus_offset(base.wrapping_add(read(address, true)?).wrapping_add(self.soffset))))
+                let sum = self.base.wrapping_add(read(address, true)?).wrapping_add(self.soffset);
+                Ok(Location::Global(plus_offset(sum) & 0xffff_ffff_ffff))
             }
             Addressing::Buffer { index, offset: varying, .. } => {
                 let or_zero = |register: Option<u16>| register.map_or(Ok(0), |register| read(register, false));

@@ -46,6 +46,13 @@ fn replay_conflict(first: &Facts, next: &Facts) -> bool {
     same_run(first, next) && [first, next].iter().any(|writer| writer.writes.meets(&first.reads) || writer.writes.meets(&next.reads))
 }
 
+/// Keeps a window open while a vector memory instruction may still be reading its scalar operands.
+fn holds_scalars(first: &Facts, next: &Facts, _: u8) -> Option<u8> {
+    let has_finished = next.limits.is_some() && first.events.iter().all(|event| next.drains(event.counter));
+    let waits_for_all = [Counter::Load, Counter::Lds, Counter::Export].iter().all(|&counter| next.drains(counter));
+    unless(next.is_valu() || next.depctr & VM_VSRC == 0 || waits_for_all || has_finished, 0)
+}
+
 fn is_lds_or_memory(facts: &Facts) -> bool {
     matches!(facts.unit, Unit::Lds | Unit::Buffer | Unit::Segment)
 }
@@ -104,15 +111,16 @@ pub(super) const RULES: &[Cured] = &[
         cure: "put a VALU or s_waitcnt_depctr vm_vsrc(0) between",
         standing: |machine| Standing::firm_if(machine.has(Feature::VmemToScalarWriteHazard)),
         opens: Facts::is_vector_access,
-        advance: |first, next, _| {
-            // Stores cannot hold their operands past a wait for everything either.
-            let has_finished = first.events.iter().all(|event| next.drains(event.counter));
-            let waits_for_all = [Counter::Load, Counter::Lds, Counter::Export].iter().all(|&counter| next.drains(counter));
-            unless(next.is_valu() || next.depctr & VM_VSRC == 0 || waits_for_all || (has_finished && next.limits.is_some()), 0)
-        },
-        breaks: |first, next, _| {
-            matches!(next.unit, Unit::Scalar | Unit::ScalarMemory) && next.writes.scalars() & first.reads.scalars() != 0
-        },
+        advance: holds_scalars,
+        breaks: |first, next, _| matches!(next.unit, Unit::Scalar | Unit::ScalarMemory) && first.reads.has_any(next.dest()),
+    },
+    Cured {
+        name: "a scalar instruction changes EXEC while a vector memory instruction still reads it",
+        cure: "put a VALU or s_waitcnt_depctr vm_vsrc(0) between",
+        standing: |machine| if machine.has(Feature::VmemToScalarWriteHazard) { Disputed } else { Absent },
+        opens: |facts| facts.is_vector_access() && !facts.events.is_empty(),
+        advance: holds_scalars,
+        breaks: |_, next, _| next.is_salu() && next.writes_exec(),
     },
     Cured {
         name: "a VALU overwrites an SGPR that a scalar load still reads",
@@ -180,7 +188,7 @@ pub(super) const RULES: &[Cured] = &[
         // The state holds the halves of the mask that a SALU has rewritten.
         advance: |first, next, rewritten| {
             let has_literal = || next.inst.src.iter().any(|operand| matches!(operand, Operand::Literal(_)));
-            let reads_scalar = next.is_valu() && (next.reads.sgprs() != 0 || has_literal());
+            let reads_scalar = next.is_valu() && (next.reads.sgprs() != 0 || has_literal() || next.writes.has_any(first.mask));
             let rewrites = if next.is_salu() { written_halves(first.mask, next) } else { 0 };
             unless(next.depctr & SA_SDST == 0 || (rewritten == 0 && reads_scalar), rewritten | rewrites)
         },

@@ -108,7 +108,7 @@ impl Hazards {
             add_once(&mut self.open, Window { opener: index, rule: rule as u8, state: 0 });
         }
         if machine.lanes == 64 && machine.has(Feature::ValuPartialForwardingHazard) {
-            verdict = verdict.and(self.step_forwarding(book, index));
+            verdict = verdict.and(self.step_forwarding(book, index, warnings));
         }
         if machine.has(Feature::ValuReadSgprHazard) {
             verdict = verdict.and(self.step_sgpr_reads(facts, warnings));
@@ -146,7 +146,7 @@ impl Hazards {
     }
 
     /// GFX11 in wave64 cannot forward two recent results that were written under different values of EXEC.
-    fn step_forwarding(&mut self, book: &Rulebook, index: u32) -> Result<(), Fault> {
+    fn step_forwarding(&mut self, book: &Rulebook, index: u32, warnings: &mut Warnings) -> Result<(), Fault> {
         let facts = &book.facts[index as usize];
         let writes = |window: &Window| &book.facts[window.opener as usize].writes;
         let mut verdict = Ok(());
@@ -165,7 +165,10 @@ impl Hazards {
                     "a VALU reads results from both sides of a write to EXEC ({}): put s_waitcnt_depctr va_vdst(0) between",
                     place(&book.facts[old.opener as usize]),
                 );
-                verdict = Err(Fault::new(FindingKind::Hazard, message));
+                // LLVM looks only at the last write to each operand, and so passes a tuple written on both sides.
+                let is_only_old = |span| writes(old).has_any(span) && !read(0).any(|new| writes(new).has_any(span));
+                let is_firm = (0..3).map(|input| facts.source(input)).any(is_only_old);
+                verdict = if is_firm { Standing::Firm } else { Standing::Disputed }.report(message, warnings);
             }
             self.recent_valus.retain_mut(|window| {
                 window.state += 1;

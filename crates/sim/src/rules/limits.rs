@@ -27,7 +27,6 @@ pub(crate) fn check_descriptor(machine: &Machine, descriptor: &KernelDescriptor,
     )?;
     require(machine.generation >= 10 || !descriptor.has(Field::WAVE32), "this processor has no wave32")?;
     require(machine.generation < 10 || !descriptor.has(Field::SGPR_BLOCKS), "the SGPR count must be 0 from GFX10")?;
-    require(machine.sgprs.is_none_or(|sgprs| inputs <= sgprs.into()), "the inputs need more SGPRs than are declared")?;
     require(!machine.has(Feature::SgprInitBug) || machine.sgprs == Some(96), "this processor needs exactly 96 SGPRs declared")?;
     require(
         !machine.has(Feature::UserSgprInit16Bug) || machine.lanes == 64 || inputs >= 16,
