@@ -64,7 +64,7 @@ impl Selector<'_> {
             Opcode::Ldexp if inst.ty == Type::F16 => {
                 // The instruction reads 16 bits of the exponent.
                 let exponent = self.low(inst.arg(1));
-                let exponent = self.valu(Op::VMed3I32, &[exponent, (-16i32 as u32 * 4).into(), 64.into()]);
+                let exponent = self.valu(Op::VMed3I32, &[exponent, (-64i32 as u32).into(), 64.into()]);
                 let srcs = [self.float_src(inst.arg(0)), exponent];
                 let result = self.target.supports(Op::VLdexpF16).then(|| self.valu(Op::VLdexpF16, &srcs))?;
                 return Some(self.place_of(result));
