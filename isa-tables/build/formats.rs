@@ -7,8 +7,15 @@ use crate::schema::{Bits, Extension, Family, Field, Format, Modifier, Role};
 use crate::text::{Families, Result, columns, each_row, list, named, number, optional, words_for};
 
 /// Modifiers that reuse the bits of others, on operations that cannot take those.
-const OVERLAYS: &[Modifier] =
-    &[Modifier::Offset1, Modifier::Bitop3, Modifier::ByteSel, Modifier::DstByte, Modifier::MatrixNeg];
+const OVERLAYS: &[Modifier] = &[
+    Modifier::Offset1,
+    Modifier::Bitop3,
+    Modifier::ByteSel,
+    Modifier::DstByte,
+    Modifier::MatrixNeg,
+    Modifier::BoundCtrl,
+    Modifier::Fi,
+];
 
 #[derive(Clone, Default)]
 pub struct Layout {

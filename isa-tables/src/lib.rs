@@ -134,6 +134,11 @@ impl Layout {
     pub fn field(&self, role: Role) -> &Field {
         &self.fields[role as usize]
     }
+
+    /// Where the layout keeps a modifier, if it has it.
+    pub fn bits_of(&self, modifier: Modifier) -> Option<Bits> {
+        self.modifiers.iter().find(|entry| entry.0 == modifier).map(|entry| entry.1)
+    }
 }
 
 /// Everything about one family.

@@ -193,6 +193,12 @@ named! {
         MixedFormats = "mixed-formats",
         /// Writes the byte of its destination that `op_sel` picks.
         PicksByte = "picks-byte",
+        /// Its SDWA form writes the whole destination.
+        WholeDst = "whole-dst",
+        /// Its tuples may start at an odd register on any processor.
+        Unaligned = "unaligned",
+        /// In assembly, the bits of an inline float are a literal unless they are written as a float.
+        IntegerSyntax = "integer-syntax",
         TruthTable = "truth-table", CrossLane = "cross-lane", IgnoresExec = "ignores-exec",
         /// May read one scalar value, whatever the constant bus carries.
         OneScalar = "one-scalar",
@@ -245,7 +251,8 @@ named! {
         Glc = "glc", Slc = "slc", Dlc = "dlc", Scc = "scc", Sc0 = "sc0", Nt = "nt", Sc1 = "sc1", Th = "th", Scope = "scope",
         Offen = "offen", Idxen = "idxen", Addr64 = "addr64",
         Gds = "gds", Lds = "lds", Tfe = "tfe", Format = "format",
-        /// On GFX9, a scalar access with an SGPR offset has an immediate one too, even if that is 0.
+        /// Picks between two spellings of a scalar access with no offset: on GFX9 `s0 offset:0x0` rather than `s0`,
+        /// and on GFX10 and 11 `null` rather than `0x0`.
         ZeroOffset = "zero_offset",
         DppCtrl = "dpp_ctrl", RowMask = "row_mask", BankMask = "bank_mask", BoundCtrl = "bound_ctrl", Fi = "fi",
         /// Three bits for each of eight lanes.

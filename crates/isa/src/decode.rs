@@ -9,8 +9,8 @@ use crate::encode::{END_OF_TTMPS, Encoder, FIRST_VGPR, LITERAL, NO_ADDRESS};
 use crate::modifiers::Packed;
 use crate::shape::{DST_HALF, Shape};
 use crate::{
-    DecodeError, Feature, Files, Form, Format, Inst, Modifier, Op, Operand, OperandInfo, Role, Special, Target, Trait,
-    Type, Unit, image,
+    DecodeError, Feature, Files, Form, Format, Generation, Inst, Modifier, Op, Operand, OperandInfo, Role, Special,
+    Target, Trait, Type, Unit, image,
 };
 
 /// Reads the instruction at the start of `bytes`, and gives its size. Of a VOPD pair it gives the first half, as
@@ -206,6 +206,8 @@ impl Decoder<'_> {
         let (target, layout) = (self.shape.target, self.shape.layout);
         let (soffset, offset) = (self.field(Role::Soffset) as u8, layout.offset.bits.gather(self.word));
         if let Some(off) = layout.field(Role::Soffset).off {
+            let spelled_null = soffset == off && offset == 0 && target.generation() < Generation::Gfx12;
+            inst.mods.set(Modifier::ZeroOffset, spelled_null.into());
             return if soffset == off { Some(Operand::None) } else { scalar_operand(target, soffset, 1) };
         }
         match (self.field(Role::Immediate) != 0, self.field(Role::Both) != 0) {

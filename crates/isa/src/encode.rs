@@ -17,6 +17,9 @@ pub(crate) const END_OF_TTMPS: u8 = 124;
 /// As the SGPR address of a GFX10.3 scratch access: there is no VGPR address either.
 pub(crate) const NO_ADDRESS: u32 = 127;
 
+/// The SDWA selector that picks all of a register.
+pub(crate) const WHOLE_DWORD: u32 = 6;
+
 pub(crate) type Fault = (Place, Problem);
 
 /// An instruction, or both halves of a pair, on the way to its bytes.
@@ -313,11 +316,11 @@ impl Encoder {
         position: u8,
     ) -> Result<(), Problem> {
         let target = shape.target;
-        let is_source = position < DST_HALF;
+        let is_source = !matches!(info.role, Role::Dst | Role::Dst1);
         if info.role == Role::Literal {
             let bits =
                 if let Operand::Literal(bits) = operand { Some(bits.into()) } else { operand.constant_bits(info.ty) };
-            self.read_scalar(LITERAL, 1, position);
+            self.read_scalar(LITERAL, 0, position);
             return self.use_literal(bits.ok_or(Problem::WrongKind)? as u32);
         }
         let implied =
@@ -349,7 +352,7 @@ impl Encoder {
             return Err(Problem::WrongKind);
         }
         if is_source && !is_null && file.intersects(Files::SGPR | Files::LITERAL) {
-            self.read_scalar(code, if code == LITERAL { 1 } else { dwords }, position);
+            self.read_scalar(code, operand.dwords(), position);
         }
         if !implied {
             self.word |= field.bits.scatter(stored);
@@ -409,7 +412,12 @@ impl Encoder {
         match layout.format {
             // The halves of absent sources are written as "high".
             Format::Vop3p => {
-                mods.set(Modifier::OpSelHi, (mods.get(Modifier::OpSelHi) | !shape.allowed(Modifier::OpSelHi)) & 7)
+                let allowed = shape.allowed(Modifier::OpSelHi);
+                self.word |= layout.bits_of(Modifier::OpSelHi).map_or(0, |bits| bits.scatter(!allowed));
+                mods.set(Modifier::OpSelHi, mods.get(Modifier::OpSelHi) & allowed);
+            }
+            _ if layout.extension == Extension::Sdwa && shape.has(Trait::WholeDst) => {
+                self.word |= layout.bits_of(Modifier::DstSel).map_or(0, |bits| bits.scatter(WHOLE_DWORD));
             }
             Format::Global if shape.info.src.is_empty() => {
                 let base = layout.field(Role::Base);
@@ -466,11 +474,7 @@ impl Encoder {
             if value == 0 {
                 continue;
             }
-            let allowed = if (modifier, layout.format) == (Modifier::OpSelHi, Format::Vop3p) {
-                7
-            } else {
-                shape.allowed(modifier)
-            };
+            let allowed = shape.allowed(modifier);
             if value & !allowed != 0 {
                 return Err((Place::Modifier(modifier), Problem::NotAllowed));
             }

@@ -26,7 +26,7 @@ pub(crate) fn vector_index(
     if u32::from(index) + u32::from(width) > 256 {
         return Err(Problem::NoSuchRegister);
     }
-    if width > 1 && index % 2 != 0 && shape.target.has(Feature::AlignedVgprTuples) {
+    if width > 1 && index % 2 != 0 && shape.target.has(Feature::AlignedVgprTuples) && !shape.has(Trait::Unaligned) {
         return Err(Problem::Misaligned(2));
     }
     Ok(index.into())

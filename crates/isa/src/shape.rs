@@ -173,6 +173,8 @@ impl<'t> Shape<'t> {
             Modifier::Clamp => all(sdwa || self.has(Trait::Clamp)),
             Modifier::Omod if sdwa => all(info.dst.first().is_some_and(|dst| dst.ty.is_float())),
             Modifier::Omod => all(self.has(Trait::Omod)),
+            Modifier::DstSel | Modifier::DstUnused => all(!info.has(Trait::WholeDst)),
+            Modifier::BoundCtrl | Modifier::Fi => all(layout.extension != Extension::None || info.has(Trait::Swaps)),
             Modifier::Src1Sel => all(info.src.len() > 1),
             Modifier::Bitop3 => all(info.has(Trait::TruthTable)),
             Modifier::ByteSel => all(self.has(Trait::ByteSel) && info.src.len() == 1),

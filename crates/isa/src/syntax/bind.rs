@@ -6,7 +6,7 @@ use wavecc_isa_tables::Extension;
 use super::cursor::{ParseError, Result, error};
 use super::operands::{Half, from_float, from_integer};
 use super::parse::{Argument, Statement, Value};
-use super::{Slot, list_bits, modifiers, slots};
+use super::{Slot, list_bits, modifiers, slots, spelled_type};
 use crate::encode::{Encoder, FIRST_VGPR, scalar_code};
 use crate::modifiers::MAX_FURTHER_ADDRESSES;
 use crate::shape::{DST_HALF, Shape};
@@ -117,7 +117,7 @@ impl<'a> Bound<'a> {
         }
         for &(modifier, value, at) in &self.statement.modifiers {
             let name = modifiers::spelling(modifier);
-            let in_layout = layout.modifiers.iter().any(|entry| entry.0 == modifier)
+            let in_layout = layout.bits_of(modifier).is_some()
                 || modifier == Modifier::Fi && layout.extension == Extension::Dpp8
                 || modifier == Modifier::Offset && value == 0 && shape.info.unit == Unit::Flat;
             if !in_layout || shape.allowed(modifier) == 0 {
@@ -195,7 +195,7 @@ impl<'a> Bound<'a> {
             [(Modifier::Neg, argument.neg), (Modifier::Abs, argument.abs), (Modifier::Sext, argument.sext)];
         for (modifier, _) in decorations.into_iter().filter(|entry| entry.1) {
             match slot {
-                Slot::Src(index) if self.shape.layout.modifiers.iter().any(|entry| entry.0 == modifier) => {
+                Slot::Src(index) if self.shape.layout.bits_of(modifier).is_some() => {
                     self.inst.mods.set(modifier, self.inst.mods.get(modifier) | 1 << index);
                 }
                 _ => return error(at, format!("`{}`: {}", modifier.name(), Problem::NotAllowed)),
@@ -258,7 +258,7 @@ impl<'a> Bound<'a> {
                 Some(Operand::Imm((value as i16).into()))
             }
             Value::Integer(value) if info.ty.is_immediate() => value.try_into().ok().map(Operand::Imm),
-            Value::Integer(value) => from_integer(shape.target, value, info.ty, literal),
+            Value::Integer(value) => from_integer(shape.target, value, spelled_type(&shape, info.ty), literal),
             Value::Float(value) => from_float(shape.target, value, info.ty, literal),
         };
         operand.map_or_else(|| error(argument.at, "this value does not fit the operand"), Ok)

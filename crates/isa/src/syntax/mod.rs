@@ -14,7 +14,7 @@ pub use cursor::ParseError;
 pub use parse::{Parsed, parse, parse_with};
 pub use print::{print, print_dual};
 use smallvec::SmallVec;
-use wavecc_isa_tables::{SYMBOLS, SymbolKind};
+use wavecc_isa_tables::{Extension, SYMBOLS, SymbolKind};
 
 use crate::shape::{DST_HALF, Shape};
 use crate::{Format, Modifier, Modifiers, Role, Target, Trait, Type};
@@ -61,8 +61,16 @@ fn list_bits(shape: &Shape, modifier: Modifier) -> SmallVec<[u8; 4]> {
     if info.has(Trait::CrossLane) {
         return (0..2).collect();
     }
-    count += u8::from(shape.picks_dst_byte());
-    (0..count.min(3)).chain(info.dst.first().filter(|dst| dst.ty != Type::Mask).map(|_| DST_HALF)).collect()
+    let accumulates = info.has(Trait::Tied) && info.has(Trait::Commutes);
+    count += u8::from(shape.picks_dst_byte() || accumulates);
+    let lists_dst =
+        !info.has(Trait::Compare) || shape.layout.extension == Extension::None && shape.has_dst(&Modifiers::default());
+    (0..count.min(3)).chain(lists_dst.then_some(DST_HALF)).collect()
+}
+
+/// The type by which assembly decides whether an integer is an inline constant.
+fn spelled_type(shape: &Shape, ty: Type) -> Type {
+    if shape.has(Trait::IntegerSyntax) { Type::B16 } else { ty }
 }
 
 fn symbol_name(target: &Target, kind: SymbolKind, value: u32) -> Option<&'static str> {

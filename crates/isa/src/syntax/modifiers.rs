@@ -7,9 +7,10 @@ use wavecc_isa_tables::SymbolKind;
 use super::cursor::{Cursor, Result, error};
 use super::immediates::named;
 use super::{join, list_bits, swizzle, symbol_name, symbol_value};
+use crate::encode::WHOLE_DWORD;
 use crate::image::DIMENSIONS;
 use crate::shape::Shape;
-use crate::{Format, Generation, Inst, Modifier, OpInfo, Target, Trait, Unit, dpp};
+use crate::{Format, Generation, Inst, Modifier, OpInfo, Target, Trait, Type, Unit, dpp};
 
 const SELECTORS: &[&str] = &["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
 const OUTPUT_MODIFIERS: [&str; 4] = ["", "mul:2", "mul:4", "div:2"];
@@ -64,8 +65,8 @@ pub(super) fn spelling(modifier: Modifier) -> &'static str {
 pub(super) fn default(shape: &Shape, modifier: Modifier) -> u32 {
     match modifier {
         Modifier::OpSelHi if shape.layout.format == Format::Vop3p => shape.allowed(modifier),
-        Modifier::DstSel | Modifier::Src0Sel | Modifier::Src1Sel => 6 & shape.allowed(modifier),
-        Modifier::DstUnused => 2,
+        Modifier::DstSel | Modifier::Src0Sel | Modifier::Src1Sel => WHOLE_DWORD & shape.allowed(modifier),
+        Modifier::DstUnused => 2 & shape.allowed(modifier),
         Modifier::RowMask | Modifier::BankMask => 0xf,
         Modifier::Format => 1,
         Modifier::Gds => shape.has(Trait::GdsOnly).into(),
@@ -78,7 +79,7 @@ pub(super) fn default(shape: &Shape, modifier: Modifier) -> u32 {
 
 fn is_always_written(modifier: Modifier) -> bool {
     use Modifier::*;
-    matches!(modifier, DstSel | DstUnused | Src0Sel | Src1Sel | RowMask | BankMask | DppCtrl | Dpp8 | Dim | Gds | Lds)
+    matches!(modifier, DstSel | DstUnused | Src0Sel | Src1Sel | RowMask | BankMask | DppCtrl | Dpp8 | Gds | Lds)
         || matches!(modifier, WaitExp | WaitVdst | WaitVaVdst | WaitVmVsrc)
 }
 
@@ -157,8 +158,14 @@ pub(super) fn write(f: &mut Formatter, shape: &Shape, inst: &Inst, modifier: Mod
     let (allowed, default) = (shape.allowed(modifier), default(shape, modifier));
     let implied = if matches!(modifier, Modifier::Gds | Modifier::Lds) { default } else { 0 };
     let value = (inst.mods.get(modifier) | implied) & allowed;
-    let fixed_for_rays = shape.has(Trait::Ray) && matches!(modifier, Modifier::Dim);
-    if allowed == 0 || fixed_for_rays || value == default && !is_always_written(modifier) {
+    let (never, always) = match modifier {
+        Modifier::Dim => (shape.has(Trait::Ray), true),
+        // The halves of a selection show in its operands alone.
+        Modifier::OpSel => (shape.info.src.last().is_some_and(|it| it.ty == Type::Mask), false),
+        Modifier::OpSelHi => (false, shape.layout.format == Format::MfmaScale),
+        _ => (false, is_always_written(modifier)),
+    };
+    if allowed == 0 || never || value == default && !always {
         return Ok(());
     }
     let name = spelling(modifier);

@@ -184,7 +184,7 @@ fn value(cursor: &mut Cursor, target: &Target, op: Op, in_bars: bool) -> Result<
         }
         return cursor.expect("]").map(|()| Value::List(parts));
     }
-    for source in op.info().src.iter().filter(|source| source.ty.is_immediate()) {
+    for source in target.info(op).src.iter().filter(|source| source.ty.is_immediate()) {
         if let Some(value) = immediates::read(cursor, target, source.ty)? {
             return Ok(Value::Integer(value.into()));
         }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use wavecc_isa_tables::Extension;
 
-use super::{Slot, immediates, join, modifiers, operands, slots};
+use super::{Slot, immediates, join, modifiers, operands, slots, spelled_type};
 use crate::decode::scalar_operand;
 use crate::encode::FIRST_VGPR;
 use crate::shape::{DST_HALF, Shape};
@@ -86,8 +86,16 @@ impl Printer<'_> {
             slots.clear();
         }
         f.write_str(if slots.is_empty() { "" } else { " " })?;
+        // llvm-mc puts a second space in these.
+        let is_sampled =
+            shape.info.src.iter().any(|it| it.role == Role::Sampler) && shape.layout.format == Format::Mimg;
+        f.write_str(if is_sampled && inst.mods.further_addresses().len() > 0 { " " } else { "" })?;
         join(f, slots, ", ", |f, slot| self.slot(f, slot))?;
-        shape.layout.modifiers.iter().try_for_each(|&(modifier, _)| modifiers::write(f, shape, inst, modifier))?;
+        // An `lds` that the operation implies comes straight after the offset.
+        let early = |modifier| shape.has(Trait::Lds) && matches!(modifier, Modifier::Offset | Modifier::Lds);
+        let names = shape.layout.modifiers.iter().map(|entry| entry.0);
+        let mut ordered = names.clone().filter(|&it| early(it)).chain(names.filter(|&it| !early(it)));
+        ordered.try_for_each(|modifier| modifiers::write(f, shape, inst, modifier))?;
         f.write_str(if shape.layout.extension == Extension::Dpp8FetchInactive { " fi:1" } else { "" })
     }
 
@@ -106,6 +114,7 @@ impl Printer<'_> {
                 f.write_str(" offset:")?;
                 signed_hex(f, mods.offset)
             }
+            Slot::EitherOffset(_) if mods.is_set(Modifier::ZeroOffset) => f.write_str(Special::Null.name()),
             Slot::EitherOffset(_) | Slot::Modifier(Modifier::Offset) => {
                 signed_hex(f, mods.offset >> shape.layout.offset.dropped)
             }
@@ -119,9 +128,7 @@ impl Printer<'_> {
     fn source(&self, f: &mut Formatter, index: usize) -> fmt::Result {
         let Self { shape, inst } = self;
         let (operand, info) = (inst.src[index], &shape.info.src[index]);
-        let has = |modifier| {
-            shape.layout.modifiers.iter().any(|entry| entry.0 == modifier) && inst.mods.get(modifier) >> index & 1 != 0
-        };
+        let has = |modifier| shape.layout.bits_of(modifier).is_some() && inst.mods.get(modifier) >> index & 1 != 0;
         let (open, close) = match (has(Modifier::Neg), has(Modifier::Abs)) {
             _ if has(Modifier::Sext) => ("sext(", ")"),
             // A minus sign would become part of the number.
@@ -141,6 +148,9 @@ impl Printer<'_> {
         let target = shape.target;
         match operand {
             Operand::Imm(value) => immediates::write(f, target, info.ty, value),
+            Operand::Literal(bits) if shape.layout.format == Format::Sopk => {
+                Operand::inline(bits.into(), info.ty, target).unwrap_or(operand).fmt(f)
+            }
             Operand::None if shape.info.unit == Unit::Smem => f.write_str(Special::Null.name()),
             Operand::Vgpr { .. }
                 if info.role == Role::Addr
@@ -157,7 +167,7 @@ impl Printer<'_> {
             Operand::Vgpr { .. } if shape.is_half(info) && self.spells_halves() => {
                 write!(f, "{operand}.{}", if inst.mods.op_sel >> position & 1 != 0 { 'h' } else { 'l' })
             }
-            _ => operands::write(f, target, operand, info),
+            _ => operands::write(f, target, operand, &OperandInfo { ty: spelled_type(shape, info.ty), ..*info }),
         }
     }
 
