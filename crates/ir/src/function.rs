@@ -209,6 +209,25 @@ impl Function {
         value
     }
 
+    /// Makes every call and address refer to another symbol, as moving the function to another module needs.
+    /// A function must be replaced by a function.
+    pub fn replace_symbols<E>(&mut self, mut replace: impl FnMut(Symbol) -> Result<Symbol, E>) -> Result<(), E> {
+        self.constants.retain(|(op, _), _| !matches!(op, Opcode::Address(_)));
+        for (value, inst) in &mut self.values {
+            match inst.op {
+                Opcode::Address(symbol) => {
+                    inst.op = Opcode::Address(replace(symbol)?);
+                    self.constants.insert((inst.op, inst.ty), value);
+                }
+                Opcode::Call(callee) if let Symbol::Function(callee) = replace(Symbol::Function(callee))? => {
+                    inst.op = Opcode::Call(callee)
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn op(&self, value: Value) -> Opcode {
         self.values[value].op

@@ -1,12 +1,62 @@
-//! Reads and prints LLVM IR for wavecc.
+//! Reads LLVM IR, as text or bitcode, into wavecc's IR; links libraries into it; and prints it.
+//!
+//! Both readers only decode. What LLVM's constructs mean is decided once, in `lower`.
 
+mod bitcode;
+mod link;
 mod lower;
 mod names;
 mod print;
 mod text;
 mod types;
 
+pub use bitcode::is_bitcode;
+pub use link::{LinkError, link};
 pub use print::{print, print_function};
-pub use text::parse;
 
-type Result<T> = std::result::Result<T, wavecc_ir::Diagnostic>;
+use wavecc_ir::{Diagnostic, FuncId, GlobalId, Module, Span};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// Reads a module from LLVM IR text, and verifies it.
+pub fn parse(text: &str) -> Result<Module> {
+    read_all(&mut text::Parser::open(text)?)
+}
+
+/// Reads a module from bitcode or text, whichever the bytes hold, and verifies it.
+pub fn read(bytes: &[u8]) -> Result<Module> {
+    read_all(&mut *open(bytes)?)
+}
+
+/// A module with every symbol declared, whose definitions are read on request.
+trait Source {
+    fn lowering(&mut self) -> &mut lower::Lowering;
+    /// Reads the attributes and any body. At most once for each function.
+    fn read_function(&mut self, id: FuncId) -> Result<()>;
+    /// Reads any initial value. At most once for each variable.
+    fn read_variable(&mut self, id: GlobalId) -> Result<()>;
+    /// Reports a definition that was set aside because it cannot be compiled.
+    fn check_complete(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn open(bytes: &[u8]) -> Result<Box<dyn Source + '_>> {
+    if is_bitcode(bytes) {
+        return Ok(Box::new(bitcode::Reader::open(bytes)?));
+    }
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(Box::new(text::Parser::open(text)?)),
+        Err(error) => {
+            Err(Diagnostic::error(Span::at(error.valid_up_to()), "this is neither UTF-8 text nor LLVM bitcode")
+                .help("save the IR as UTF-8"))
+        }
+    }
+}
+
+fn read_all(source: &mut dyn Source) -> Result<Module> {
+    source.check_complete()?;
+    source.lowering().module.functions.keys().try_for_each(|id| source.read_function(id))?;
+    source.lowering().module.globals.keys().try_for_each(|id| source.read_variable(id))?;
+    Ok(std::mem::take(&mut source.lowering().module))
+}

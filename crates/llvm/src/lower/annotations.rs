@@ -1,10 +1,10 @@
 //! What attributes and metadata mean to the IR. All that is not named here is ignored, `amdgpu-no-*` included:
 //! front ends put those on functions that contradict them.
 
-use super::Lowering;
+use super::{Constant, Lowering, Shape};
 use crate::types::Ty;
 use crate::{Result, names};
-use wavecc_ir::{Access, Attributes, Denormals, Extension, Flags, Inlining};
+use wavecc_ir::{Access, Attributes, Denormals, Diagnostic, Extension, Flags, Inlining, Span, Type};
 
 /// A metadata node, as far as it can matter.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,17 @@ pub enum Metadata {
 }
 
 impl Metadata {
+    /// Nodes that matter are this shallow. The limit also ends cycles.
+    pub const DEPTH: u32 = 2;
+
+    pub fn of(constant: &Constant) -> Metadata {
+        match (constant.ty, &constant.shape) {
+            (Ty::Value(Type::F32), &Shape::Bits(bits)) => Metadata::Float(f32::from_bits(bits as u32).into()),
+            (Ty::Value(ty), &Shape::Bits(bits)) if ty.is_int() => Metadata::Int(bits),
+            _ => Metadata::Other,
+        }
+    }
+
     pub fn items(&self) -> &[Metadata] {
         if let Metadata::Tuple(items) = self { items } else { &[] }
     }
@@ -150,8 +161,12 @@ impl FunctionAttributes {
         Some(())
     }
 
-    /// `None` if the value is malformed.
-    pub fn set_string(&mut self, key: &str, value: &str) -> Option<()> {
+    pub fn set_string(&mut self, key: &str, value: &str) -> Result<()> {
+        let invalid = || Diagnostic::error(Span::NONE, format!("`{value}` is not a valid value for `{key}`"));
+        self.apply_string(key, value).ok_or_else(invalid)
+    }
+
+    fn apply_string(&mut self, key: &str, value: &str) -> Option<()> {
         let number = |text: &str| text.trim().parse::<u32>().ok();
         let mut promise = |flag| self.defaults.float_flags = self.defaults.float_flags | flag;
         match (key, value) {
@@ -182,12 +197,14 @@ impl FunctionAttributes {
         Some(())
     }
 
-    /// Applies `!reqd_work_group_size`; `None` if it is malformed.
-    pub fn require_workgroup_size(&mut self, node: &Metadata) -> Option<()> {
-        let &[Metadata::Int(x), Metadata::Int(y), Metadata::Int(z)] = node.items() else { return None };
-        let [x, y, z] = [x, y, z].map(|size| u32::try_from(size).ok().filter(|&size| size > 0));
-        self.attributes.required_workgroup_size = Some([x?, y?, z?]);
-        Some(())
+    /// Applies `!reqd_work_group_size`.
+    pub fn require_workgroup_size(&mut self, node: &Metadata) -> Result<()> {
+        let &[Metadata::Int(x @ 1..=1024), Metadata::Int(y @ 1..=1024), Metadata::Int(z @ 1..=1024)] = node.items()
+        else {
+            return Err(Diagnostic::error(Span::NONE, "`!reqd_work_group_size` must hold three sizes from 1 to 1024"));
+        };
+        self.attributes.required_workgroup_size = Some([x, y, z].map(|size| size as u32));
+        Ok(())
     }
 }
 

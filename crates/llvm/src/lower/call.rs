@@ -19,6 +19,14 @@ pub enum Callee {
 }
 
 impl Lowering {
+    /// Only an intrinsic may be called with a variadic type.
+    pub fn check_variadic(&self, callee: &Callee) -> Result<()> {
+        match callee {
+            Callee::Symbol(id) if self.symbols.name(*id).starts_with("llvm.") => Ok(()),
+            _ => Err(self.error("calls to variadic functions are not supported")),
+        }
+    }
+
     /// Arguments of type `metadata` must have been left out.
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
         let pointer = match callee {
@@ -37,7 +45,7 @@ impl Lowering {
         if let Opcode::Address(Symbol::Function(id)) = self.func.op(pointer) {
             let signature = self.symbols.function_facts(id).0;
             if signature.variadic {
-                return Err(self.error("calls to variadic functions are not supported"));
+                self.check_variadic(&Callee::Pointer(pointer))?;
             }
             // LLVM allows a call whose types differ from the callee's. It goes by the calling convention alone.
             if signature.result == result && signature.params.iter().eq(args.iter().map(|arg| &arg.operand.ty)) {

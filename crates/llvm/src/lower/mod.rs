@@ -131,6 +131,23 @@ impl Lowering {
         self.error(format!("expected `{}`, found `{}`", self.types.name(expected), self.types.name(found)))
     }
 
+    #[inline]
+    pub fn integer_type(&self, bits: u64) -> Result<Type> {
+        if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
+            return Err(self.error(format!("an integer must have 1 to {} bits", Type::MAX_INT_BITS)));
+        }
+        Ok(Type::int(bits as u32))
+    }
+
+    #[inline]
+    pub fn vector_type(&self, lanes: u64, element: Ty) -> Result<Type> {
+        let element = self.value_type(element)?;
+        if element.is_vector() || !(1..=Type::MAX_LANES.into()).contains(&lanes) {
+            return Err(self.error(format!("a vector must hold 1 to {} scalars", Type::MAX_LANES)));
+        }
+        Ok(element.vector(lanes as u32))
+    }
+
     pub fn address_space(&self, number: u64) -> Result<AddressSpace> {
         match number {
             0..=8 => Ok(AddressSpace(number as u8)),

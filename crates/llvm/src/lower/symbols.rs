@@ -2,13 +2,13 @@
 
 use super::annotations::Defaults;
 use super::builtin::Builtin;
-use super::{Constant, FunctionAttributes, Lowering, ParamAttributes};
+use super::{Constant, FunctionAttributes, Lowering, ParamAttributes, Shape};
 use crate::Result;
 use crate::types::{MAX_DEPTH, Signature, Ty};
 use std::rc::Rc;
 use wavecc_ir::{
-    AddressSpace, CallingConvention, FuncId, Function, Global, GlobalId, Linkage, Opcode, Param, Symbol, Type, Value,
-    Visibility,
+    AddressSpace, CallingConvention, Diagnostic, FuncId, Function, Global, GlobalId, Linkage, Opcode, Param, Symbol,
+    Type, Value, Visibility,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,14 +20,25 @@ pub(super) enum Meaning {
     Function(FuncId),
     /// With the address space that it was declared in.
     Global(GlobalId, AddressSpace),
-    Alias(Rc<Constant>),
+    Alias(Rc<Constant>, Linkage),
+    /// It cannot be compiled, which is an error only if it is needed.
+    Refused {
+        why: Diagnostic,
+        is_definition: bool,
+    },
     Builtin(Builtin),
+}
+
+struct FunctionFacts {
+    signature: Signature,
+    defaults: Defaults,
+    has_body: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Symbols {
     entries: Vec<(String, Meaning)>,
-    functions: Vec<(Signature, Defaults)>,
+    functions: Vec<FunctionFacts>,
     alias_depth: u32,
 }
 
@@ -41,8 +52,8 @@ impl Symbols {
     }
 
     pub fn function_facts(&self, id: FuncId) -> (&Signature, Defaults) {
-        let (signature, defaults) = &self.functions[id.as_u32() as usize];
-        (signature, *defaults)
+        let facts = &self.functions[id.as_u32() as usize];
+        (&facts.signature, facts.defaults)
     }
 }
 
@@ -70,7 +81,11 @@ pub struct GlobalHeader {
 
 impl Lowering {
     /// A name that has no meaning yet, unless it is an intrinsic's: those need no declaration.
-    pub fn new_symbol(&mut self, name: String) -> SymbolId {
+    /// A symbol that has only a number is named as LLVM names it in an object file.
+    pub fn new_symbol(&mut self, name: std::result::Result<&str, u32>) -> SymbolId {
+        // A leading 1 asks that the name be left unmangled, which ELF names are anyway.
+        let name = name
+            .map_or_else(|number| format!("__unnamed_{}", number + 1), |name| name.trim_start_matches('\u{1}').into());
         let meaning = Builtin::intrinsic(&name).map_or(Meaning::Undeclared, Meaning::Builtin);
         self.symbols.entries.push((name, meaning));
         SymbolId(self.symbols.entries.len() as u32 - 1)
@@ -117,7 +132,11 @@ impl Lowering {
             }
         }
         let id = self.module.functions.push(func);
-        self.symbols.functions.push((signature, Defaults::default()));
+        self.symbols.functions.push(FunctionFacts {
+            signature,
+            defaults: Defaults::default(),
+            has_body: header.has_body,
+        });
         self.give_meaning(header.symbol, Meaning::Function(id))?;
         Ok(Some(id))
     }
@@ -151,7 +170,7 @@ impl Lowering {
     pub fn set_attributes(&mut self, id: FuncId, attributes: FunctionAttributes) {
         let module = &mut self.module;
         module.functions[id].attributes = attributes.attributes;
-        self.symbols.functions[id.as_u32() as usize].1 = attributes.defaults;
+        self.symbols.functions[id.as_u32() as usize].defaults = attributes.defaults;
         if module.processor.is_none() && attributes.processor.is_some() {
             module.processor = attributes.processor;
         }
@@ -191,23 +210,71 @@ impl Lowering {
     pub fn initialise_global(&mut self, id: GlobalId, value: &Constant) -> Result<()> {
         let mut global = self.module.globals[id].clone();
         self.span = global.span;
-        if matches!(global.space, AddressSpace::LOCAL | AddressSpace::REGION)
-            && !matches!(value.shape, super::Shape::Undef)
-        {
+        if self.layout(value.ty)?.bytes != global.bytes {
+            return Err(self.error(format!("the initial value of `@{}` does not have its type", global.name)));
+        }
+        if matches!(global.space, AddressSpace::LOCAL | AddressSpace::REGION) && !matches!(value.shape, Shape::Undef) {
             let message = format!("`@{}` is in LDS, which cannot have an initial value", global.name);
             return Err(self.error(message).help("declare it `poison`, and store the value in the kernel"));
         }
         self.write_constant(value, 0, &mut global)?;
+        global.data.truncate(global.data.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
         self.module.globals[id] = global;
         Ok(())
     }
 
-    pub fn declare_alias(&mut self, symbol: SymbolId, aliasee: Constant) -> Result<()> {
-        self.give_meaning(symbol, Meaning::Alias(Rc::new(aliasee)))
+    pub fn declare_alias(&mut self, symbol: SymbolId, aliasee: Constant, linkage: Linkage) -> Result<()> {
+        self.give_meaning(symbol, Meaning::Alias(Rc::new(aliasee), linkage))
+    }
+
+    /// Gives the reason, with the symbol's name added.
+    pub fn refuse_symbol(&mut self, id: SymbolId, is_definition: bool, why: Diagnostic) -> Diagnostic {
+        let why = why.note(format!("in `@{}`", self.symbols.name(id)));
+        self.symbols.entries[id.0 as usize].1 = Meaning::Refused { why: why.clone(), is_definition };
+        why
+    }
+
+    /// The names that other modules may use, each with its definition or the reason why that cannot be compiled.
+    pub fn exports(&self) -> impl Iterator<Item = (String, Result<Symbol>)> {
+        self.symbols.entries.iter().filter_map(|(name, meaning)| {
+            let (definition, linkage) = match meaning {
+                Meaning::Alias(aliasee, linkage) if let Shape::Symbol(target) = aliasee.shape => {
+                    (self.definition(self.symbols.meaning(target))?.0, *linkage)
+                }
+                _ => self.definition(meaning)?,
+            };
+            (linkage != Linkage::Internal).then(|| (name.clone(), definition))
+        })
+    }
+
+    fn definition(&self, meaning: &Meaning) -> Option<(Result<Symbol>, Linkage)> {
+        match *meaning {
+            Meaning::Function(id) if self.symbols.functions[id.as_u32() as usize].has_body => {
+                Some((Ok(Symbol::Function(id)), self.module.functions[id].linkage))
+            }
+            Meaning::Global(id, _) if self.module.globals[id].is_defined => {
+                Some((Ok(Symbol::Global(id)), self.module.globals[id].linkage))
+            }
+            Meaning::Refused { ref why, is_definition: true } => Some((Err(why.clone()), Linkage::External)),
+            _ => None,
+        }
+    }
+
+    /// How many parameters LLVM gives a function. The IR may have more, or fewer.
+    pub fn param_count(&self, id: FuncId) -> usize {
+        self.symbols.function_facts(id).0.params.len()
+    }
+
+    /// Names a parameter, unless aggregates have moved it. A kernel's never move, and its metadata needs their names.
+    pub fn name_param(&mut self, id: FuncId, index: usize, name: &str) {
+        let func = &mut self.module.functions[id];
+        if func.is_kernel() || self.symbols.function_facts(id).0.params.iter().all(|ty| matches!(ty, Ty::Value(_))) {
+            func.params.get_mut(index).into_iter().for_each(|param| param.name = Some(name.into()));
+        }
     }
 
     pub(super) fn aliasee(&self, id: SymbolId) -> Option<Rc<Constant>> {
-        if let Meaning::Alias(aliasee) = self.symbols.meaning(id) { Some(aliasee.clone()) } else { None }
+        if let Meaning::Alias(aliasee, _) = self.symbols.meaning(id) { Some(aliasee.clone()) } else { None }
     }
 
     /// The function or variable behind a name that is not an alias, which must be a pointer of this type.
@@ -217,7 +284,8 @@ impl Lowering {
             Meaning::Function(function) => (Symbol::Function(function), AddressSpace::FLAT),
             Meaning::Global(global, space) => (Symbol::Global(global), space),
             Meaning::Builtin(_) => return Err(self.error(format!("`@{name}` is built in, so it has no address"))),
-            Meaning::Undeclared | Meaning::Alias(_) => return Err(self.error(format!("`@{name}` is not declared"))),
+            Meaning::Refused { ref why, .. } => return Err(why.clone()),
+            Meaning::Undeclared | Meaning::Alias(..) => return Err(self.error(format!("`@{name}` is not declared"))),
         };
         if ty != Type::ptr(space) {
             return Err(self.error(format!("`@{name}` is a `{}`, but is used as a `{ty}`", Type::ptr(space))));

@@ -3,12 +3,9 @@
 use super::Parser;
 use super::cursor::Name;
 use crate::Result;
-use crate::lower::{Annotations, Attachment, FunctionAttributes, Metadata, ParamAttributes, Shape};
+use crate::lower::{Annotations, Attachment, FunctionAttributes, Metadata, ParamAttributes};
 use crate::types::Ty;
-use wavecc_ir::{Extension, Type};
-
-/// Nodes that matter are this shallow. The limit also ends cycles.
-const METADATA_DEPTH: u32 = 2;
+use wavecc_ir::Extension;
 
 /// Parameter attributes that say nothing the IR records.
 fn is_ignored_on_parameters(word: &str) -> bool {
@@ -122,9 +119,7 @@ impl Parser<'_> {
         let start = self.cursor;
         let key = self.cursor.raw_string()?;
         let value = if self.cursor.eat(b'=') { self.cursor.raw_string()? } else { "" };
-        attributes
-            .set_string(key, value)
-            .ok_or_else(|| start.error(format!("`{value}` is not a valid value for `{key}`")))
+        attributes.set_string(key, value).map_err(|error| error.at(start.span()))
     }
 
     /// Reads what follows a function's parameters, or the inside of an attribute group.
@@ -148,8 +143,7 @@ impl Parser<'_> {
                         return Ok(());
                     }
                     if resolve && kind == Name::Text("reqd_work_group_size") {
-                        let malformed = || start.error("`!reqd_work_group_size` must hold three positive sizes");
-                        attributes.require_workgroup_size(&self.metadata()?).ok_or_else(malformed)?;
+                        attributes.require_workgroup_size(&self.metadata()?).map_err(|error| error.at(start.span()))?;
                     } else {
                         self.skip_metadata()?;
                     }
@@ -211,7 +205,7 @@ impl Parser<'_> {
                 self.cursor.advance(1);
                 Ok(Metadata::String(self.cursor.string()?.into()))
             }
-            (b'!', b'{' | b' ') if depth < METADATA_DEPTH => {
+            (b'!', b'{' | b' ') if depth < Metadata::DEPTH => {
                 self.cursor.advance(1);
                 self.cursor.expect(b'{')?;
                 let mut items = Vec::new();
@@ -220,7 +214,7 @@ impl Parser<'_> {
                 }
                 Ok(Metadata::Tuple(items))
             }
-            (b'!', b'0'..=b'9') if depth < METADATA_DEPTH => {
+            (b'!', b'0'..=b'9') if depth < Metadata::DEPTH => {
                 let name = self.cursor.name()?;
                 let position =
                     self.metadata_position(name).ok_or_else(|| start.error(format!("`!{name}` is not defined")))?;
@@ -228,14 +222,7 @@ impl Parser<'_> {
             }
             (b'!', _) => self.skip_metadata().map(|()| Metadata::Other),
             _ if self.cursor.eat_word("null") => Ok(Metadata::Other),
-            _ => {
-                let constant = self.typed_constant()?;
-                Ok(match (constant.ty, constant.shape) {
-                    (Ty::Value(Type::F32), Shape::Bits(bits)) => Metadata::Float(f32::from_bits(bits as u32).into()),
-                    (Ty::Value(ty), Shape::Bits(bits)) if ty.is_int() => Metadata::Int(bits),
-                    _ => Metadata::Other,
-                })
-            }
+            _ => Ok(Metadata::of(&self.typed_constant()?)),
         }
     }
 

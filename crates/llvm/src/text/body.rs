@@ -83,27 +83,27 @@ impl<'a> Locals<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn read_function(&mut self, function: &PendingFunction<'a>) -> Result<()> {
+    pub(super) fn read_definition(&mut self, id: FuncId, function: &PendingFunction<'a>) -> Result<()> {
         let mut attributes = FunctionAttributes::default();
         self.cursor.position = function.attributes;
         self.function_attributes(&mut attributes, true)?;
-        self.out.set_attributes(function.id, attributes);
+        self.out.set_attributes(id, attributes);
         let Some(body) = &function.body else { return Ok(()) };
 
         self.locals.reset(body.len());
-        let params = self.out.begin_function(function.id, body.len() / BYTES_PER_VALUE)?;
+        let params = self.out.begin_function(id, body.len() / BYTES_PER_VALUE)?;
         for (param, name) in params.into_iter().zip(&function.param_names) {
             self.out.span = name.map_or(self.out.func.span, |(_, position)| Span::at(position));
             self.define(name.map(|(name, _)| name), param)?;
         }
         self.cursor.position = body.start;
         self.cursor.expect(b'{')?;
-        self.block(function.id, true)?;
+        self.block(id, true)?;
         while self.cursor.peek() != b'}' {
             if self.cursor.at_word("uselistorder") {
                 self.cursor.advance(self.cursor.line_length());
             } else {
-                self.block(function.id, false)?;
+                self.block(id, false)?;
             }
         }
         if self.locals.awaited > 0
@@ -111,7 +111,7 @@ impl<'a> Parser<'a> {
         {
             return Err(Diagnostic::error(span, format!("`%{name}` is not defined in this function")));
         }
-        self.out.end_function(function.id)
+        self.out.end_function(id)
     }
 
     fn block(&mut self, function: FuncId, is_entry: bool) -> Result<()> {

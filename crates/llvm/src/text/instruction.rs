@@ -371,15 +371,13 @@ impl Parser<'_> {
         self.convention()?;
         self.param_attributes()?;
         let space = self.address_space()?.unwrap_or(AddressSpace::FLAT);
-        let mut result = self.ty()?;
-        if let Some(signature) = self.out.types.signature(result) {
-            if signature.variadic && !self.cursor.rest().starts_with(b"@llvm.") {
-                return Err(self.out.error("calls to variadic functions are not supported"));
-            }
-            result = signature.result;
+        let ty = self.ty()?;
+        let (result, variadic) =
+            self.out.types.signature(ty).map_or((ty, false), |signature| (signature.result, signature.variadic));
+        let (callee_span, callee) = (self.cursor.span(), self.callee(space)?);
+        if variadic {
+            self.out.check_variadic(&callee)?;
         }
-        let callee_span = self.cursor.span();
-        let callee = self.callee(space)?;
         let mut arguments = std::mem::take(&mut self.buffers.arguments);
         arguments.clear();
         self.arguments(&mut arguments)?;

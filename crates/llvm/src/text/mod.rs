@@ -12,35 +12,22 @@ mod literal;
 mod module;
 mod types;
 
-use crate::Result;
 use crate::lower::{Annotations, Attachment, Constant, Lowering, SymbolId};
 use crate::types::MAX_DEPTH;
+use crate::{Result, Source};
 use cursor::{Cursor, Name};
 use rustc_hash::FxHashMap;
-use wavecc_ir::{FuncId, GlobalId, Module};
-
-/// Reads a module from LLVM IR text, and verifies it.
-pub fn parse(text: &str) -> Result<Module> {
-    let mut parser = Parser::new(text);
-    parser.scan_module()?;
-    for function in std::mem::take(&mut parser.functions) {
-        parser.read_function(&function)?;
-    }
-    for (id, value) in std::mem::take(&mut parser.initial_values) {
-        parser.out.initialise_global(id, &value)?;
-    }
-    Ok(parser.out.module)
-}
+use wavecc_ir::{FuncId, GlobalId};
 
 /// A function whose attributes and body are still to be read.
+#[derive(Default)]
 struct PendingFunction<'a> {
-    id: FuncId,
     param_names: Vec<Option<(Name<'a>, usize)>>,
     attributes: usize,
     body: Option<std::ops::Range<usize>>,
 }
 
-struct Parser<'a> {
+pub struct Parser<'a> {
     cursor: Cursor<'a>,
     start: Cursor<'a>,
     out: Lowering,
@@ -53,15 +40,15 @@ struct Parser<'a> {
     metadata_nodes: Vec<(u32, usize)>,
     meanings: FxHashMap<(Attachment, u32), Annotations>,
     functions: Vec<PendingFunction<'a>>,
-    initial_values: Vec<(GlobalId, Constant)>,
+    initial_values: Vec<Option<Constant>>,
     locals: body::Locals<'a>,
     buffers: instruction::Buffers,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str) -> Parser<'a> {
+    pub fn open(text: &'a str) -> Result<Parser<'a>> {
         let cursor = Cursor::new(text);
-        Parser {
+        let mut parser = Parser {
             cursor,
             start: cursor,
             out: Lowering::default(),
@@ -76,7 +63,8 @@ impl<'a> Parser<'a> {
             initial_values: Vec::new(),
             locals: body::Locals::default(),
             buffers: instruction::Buffers::default(),
-        }
+        };
+        parser.scan_module().map(|()| parser)
     }
 
     /// Runs a rule that may recurse, within a limit that protects the stack.
@@ -105,12 +93,24 @@ impl<'a> Parser<'a> {
             return Err(self.cursor.expected("a name that starts with `@`"));
         }
         let name = self.cursor.name()?;
-        Ok(*self.symbols.entry(name).or_insert_with(|| {
-            self.out.new_symbol(match name {
-                Name::Number(number) => format!("__unnamed_{}", number + 1),
-                // A leading 1 asks that the name be left unmangled, which ELF names are anyway.
-                Name::Text(text) => cursor::unescape_text(text).trim_start_matches('\u{1}').into(),
-            })
+        Ok(*self.symbols.entry(name).or_insert_with(|| match name {
+            Name::Number(number) => self.out.new_symbol(Err(number)),
+            Name::Text(text) => self.out.new_symbol(Ok(&cursor::unescape_text(text))),
         }))
+    }
+}
+
+impl Source for Parser<'_> {
+    fn lowering(&mut self) -> &mut Lowering {
+        &mut self.out
+    }
+
+    fn read_function(&mut self, id: FuncId) -> Result<()> {
+        let function = std::mem::take(&mut self.functions[id.as_u32() as usize]);
+        self.read_definition(id, &function)
+    }
+
+    fn read_variable(&mut self, id: GlobalId) -> Result<()> {
+        self.initial_values[id.as_u32() as usize].take().map_or(Ok(()), |value| self.out.initialise_global(id, &value))
     }
 }

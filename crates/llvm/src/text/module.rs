@@ -156,7 +156,7 @@ impl<'a> Parser<'a> {
                 self.ty()?;
                 self.cursor.expect(b',')?;
                 let aliasee = self.aliasee()?;
-                self.out.declare_alias(symbol, aliasee)
+                self.out.declare_alias(symbol, aliasee, qualifiers.linkage)
             }
             "ifunc" => Err(start.error("`ifunc` is not supported")),
             _ => Err(start.expected("`global`, `constant` or `alias`")),
@@ -209,8 +209,8 @@ impl<'a> Parser<'a> {
         let Qualifiers { linkage, visibility, space, .. } = qualifiers;
         let (space, is_defined) = (space.unwrap_or(AddressSpace::FLAT), value.is_some());
         let header = GlobalHeader { symbol, linkage, visibility, space, is_constant, is_defined, ty, align };
-        if let (Some(id), Some(value)) = (self.out.declare_global(header)?, value) {
-            self.initial_values.push((id, value));
+        if self.out.declare_global(header)?.is_some() {
+            self.initial_values.push(value);
         }
         Ok(())
     }
@@ -267,9 +267,9 @@ impl<'a> Parser<'a> {
         if has_body {
             self.cursor.skip_group(b'{', b'}')?;
         }
-        if let Some(id) = self.out.declare_function(header)? {
+        if self.out.declare_function(header)?.is_some() {
             let body = has_body.then_some(body_start..self.cursor.position);
-            self.functions.push(PendingFunction { id, param_names, attributes, body });
+            self.functions.push(PendingFunction { param_names, attributes, body });
         }
         Ok(())
     }

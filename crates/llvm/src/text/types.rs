@@ -37,11 +37,9 @@ impl<'a> Parser<'a> {
                 if length == 0 || !cursor.ends_word(length + 1) {
                     return Err(cursor.expected("a type"));
                 }
-                if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
-                    return Err(cursor.error(format!("an integer must have 1 to {} bits", Type::MAX_INT_BITS)));
-                }
+                let ty = self.out.integer_type(bits).map_err(|error| error.at(cursor.span()))?;
                 cursor.advance(length + 1);
-                Type::int(bits as u32)
+                ty
             }
             b'p' if cursor.eat_word("ptr") => Type::ptr(self.address_space()?.unwrap_or(AddressSpace::FLAT)),
             b'f' if cursor.eat_word("float") => Type::F32,
@@ -95,11 +93,8 @@ impl<'a> Parser<'a> {
         }
         let lanes = self.cursor.number()?;
         self.cursor.expect(b'x')?;
-        let element = self.value_type()?;
-        if element.is_vector() || !(1..=Type::MAX_LANES.into()).contains(&lanes) {
-            return Err(start.error(format!("a vector must hold 1 to {} scalars", Type::MAX_LANES)));
-        }
-        Ok(Ty::Value(element.vector(lanes as u32)))
+        let element = self.ty()?;
+        self.out.vector_type(lanes, element).map(Ty::Value).map_err(|error| error.at(start.span()))
     }
 
     fn struct_type(&mut self, packed: bool) -> Result<Ty> {
