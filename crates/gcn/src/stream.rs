@@ -37,6 +37,9 @@ pub struct Stream {
     pub label_count: u32,
     /// Other functions start with their caller's operations outstanding, and finish their own before they return.
     pub is_kernel: bool,
+    /// No flat instruction can reach LDS, as when all of them stand for global accesses on GFX7 and GFX8. Their
+    /// results then arrive in order.
+    pub flat_is_global: bool,
     /// SGPRs and VGPRs up to the highest in use, without VCC and the other special registers.
     pub sgprs: u32,
     pub vgprs: u32,

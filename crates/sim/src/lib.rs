@@ -2,6 +2,7 @@
 
 mod alu;
 mod cases;
+mod check;
 mod finding;
 mod float;
 mod interpret;
@@ -11,6 +12,7 @@ mod registers;
 mod rules;
 
 pub use cases::Case;
+pub use check::{Report, check};
 pub use finding::{Error, Finding, FindingKind};
 pub use interpret::interpret;
 pub use launch::{Arg, Buffer, Launch, Options, Outcome, Progress, Step};

@@ -29,6 +29,8 @@ fn parse<'a>(target: &Target, lines: impl Iterator<Item = &'a str>) -> Stream {
             stream.items.push(Item::Branch(Op::from_name(name).unwrap(), label(digits)));
         } else if let Some(bits) = line.strip_prefix("wait ") {
             stream.items.push(Item::Wait(bits.parse().unwrap()));
+        } else if line == "global" {
+            stream.flat_is_global = true;
         } else if line == "function" {
             stream.is_kernel = false;
         } else {
@@ -85,6 +87,7 @@ fn unordered_operations_wait_for_zero() {
     );
     let flat = "flat_load_dword v0, v[8:9]; flat_load_dword v1, v[8:9]";
     check(insert_waits, "gfx803", &format!("{flat}; +s_waitcnt vmcnt(0) lgkmcnt(0); v_mov_b32 v2, v0"));
+    check(insert_waits, "gfx803", &format!("global; {flat}; +s_waitcnt vmcnt(1); v_mov_b32 v2, v0"));
     check(insert_waits, "gfx1030", &format!("{flat}; +s_waitcnt vmcnt(1) lgkmcnt(1); v_mov_b32 v2, v0"));
 }
 

@@ -27,6 +27,7 @@ const MAINTENANCE: u8 = 1 << 4;
 
 pub(super) struct Rules {
     counters: Counters,
+    flat_is_global: bool,
     flat_in_order: bool,
     loads_write_in_order: bool,
     stores_hold_data: bool,
@@ -34,6 +35,12 @@ pub(super) struct Rules {
     smem_corrupts_vccz: bool,
     half_writes_miss_vccz: bool,
     waits_after_everything: bool,
+}
+
+impl Rules {
+    fn goes_only_to_memory(&self, facts: &Facts) -> bool {
+        facts.unit == Unit::Vmem || (facts.unit == Unit::Flat && self.flat_is_global)
+    }
 }
 
 /// Registers that an operation has yet to write, or on the export counter, to read.
@@ -67,6 +74,7 @@ pub(super) struct Board {
 pub(super) fn insert(stream: &mut Stream, target: &Target, everywhere: bool, flow: &mut Flow, states: &mut Vec<Board>) {
     let rules = Rules {
         counters: Counters::of(target),
+        flat_is_global: stream.flat_is_global,
         flat_in_order: target.has(Feature::FlatCountsInOrder),
         loads_write_in_order: target.has(Feature::VmemWritesInOrder),
         stores_hold_data: target.has(Feature::StoreDataNeedsExpcnt),
@@ -175,7 +183,7 @@ impl Board {
         if facts.indexes_registers() {
             self.pending.iter().for_each(|pending| limits.lower(pending.counter, 0));
         }
-        let lands_in_order = facts.unit == Unit::Vmem && rules.loads_write_in_order;
+        let lands_in_order = rules.goes_only_to_memory(facts) && rules.loads_write_in_order;
         facts.for_each_write(|regs| {
             if self.busy.overlaps(regs) {
                 let lands_first = |pending: &Pending| pending.counter == Counter::Load && pending.kind == IN_ORDER;
@@ -319,7 +327,9 @@ impl Board {
             Unit::Smem => self.count(rules.counters.scalar, UNORDERED, result, rules),
             Unit::Lds if !facts.is_gds() => self.count(Counter::Lds, IN_ORDER, result, rules),
             Unit::Lds => self.count(Counter::Lds, UNORDERED, result, rules),
-            Unit::Vmem if facts.accesses_memory() => self.count(counter, IN_ORDER, result, rules),
+            _ if rules.goes_only_to_memory(facts) && facts.accesses_memory() => {
+                self.count(counter, IN_ORDER, result, rules)
+            }
             Unit::Vmem => match facts.inst.op {
                 Op::BufferWbl2 | Op::GlobalWb | Op::GlobalWbinv => self.kinds[counter as usize] |= MAINTENANCE,
                 Op::GlobalInv => self.kinds[Counter::Load as usize] |= MAINTENANCE,
