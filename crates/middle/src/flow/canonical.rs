@@ -10,8 +10,9 @@ pub fn reshape(func: &mut Function, cfg: &mut Cfg) {
     if is_one_block {
         return;
     }
-    let exit = merge_returns(func, cfg);
-    if cfg.order().iter().any(|&from| func.successors(from).any(|to| cfg.retreats(from, to))) {
+    let has_loops = cfg.order().iter().any(|&from| func.successors(from).any(|to| cfg.retreats(from, to)));
+    let exit = merge_returns(func, cfg, has_loops);
+    if has_loops {
         cfg.compute(func);
         merge_loop_edges(func, cfg);
         cfg.compute(func);
@@ -23,12 +24,12 @@ pub fn reshape(func: &mut Function, cfg: &mut Cfg) {
 }
 
 /// Leaves one block that returns, and no `unreachable`.
-fn merge_returns(func: &mut Function, cfg: &Cfg) -> Block {
+fn merge_returns(func: &mut Function, cfg: &Cfg, has_loops: bool) -> Block {
     let ends: SmallVec<[Block; 4]> =
         cfg.order().iter().copied().filter(|&block| func.successors(block).next().is_none()).collect();
     if let [only] = ends[..]
         && matches!(func.blocks[only].terminator, Terminator::Return(_))
-        && cfg.order().iter().all(|&from| func.successors(from).all(|to| !cfg.retreats(from, to)))
+        && !has_loops
     {
         return only;
     }
