@@ -37,10 +37,16 @@ impl Substitution {
     }
 }
 
+/// How many edges lead to each block.
+pub(crate) fn count_entries(func: &Function, cfg: &Cfg) -> Vec<u32> {
+    let mut entries = vec![0; func.blocks.len()];
+    cfg.order().iter().for_each(|&block| entries[block.index()] = cfg.predecessors(block).len() as u32);
+    entries
+}
+
 /// Says whether the graph changed.
 pub(crate) fn tidy(func: &mut Function, cfg: &Cfg, substitution: &mut Substitution) -> bool {
-    let mut entries = vec![0u32; func.blocks.len()];
-    cfg.order().iter().for_each(|&block| entries[block.index()] = cfg.predecessors(block).len() as u32);
+    let mut entries = count_entries(func, cfg);
     let mut changed = false;
     for &block in cfg.order().iter().rev() {
         changed |= skip_empty_targets(func, cfg, block, &mut entries);

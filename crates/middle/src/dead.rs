@@ -39,7 +39,7 @@ impl DeadCode {
             for (index, param) in (0..).zip(&data.params) {
                 self.places[param.index()] = (block.as_u32(), index);
             }
-            // A call keeps all its results, which legalisation counts.
+            // A call keeps all its results, which say where each is returned.
             let is_root = |op: Opcode| op.has_side_effects() || matches!(op, Opcode::Result(_));
             self.pending.extend(data.insts.iter().filter(|&&value| is_root(func.op(value))));
             self.pending.extend(data.terminator.operands());

@@ -112,7 +112,7 @@ impl Raw<'_> {
         if a != b && a != Type::FLAT_PTR && b != Type::FLAT_PTR && a.bits().min(b.bits()) == 32 {
             return None;
         }
-        let [to, from] = [to, from].map(|p| if a == b { p } else { self.inst(AddrSpaceCast, Type::FLAT_PTR, &[p]) });
+        let [to, from] = [to, from].map(|p| if a == b || self.ty(p) == Type::FLAT_PTR { p } else { self.inst(AddrSpaceCast, Type::FLAT_PTR, &[p]) });
         Some(build!(self, (Ugt to from)))
     }
 
@@ -258,7 +258,7 @@ impl Raw<'_> {
     /// The quotient and remainder, a bit at a time. The quotient shifts in as the dividend shifts out.
     fn long_division(&mut self, n: Value, d: Value) -> [Value; 2] {
         let ty = self.ty(n);
-        let (zero, count) = (self.func.constant(ty, 0), self.func.constant(Type::I32, ty.bits().into()));
+        let (zero, count) = (self.constant(ty, 0), self.func.constant(Type::I32, ty.bits().into()));
         let [quotient, rest, _] = self.repeat([n, zero, count], |raw, [bits, rest, count]| {
             let grown = build!(raw, (Or (Shl rest 1) (LShr bits {ty.bits() - 1})));
             let fits = build!(raw, (Or (Uge grown d) (Slt rest 0)));

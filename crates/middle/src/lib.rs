@@ -20,6 +20,7 @@
 //!   64 bytes. There is no `MemCopy` or `MemSet`. Addresses end in `PtrAdd(base, constant)` where they can.
 
 mod blocks;
+mod branches;
 mod capabilities;
 pub mod cfg;
 mod dead;
@@ -29,11 +30,14 @@ mod fold;
 mod inline;
 mod known;
 mod legalize;
+mod loops;
+mod memory;
 mod pass;
 mod pipeline;
 mod promote;
 mod raw;
 mod rewrite;
+mod signature;
 
 pub use capabilities::{Capabilities, NativeAtomic};
 pub use known::{Known, KnownBits};

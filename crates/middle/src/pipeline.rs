@@ -2,10 +2,13 @@
 
 use crate::blocks::Substitution;
 use crate::dead::DeadCode;
+use crate::loops::{Loops, hoist::Hoister, rotate, sink};
+use crate::memory::alias::{Aliases, Variable, describe_variables};
+use crate::memory::{clobbers, merge::Merger, spaces};
 use crate::rewrite::{Buffers, Rewriter};
-use crate::{Capabilities, Cfg, Pass, Timings, blocks, expand, inline, legalize, promote};
+use crate::{Capabilities, Cfg, Pass, Timings, blocks, branches, expand, inline, legalize, promote, signature};
 use cranelift_entity::EntityRef;
-use wavecc_ir::{Denormals, Diagnostic, Flags, FuncId, Function, Module, Opcode};
+use wavecc_ir::{Denormals, Diagnostic, Flags, FuncId, Function, Module, Opcode, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -28,10 +31,17 @@ pub type AfterPass<'a> = &'a mut dyn FnMut(&'static str, &Module, FuncId) -> Res
 
 /// Each pass finds `cfg` up to date and leaves it so.
 const PASSES: &[Pass<Optimizer, Function>] = &[
+    Pass::required("spaces", Optimizer::infer_spaces).when(|state, _| state.census.has_flat_pointers),
     Pass::required("expand", Optimizer::expand).when(|state, _| state.census.has_expansions),
     Pass::required("promote", Optimizer::promote).when(|state, _| state.census.has_slots),
+    Pass::optional("tidy", Optimizer::tidy).when(Optimizer::has_branches),
+    Pass::optional("rotate", Optimizer::rotate).when(Optimizer::has_branches),
     Pass::required("legalize", Optimizer::legalize),
-    Pass::optional("tidy", Optimizer::tidy).when(|state, _| state.cfg.order().len() > 1),
+    Pass::optional("flatten", Optimizer::flatten).when(Optimizer::has_branches),
+    Pass::optional("merge", Optimizer::merge),
+    Pass::optional("hoist", Optimizer::hoist).when(Optimizer::has_branches),
+    Pass::optional("refold", Optimizer::refold).when(|state, _| state.needs_folding),
+    Pass::optional("sink", Optimizer::sink).when(Optimizer::has_branches),
 ];
 
 /// A slot that holds the address of another is promoted first, which frees the other for the next round.
@@ -42,13 +52,22 @@ const PROMOTION_ROUNDS: usize = 4;
 struct Census {
     has_expansions: bool,
     has_slots: bool,
+    has_flat_pointers: bool,
+    loads_flat_pointers: bool,
 }
 
 /// Runs the shared passes, and keeps their buffers from one module to the next.
 #[derive(Default)]
 pub struct Optimizer {
     capabilities: Capabilities,
+    has_implicit_sizes: bool,
     census: Census,
+    /// Whether a pass since legalisation has left something to fold.
+    needs_folding: bool,
+    variables: Vec<Variable>,
+    aliases: Aliases,
+    loops: Loops,
+    users: Vec<u32>,
     cfg: Cfg,
     buffers: Buffers,
     dead_code: DeadCode,
@@ -66,12 +85,9 @@ impl Optimizer {
         after: AfterPass<'_>,
     ) -> Result<(), Diagnostic> {
         self.capabilities.clone_from(capabilities);
-        let emitted = timings.time("inline", || inline_all(module));
-        for id in module.functions.keys() {
-            if !emitted[id.index()] {
-                module.functions[id].blocks.clear();
-            }
-        }
+        self.has_implicit_sizes = module.code_object_version.is_some_and(|version| version >= 5);
+        describe_variables(module, options.optimize, &mut self.variables);
+        timings.time("inline", || inline_all(module));
         for id in module.functions.keys() {
             if module.functions[id].is_declaration() {
                 continue;
@@ -92,15 +108,89 @@ impl Optimizer {
         func.attributes.f32_denormals.get_or_insert(options.f32_denormals);
         self.census = Census::default();
         for value in func.values.keys() {
+            self.census.has_flat_pointers |= func.ty(value) == Type::FLAT_PTR;
             match func.op(value) {
                 Opcode::FAdd | Opcode::FSub | Opcode::FMul if options.contract => {
                     func.values[value].flags = func.values[value].flags | Flags::CONTRACT;
                 }
+                Opcode::Load(_) => self.census.loads_flat_pointers |= func.ty(value) == Type::FLAT_PTR,
                 Opcode::Alloca { .. } => self.census.has_slots = true,
                 _ => self.census.has_expansions |= expand::is_needed(func, &self.capabilities, value),
             }
         }
         self.cfg.compute(func);
+    }
+
+    fn has_branches(&self, _: &Function) -> bool {
+        self.cfg.order().len() > 1
+    }
+
+    fn infer_spaces(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        spaces::run(func, &self.cfg);
+        // A dead flat twin would make a stack slot seem to escape.
+        self.dead_code.run(func, &self.cfg);
+        Ok(())
+    }
+
+    fn rotate(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.loops.compute(func, &self.cfg);
+        let worthwhile = (0..self.loops.all.len()).filter(|&id| rotate::is_worthwhile(func, &self.cfg, &self.loops, id));
+        let headers: Vec<_> = worthwhile.map(|id| self.loops.all[id].header).collect();
+        if !headers.is_empty() {
+            // What the test does not need, such as the counter's increment, should not be copied.
+            sink::run(func, &self.cfg, &self.loops, &mut self.users);
+            rotate::run(func, &self.cfg, &headers);
+            self.cfg.compute(func);
+            promote::run(func, &self.cfg);
+        }
+        Ok(())
+    }
+
+    fn flatten(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.tidy(func)?;
+        if branches::run(func, &self.cfg) {
+            self.needs_folding = true;
+            self.cfg.compute(func);
+            self.tidy(func)?;
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.aliases.compute(func, &self.cfg, &self.variables);
+        if func.is_kernel() {
+            clobbers::run(func, &self.cfg, &self.aliases);
+        }
+        let (values, known) = (func.values.len(), self.buffers.known());
+        self.needs_folding |= Merger::new(func, &self.capabilities, &self.variables, known).run(&self.cfg, &self.aliases);
+        if func.values.len() > values {
+            self.dead_code.run(func, &self.cfg);
+        }
+        Ok(())
+    }
+
+    fn hoist(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.loops.compute(func, &self.cfg);
+        if !self.loops.all.is_empty() {
+            let (added_blocks, needs_folding) = Hoister::new(func, &self.cfg, &self.loops).run();
+            self.needs_folding |= needs_folding;
+            if added_blocks {
+                self.cfg.compute(func);
+                self.tidy(func)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn refold(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.rewrite(func, true)?;
+        self.tidy(func)
+    }
+
+    fn sink(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.loops.compute(func, &self.cfg);
+        sink::run(func, &self.cfg, &self.loops, &mut self.users);
+        Ok(())
     }
 
     fn expand(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
@@ -112,6 +202,9 @@ impl Optimizer {
     fn promote(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         for round in 0..PROMOTION_ROUNDS {
             let (promoted, kept) = promote::run(func, &self.cfg);
+            if promoted > 0 && self.census.loads_flat_pointers {
+                self.infer_spaces(func)?;
+            }
             if kept == 0 || promoted == 0 && round > 0 {
                 break;
             }
@@ -122,13 +215,14 @@ impl Optimizer {
 
     fn legalize(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         legalize::split_params(func, &self.cfg);
+        self.needs_folding = false;
         self.rewrite(func, true)
     }
 
     fn rewrite(&mut self, func: &mut Function, legalizing: bool) -> Result<(), Diagnostic> {
-        let folded_branches =
-            Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, legalizing).run()?;
-        if folded_branches {
+        let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, legalizing);
+rewriter.has_implicit_sizes = self.has_implicit_sizes;
+if rewriter.run()? {
             self.cfg.compute(func);
         }
         self.dead_code.run(func, &self.cfg);
@@ -143,11 +237,12 @@ impl Optimizer {
     }
 }
 
-/// Inlines into every function that must be emitted, and says which those are.
-fn inline_all(module: &mut Module) -> Vec<bool> {
+/// Inlines into every function that must be emitted, drops the other bodies, and settles the signatures.
+fn inline_all(module: &mut Module) {
+    let mut may_call = vec![false; module.functions.len()];
     let mut emitted = vec![false; module.functions.len()];
     let mut pending = inline::roots(module);
-    let mentions_function = |op| matches!(op, Opcode::Call(_) | Opcode::Address(wavecc_ir::Symbol::Function(_)));
+    let mentions_function = |op| matches!(op, Opcode::Call(_) | Opcode::CallIndirect | Opcode::Address(wavecc_ir::Symbol::Function(_)));
     while let Some(id) = pending.pop() {
         let func = &mut module.functions[id];
         if std::mem::replace(&mut emitted[id.index()], true)
@@ -158,7 +253,10 @@ fn inline_all(module: &mut Module) -> Vec<bool> {
         let mut func = std::mem::take(func);
         inline::run(&mut func, id, module);
         inline::referenced(&func, func.blocks.keys(), &mut pending);
+        let is_call = |&value: &Value| matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect);
+        may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));
         module.functions[id] = func;
     }
-    emitted
+    module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted).for_each(|(func, _)| func.blocks.clear());
+    signature::legalize(module, &may_call);
 }

@@ -6,7 +6,6 @@
 
 use crate::Cfg;
 use crate::raw::Raw;
-use crate::rewrite::build;
 use cranelift_entity::EntityRef;
 use std::ops::Range;
 use wavecc_ir::{Block, Function, Opcode, Opcode::*, Type, Value, ValueList};
@@ -201,30 +200,23 @@ impl Promotion {
 
     fn load(&mut self, raw: &mut Raw<'_>, slices: Range<usize>, load: Value) {
         let ty = raw.ty(load);
-        let mut whole = self.current[slices.start];
-        if slices.len() > 1 {
-            let unit = self.unit(slices.clone());
-            let lanes: ValueList = slices.flat_map(|slice| lanes_of(raw, self.current[slice], unit)).collect();
-            whole = raw.inst(BuildVector, unit.vector(lanes.len() as u32), &lanes);
-        }
-        let result = reinterpret(raw, whole, ty);
+        let whole = raw.concatenate(&self.current[slices.clone()], self.unit(slices));
+        let result = raw.reinterpret(whole, ty);
         raw.define(load, result);
     }
 
     fn store(&mut self, raw: &mut Raw<'_>, slices: Range<usize>, store: Value) {
         let value = raw.func.args(store)[1];
         if slices.len() == 1 {
-            let value = reinterpret(raw, value, self.slices[slices.start].ty);
+            let value = raw.reinterpret(value, self.slices[slices.start].ty);
             return self.assign(slices.start, value);
         }
         let unit = self.unit(slices.clone());
-        let mut lanes = lanes_of(raw, value, unit).into_iter();
+        let mut lanes = raw.lanes_of(value, unit).into_iter();
         for slice in slices {
             let ty = self.slices[slice].ty;
-            let piece = match *lanes.by_ref().take((ty.bits() / unit.bits()) as usize).collect::<ValueList>() {
-                [only] => only,
-                ref several => raw.inst(BuildVector, unit.vector(several.len() as u32), several),
-            };
+            let lanes: ValueList = lanes.by_ref().take((ty.bits() / unit.bits()) as usize).collect();
+            let piece = raw.concatenate(&lanes, unit);
             let piece = raw.bitcast(piece, ty);
             self.assign(slice, piece);
         }
@@ -241,25 +233,6 @@ fn plain_type(bytes: u32) -> Type {
         1 | 2 | 4 => Type::int(8 * bytes),
         _ if bytes.is_multiple_of(4) => Type::I32.vector(bytes / 4),
         _ => Type::I8.vector(bytes),
-    }
-}
-
-/// A bitcast between types that are stored in the same number of bytes.
-fn reinterpret(raw: &mut Raw<'_>, mut value: Value, ty: Type) -> Value {
-    if raw.ty(value).bits() != ty.bits() {
-        let int = raw.bitcast(value, Type::int(raw.ty(value).bits()));
-        value = raw.resize(int, Type::int(ty.bits()));
-    }
-    raw.bitcast(value, ty)
-}
-
-fn lanes_of(raw: &mut Raw<'_>, value: Value, unit: Type) -> ValueList {
-    match raw.ty(value).bytes() / unit.bytes() {
-        1 => ValueList::from_elem(reinterpret(raw, value, unit), 1),
-        lanes => {
-            let vector = reinterpret(raw, value, unit.vector(lanes));
-            (0..lanes).map(|lane| build!(raw, (ExtractLane vector lane))).collect()
-        }
     }
 }
 

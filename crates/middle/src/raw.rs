@@ -1,7 +1,8 @@
 //! Appends instructions to a block exactly as given, for passes that run outside the folding walk.
 
-use crate::rewrite::{Operand, Operation};
-use wavecc_ir::{Block, Edge, Flags, Function, Opcode, Span, Terminator, Type, Value};
+use crate::rewrite::{Operand, Operation, build};
+use wavecc_ir::Opcode::ExtractLane;
+use wavecc_ir::{Block, Edge, Flags, Function, Opcode, Span, Terminator, Type, Value, ValueList};
 
 pub(crate) struct Raw<'f> {
     pub func: &'f mut Function,
@@ -27,12 +28,27 @@ impl<'f> Raw<'f> {
     /// What `build!` calls.
     pub fn apply(&mut self, op: impl Operation, ty: Option<Type>, operands: &[Operand]) -> Value {
         let op = op.opcode();
-        let (inferred, args) = Operand::resolve(self.func, op, operands);
+        let wide = operands.iter().find_map(|operand| match *operand {
+            Operand::Value(value) => Some(self.ty(value)).filter(|ty| ty.is_int() && ty.element_bits() > 64 && !ty.is_vector()),
+            _ => None,
+        });
+        let widen = |&operand: &Operand| match (operand, wide) {
+            (Operand::Int(bits), Some(ty)) => Operand::Value(self.constant(ty, bits)),
+            _ => operand,
+        };
+        let operands: smallvec::SmallVec<[Operand; 4]> = operands.iter().map(widen).collect();
+        let (inferred, args) = Operand::resolve(self.func, op, &operands);
         self.inst(op, ty.unwrap_or(inferred), &args)
     }
 
     pub fn ty(&self, value: Value) -> Type {
         self.func.ty(value)
+    }
+
+    /// An integer of any width.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let narrow = self.func.constant(Type::int(ty.bits().min(64)), bits);
+        self.resize(narrow, ty)
     }
 
     pub fn param(&mut self, ty: Type) -> Value {
@@ -52,9 +68,38 @@ impl<'f> Raw<'f> {
         }
     }
 
-    /// Makes `old` a copy of `new`, placed here. Folding removes the copy.
+    /// A bitcast that first cuts or zero-extends the bits to size.
+    pub fn reinterpret(&mut self, mut value: Value, ty: Type) -> Value {
+        if self.ty(value).bits() != ty.bits() {
+            let int = self.bitcast(value, Type::int(self.ty(value).bits()));
+            value = self.resize(int, Type::int(ty.bits()));
+        }
+        self.bitcast(value, ty)
+    }
+
+    /// The bytes of a value, cut into integers of one size.
+    pub fn lanes_of(&mut self, value: Value, unit: Type) -> ValueList {
+        match self.ty(value).bytes() / unit.bytes() {
+            1 => ValueList::from_elem(self.reinterpret(value, unit), 1),
+            lanes => {
+                let vector = self.reinterpret(value, unit.vector(lanes));
+                (0..lanes).map(|lane| build!(self, (ExtractLane vector lane))).collect()
+            }
+        }
+    }
+
+    /// The bytes of several values in a row, as a vector of `unit`; or the only value as it is.
+    pub fn concatenate(&mut self, values: &[Value], unit: Type) -> Value {
+        if let [only] = *values {
+            return only;
+        }
+        let lanes: ValueList = values.iter().flat_map(|&value| self.lanes_of(value, unit)).collect();
+        self.inst(Opcode::BuildVector, unit.vector(lanes.len() as u32), &lanes)
+    }
+
+    /// Makes `old` a bitcast of `new`, placed here. Folding removes it if the types are the same.
     pub fn define(&mut self, old: Value, new: Value) {
-        self.func.redefine(old, Opcode::Bitcast, self.ty(new), Flags::NONE, &[new]);
+        self.func.redefine(old, Opcode::Bitcast, self.ty(old), Flags::NONE, &[new]);
         self.push(old);
     }
 

@@ -9,6 +9,8 @@ const DEPTH: u32 = 6;
 
 /// Where the dispatch packet holds the three 16-bit work-group sizes.
 const PACKET_GROUP_SIZE: u64 = 4;
+/// Where the implicit arguments do, from code object version 5 on.
+const IMPLICIT_GROUP_SIZE: u64 = 12;
 
 impl Rewriter<'_> {
     pub(super) fn fold_address(&mut self, ty: Type, pointer: Value, offset: Value) -> Option<Value> {
@@ -122,12 +124,20 @@ impl Rewriter<'_> {
         (!(is_inside && may_be_null)).then(|| self.constant(Type::I1, is_inside.into()))
     }
 
+    /// Reads the work-group's size from the attribute that fixes it.
     pub(super) fn fold_load(&mut self, access: Access, ty: Type, pointer: Value) -> Option<Value> {
-        let sizes = self.func.attributes.required_workgroup_size.filter(|_| access.is_plain() && ty == Type::I16)?;
+        let sizes = self.func.attributes.required_workgroup_size.filter(|_| access.is_plain())?;
         let (base, offset) = self.with_constant(PtrAdd, pointer)?;
-        let within = offset.checked_sub(PACKET_GROUP_SIZE).filter(|within| within % 2 == 0)?;
-        let size =
-            *sizes.get(within as usize / 2).filter(|_| self.func.op(base) == Intrinsic(Intrinsic::DispatchPtr))?;
-        Some(self.constant(ty, size.into()))
+        // Three 16-bit sizes are followed by a reserved field in the packet, and by remainders in the arguments.
+        let (start, length) = match self.func.op(base) {
+            Intrinsic(Intrinsic::DispatchPtr) => (PACKET_GROUP_SIZE, 8),
+            Intrinsic(Intrinsic::ImplicitArgPtr) if self.has_implicit_sizes => {
+                (IMPLICIT_GROUP_SIZE, if self.func.attributes.uniform_workgroup_size { 12 } else { 6 })
+            }
+            _ => return None,
+        };
+        let within = offset.checked_sub(start).filter(|&within| within < length && within + u64::from(ty.bytes()) <= length)?;
+        let bits = sizes.iter().rev().fold(0, |bits, &size| bits << 16 | u64::from(size as u16));
+        Some(self.constant(ty, bits.unbounded_shr(8 * within as u32)))
     }
 }

@@ -13,11 +13,10 @@ mod math;
 mod memory;
 mod narrow;
 mod params;
-mod signature;
 mod vector;
 mod wide;
 
-pub(crate) use memory::{at_offset, raw_type};
+pub(crate) use memory::{allows, at_offset, raw_type};
 pub(crate) use params::split_params;
 
 use crate::rewrite::{Expr, Rewriter};
@@ -40,7 +39,7 @@ fn is_wide(ty: Type) -> bool {
 }
 
 /// The type in which arithmetic on an integer of at most 64 bits is done.
-fn container(ty: Type) -> Type {
+pub(crate) fn container(ty: Type) -> Type {
     if ty.bits() <= 32 { Type::I32 } else { Type::I64 }
 }
 
@@ -52,13 +51,11 @@ impl Rewriter<'_> {
             Load(access) => self.legalize_load(access, ty, args[0]),
             Store(access) => self.legalize_store(access, args[0], args[1]),
             Atomic(..) | CompareSwap(_) => self.legalize_atomic(expr),
-            Call(_) | CallIndirect => self.legalize_call(expr),
-            Result(index) => self.legalize_result(index, ty, args[0]),
             Intrinsic(intrinsic) => self.legalize_intrinsic(intrinsic, expr),
             Bitcast => self.legalize_bitcast(ty, args[0]),
             ExtractLane => self.legalize_extract(args[0], args[1]),
             InsertLane => Some(self.insert_lane(args[0], args[1], args[2])),
-            BuildVector | Alloca { .. } | Fence(_) => None,
+            BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Result(_) => None,
             _ if ty.is_vector() => Some(self.scalarize(expr)),
             _ if args.is_empty() => None,
             PtrAdd | AddrSpaceCast => self.check_pointer(ty),

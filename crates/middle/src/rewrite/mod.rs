@@ -34,8 +34,8 @@ pub(crate) struct Rewriter<'a> {
     pub capabilities: &'a Capabilities,
     /// Whether to expand what legal form forbids, or only to simplify.
     pub legalizing: bool,
-    /// How many more results the last call has than before it was legalised.
-    pub extra_results: u32,
+    /// Whether the implicit arguments have the layout of code object version 5 and later.
+    pub has_implicit_sizes: bool,
     folded_branches: bool,
     cfg: &'a Cfg,
     buffers: &'a mut Buffers,
@@ -53,6 +53,13 @@ pub(crate) struct Expr<'a> {
     pub args: &'a [Value],
 }
 
+impl Buffers {
+    /// What the last walk learnt. It still holds for the values that have not been redefined.
+    pub fn known(&self) -> &KnownBits {
+        &self.known
+    }
+}
+
 impl<'a> Rewriter<'a> {
     pub fn new(
         func: &'a mut Function,
@@ -66,8 +73,8 @@ impl<'a> Rewriter<'a> {
             func,
             capabilities,
             legalizing,
-            extra_results: 0,
-            folded_branches: false,
+            
+            has_implicit_sizes: false, folded_branches: false,
             cfg,
             buffers,
             block: Function::ENTRY,
@@ -94,9 +101,7 @@ impl<'a> Rewriter<'a> {
             }
             self.buffers.visited[block.index()] = true;
         }
-        if self.legalizing {
-            self.legalize_signature();
-        }
+        
         self.error.map_or(Ok(self.folded_branches), Err)
     }
 
@@ -120,8 +125,6 @@ impl<'a> Rewriter<'a> {
         self.buffers.output.clear();
         if block != Function::ENTRY {
             self.rewrite_params(block);
-        } else if self.legalizing {
-            self.legalize_entry();
         }
         for &value in &input {
             self.rewrite_inst(value);
@@ -190,9 +193,6 @@ impl<'a> Rewriter<'a> {
                 terminator = Terminator::Jump(edges[usize::from(holds == 0)].clone());
             }
         }
-        if let (Terminator::Return(values), true) = (&mut terminator, self.legalizing) {
-            self.legalize_return(values);
-        }
         for edge in terminator.edges() {
             self.buffers.reached[edge.target.index()] = true;
         }
@@ -236,12 +236,6 @@ impl<'a> Rewriter<'a> {
         // For a repeat too: what was known may have rested on a flag that has just been dropped.
         self.buffers.known.update(self.func, result);
         result
-    }
-
-    pub fn add_entry_param(&mut self, ty: Type) -> Value {
-        let param = self.func.add_param(Function::ENTRY, ty);
-        self.buffers.known.cover(self.func);
-        param
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
