@@ -6,5 +6,6 @@ wavecc_tests::suites! {
     code_objects,
     interpreter,
     compiled_cases,
+    middle,
     multiply_add,
 }

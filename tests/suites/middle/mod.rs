@@ -1,0 +1,118 @@
+//! The shared passes reach legal form and keep a program's meaning, as the interpreter sees it.
+
+mod decisions;
+mod floats;
+mod legal;
+mod random;
+
+use std::fs;
+use std::path::PathBuf;
+
+use wavecc_ir::{Module, Verifier};
+use wavecc_middle::{Capabilities, Optimizer, Options, Timings};
+use wavecc_sim::{Arg, Case, Launch};
+use wavecc_tests::{Outcome, Suite};
+
+/// This piglit case launches 24 work-items on a buffer of 8 elements.
+const WRITES_PAST_ITS_BUFFER: &str = "v_bswap_v2u16";
+
+pub fn register(suite: &mut Suite) {
+    for folder in ["piglit", "apps", "random", "reports", "opencl-atomics"] {
+        suite.test_each_file(folder, (&format!("cases/{folder}"), "ll"), &[], run_cases);
+    }
+    decisions::register(suite);
+    floats::register(suite);
+    random::register(suite);
+}
+
+fn everything() -> Capabilities {
+    Capabilities {
+        wave_size: 64,
+        f16: true,
+        unsigned_saturation: true,
+        signed_saturation: true,
+        f64_rounding: true,
+        full_trig_range: true,
+        frexp_of_infinity: true,
+        three_dword_access: true,
+        unaligned_global: true,
+        unaligned_private: true,
+        wide_private: true,
+        wide_local: true,
+        local_pairs: true,
+        ..Capabilities::default()
+    }
+}
+
+/// Runs the passes, verifying after each, and checks the form of the result.
+fn lower(module: &Module, capabilities: &Capabilities, optimize: bool) -> Outcome<Module> {
+    let (mut module, options) = (module.clone(), Options { optimize, ..Options::default() });
+    let mut verifier = Verifier::default();
+    Optimizer::default().run(&mut module, capabilities, options, &mut Timings::default(), &mut |pass, module, id| {
+        verifier.function(module, &module.functions[id]).map_err(|error| error.note(format!("after `{pass}`")))
+    })?;
+    module.functions.values().try_for_each(|func| legal::check(func, capabilities))?;
+    Ok(module)
+}
+
+/// Checks a module as lowered for the strongest and the weakest target, and without optimisation.
+fn for_each_lowering(module: &Module, check: impl Fn(&Module) -> Outcome) -> Outcome {
+    let weakest = Capabilities::default;
+    for (name, capabilities, optimize) in [("strongest", everything(), true), ("weakest", weakest(), true), ("-O0", weakest(), false)] {
+        let checked = lower(module, &capabilities, optimize).and_then(|lowered| check(&lowered));
+        checked.map_err(|error| format!("{name}: {}", error.message().unwrap_or_default()))?;
+    }
+    Ok(())
+}
+
+/// Runs `@test` on buffers, with the approximate instructions as far off as they may be, and gives the first buffer.
+fn run(module: &Module, items: u32, buffers: &[Vec<u8>]) -> Outcome<Vec<u8>> {
+    let launch = Launch::new("test", [items, 1, 1], [items, 1, 1], buffers.iter().cloned().map(Arg::Buffer).collect());
+    let mut options = wavecc_sim::Options { perturb: Some(1), ..Default::default() };
+    let outcome = wavecc_sim::interpret(module, &launch, 64, &mut options)?;
+    Ok(outcome.buffers.into_iter().flatten().next().ok_or("no buffer")?.bytes)
+}
+
+fn run_cases(source: PathBuf) -> Outcome {
+    let cases = Case::parse_all(&fs::read_to_string(source.with_extension("json"))?)?;
+    for_each_lowering(&wavecc_llvm::parse(&fs::read_to_string(&source)?)?, |module| {
+        for case in cases.iter().filter(|case| case.name != WRITES_PAST_ITS_BUFFER) {
+            let outcome = wavecc_sim::interpret(module, &case.launch, 64, &mut Default::default())?;
+            case.check(&outcome).map_err(|why| format!("{}: {why}", case.name))?;
+        }
+        Ok(())
+    })
+}
+
+/// SplitMix64.
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+
+    fn below(&mut self, bound: u32) -> u32 {
+        (self.next() % u64::from(bound)) as u32
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u32) as usize].clone()
+    }
+
+    /// A number of any magnitude, often beside a power of two.
+    fn edgy(&mut self) -> u64 {
+        let (shift, near) = (self.below(64), u64::from(self.below(3)).wrapping_sub(1));
+        match self.below(6) {
+            0 => (1u64 << shift).wrapping_add(near),
+            1 => (u64::MAX << shift).wrapping_add(near),
+            2 => self.next() >> shift,
+            3 => (self.next() as i64 >> shift) as u64,
+            4 => self.below(12).into(),
+            _ => self.next(),
+        }
+    }
+}
