@@ -5,6 +5,8 @@ wavecc_tests::suites! {
     bundles,
     code_objects,
     interpreter,
+    ir_semantics,
+    reader,
     compiled_cases,
     middle,
     multiply_add,

@@ -24,4 +24,4 @@ pub use module::{
 pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
 pub use typed_builder::FunctionBuilder;
 pub use types::{AddressSpace, Scalar, Type};
-pub use verify::{Verifier, verify};
+pub use verify::{Verifier, verify, verify_symbols};

@@ -58,5 +58,6 @@ fn read_all(source: &mut dyn Source) -> Result<Module> {
     source.check_complete()?;
     source.lowering().module.functions.keys().try_for_each(|id| source.read_function(id))?;
     source.lowering().module.globals.keys().try_for_each(|id| source.read_variable(id))?;
-    Ok(std::mem::take(&mut source.lowering().module))
+    let module = std::mem::take(&mut source.lowering().module);
+    wavecc_ir::verify_symbols(&module).map(|()| module)
 }

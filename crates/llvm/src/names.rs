@@ -66,31 +66,26 @@ spellings!(scope, scope_name, Scope:
     "singlethread" SingleThread "wavefront" Wavefront "workgroup" Workgroup "agent" Agent "" System;
     "cluster" Agent "system" System);
 
-/// The flag that a word stands for. Promises that the IR does not record give no flag.
-#[inline]
-pub fn flag(name: &str) -> Option<Flags> {
-    match name {
-        "inbounds" | "nusw" => Some(Flags::NSW),
-        "fast" => Some(Flags::FAST),
-        "samesign" => Some(Flags::NONE),
-        _ => FLAGS.iter().find(|(spelling, _)| *spelling == name).map(|&(_, flag)| flag),
-    }
+macro_rules! flag_spellings {
+    ($($name:literal $flag:ident)*) => {
+        pub const FLAGS: &[(&str, Flags)] = &[$(($name, Flags::$flag),)*];
+
+        /// The flag that a word stands for. Promises that the IR does not record give no flag.
+        #[inline]
+        pub fn flag(name: &str) -> Option<Flags> {
+            match name {
+                $($name => Some(Flags::$flag),)*
+                "inbounds" | "nusw" => Some(Flags::NSW),
+                "fast" => Some(Flags::FAST),
+                "samesign" => Some(Flags::NONE),
+                _ => None,
+            }
+        }
+    };
 }
 
-pub const FLAGS: [(&str, Flags); 12] = [
-    ("nuw", Flags::NUW),
-    ("nsw", Flags::NSW),
-    ("exact", Flags::EXACT),
-    ("disjoint", Flags::DISJOINT),
-    ("nneg", Flags::NNEG),
-    ("reassoc", Flags::REASSOC),
-    ("nnan", Flags::NNAN),
-    ("ninf", Flags::NINF),
-    ("nsz", Flags::NSZ),
-    ("arcp", Flags::ARCP),
-    ("contract", Flags::CONTRACT),
-    ("afn", Flags::AFN),
-];
+flag_spellings!("nuw" NUW "nsw" NSW "exact" EXACT "disjoint" DISJOINT "nneg" NNEG
+    "reassoc" REASSOC "nnan" NNAN "ninf" NINF "nsz" NSZ "arcp" ARCP "contract" CONTRACT "afn" AFN);
 
 /// A comparison by the number that LLVM gives its predicate.
 pub fn predicate(number: u64) -> Option<Opcode> {

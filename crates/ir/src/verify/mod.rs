@@ -13,6 +13,13 @@ use dominance::{Dominance, UNREACHED};
 
 /// Checks every function and variable of a module.
 pub fn verify(module: &Module) -> Result<(), Diagnostic> {
+    verify_symbols(module)?;
+    let mut verifier = Verifier::default();
+    module.functions.values().try_for_each(|func| verifier.function(module, func))
+}
+
+/// Checks all but the functions themselves: that variables are sound and names are distinct.
+pub fn verify_symbols(module: &Module) -> Result<(), Diagnostic> {
     for global in module.globals.values() {
         let fits = |end: Option<u64>| end.is_some_and(|end| end <= global.bytes);
         let references_fit = global.references.iter().all(|to| fits(to.offset.checked_add(8)) && module.has(to.symbol));
@@ -29,8 +36,7 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
             return Err(Diagnostic::error(span, format!("`@{name}` is defined twice")));
         }
     }
-    let mut verifier = Verifier::default();
-    module.functions.values().try_for_each(|func| verifier.function(module, func))
+    Ok(())
 }
 
 impl Module {

@@ -35,7 +35,7 @@ struct Gathered {
     param_names: Vec<(u64, String)>,
 }
 
-/// A value's number, and its type if the record gave one.
+/// A value's number and type.
 #[derive(Clone, Copy)]
 pub struct Reference {
     pub id: u64,

@@ -161,7 +161,7 @@ impl Reader<'_> {
             BINARY | COMPARE | NEGATE | CAST | EXTRACT_ELEMENT | INSERT_ELEMENT | SHUFFLE => {}
             _ => {
                 return Err(unsupported(&format!("the instruction with code {code}"))
-                    .note("exceptions, `va_arg` and computed jumps are not"));
+                    .note("wavecc has no exceptions, `va_arg` or computed jumps"));
             }
         }
         let first = self.typed_value(record)?;

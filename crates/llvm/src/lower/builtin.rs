@@ -218,7 +218,7 @@ impl Lowering {
             Some(rest) if graphics.iter().any(|prefix| rest.starts_with(prefix)) => {
                 error.note("images and graphics stages are not supported")
             }
-            _ => error.help("check its spelling against the list of intrinsics in docs/ir.md"),
+            _ => error.help("check its spelling; docs/ir.md says which intrinsics are supported"),
         }
     }
 }

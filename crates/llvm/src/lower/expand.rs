@@ -137,7 +137,7 @@ impl Lowering {
             }
             (Builtin::OpenClCompareSwap, [_, _, _]) => self.plain(Opcode::CompareSwap(relaxed), ty, values),
             (Builtin::LegacyAtomic(op), &[pointer, value, ref options @ ..]) => {
-                // The options are the ordering, a scope that never worked, and whether the access is volatile.
+                // The options are the ordering, a scope that LLVM ignores too, and whether the access is volatile.
                 let option = |index: usize| options.get(index).and_then(|&option| self.func.as_const(option));
                 let ordering = option(0).and_then(legacy_ordering).unwrap_or(Ordering::SeqCst);
                 let denormals = if op == AtomicOp::FAdd && ty == Type::F32 { Access::IGNORE_DENORMALS } else { 0 };

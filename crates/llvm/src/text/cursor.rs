@@ -81,6 +81,10 @@ impl<'a> Cursor<'a> {
     }
 
     fn skip_space(&mut self) {
+        // How LLVM ends one instruction and indents the next.
+        if self.rest().starts_with(b"\n  ") {
+            self.position += 3;
+        }
         loop {
             match self.peek() {
                 b' ' | b'\n' | b'\t' | b'\r' => self.position += 1,
@@ -146,7 +150,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn slice(&self, start: usize, length: usize) -> &'a str {
+    pub fn slice(&self, start: usize, length: usize) -> &'a str {
         self.text.get(self.position + start..self.position + start + length).unwrap_or_default()
     }
 

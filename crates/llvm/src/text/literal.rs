@@ -74,7 +74,7 @@ impl Cursor<'_> {
         if rest[..length].ends_with(b"nan") && self.byte(length) == b'(' {
             length += rest[length..].iter().position(|&byte| byte == b')').map_or(0, |end| end + 1);
         }
-        let bits = str::from_utf8(&rest[..length]).ok().and_then(|text| float_bits(text, ty));
+        let bits = float_bits(self.slice(0, length), ty);
         let bits = bits.ok_or_else(|| self.expected(&format!("a value of type `{ty}`")))?;
         self.advance(length);
         Ok(bits)

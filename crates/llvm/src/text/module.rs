@@ -87,9 +87,10 @@ impl<'a> Parser<'a> {
         let name = self.cursor.name()?;
         self.cursor.expect(b'=')?;
         let position = self.cursor.position;
-        let line = &self.cursor.rest()[..self.cursor.line_length()];
-        // Debug information is most of some files. It comes a node to a line, and has no brackets that end a line early.
-        if line.ends_with(b")") && memchr::memchr(b';', line).is_none() && line.starts_with(b"!DILocation") {
+        let is_location = self.cursor.rest().starts_with(b"!DILocation(");
+        let line = &self.cursor.rest()[..if is_location { self.cursor.line_length() } else { 0 }];
+        // Locations are most of the debug information, and a line that holds a whole one needs no closer look.
+        if is_location && memchr::memchr(b')', line) == Some(line.len() - 1) {
             self.cursor.advance(line.len());
         } else {
             self.skip_metadata()?;

@@ -71,6 +71,10 @@ impl<'a> Parser<'a> {
             b'{' => self.struct_type(false),
             b'%' => {
                 let name = self.cursor.name()?;
+                if self.cursor.peek() == b'*' || self.cursor.at_word("addrspace") {
+                    // What a typed pointer points at does not matter, and may be the type that is being defined.
+                    return Ok(Ty::Opaque);
+                }
                 self.named_type(name).unwrap_or_else(|| Err(start.error(format!("the type `%{name}` is not defined"))))
             }
             _ => match self.cursor.word() {
