@@ -10,4 +10,6 @@ wavecc_tests::suites! {
     compiled_cases,
     middle,
     multiply_add,
+    simulator,
+    simulator_rules,
 }

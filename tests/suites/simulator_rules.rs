@@ -78,7 +78,7 @@ const CURES: &[Example] = &[
 #[rustfmt::skip]
 const ERRATA: &[Example] = &[
     ("constant_bus", "gfx900", Illegal, "constant bus", "-.long 0xd1010004, 0x00000e06; +v_add_f32 v4, s6, s6"),
-    ("odd_vgpr_tuple", "gfx90a", Illegal, "multiple of 2", "-.long 0xd2800005, 0x00020502; +v_add_f64 v[4:5], v[2:3], v[2:3]"),
+    ("odd_vgpr_tuple", "gfx90a", Illegal, "operand", "-.long 0xd2800005, 0x00020502; +v_add_f64 v[4:5], v[2:3], v[2:3]"),
     ("dual_issue_banks", "gfx1100", Illegal, "bank", "-.long 0xca100101, 0x08090105; +v_dual_mov_b32 v8, v1 :: v_dual_mov_b32 v9, v2"),
     ("offset_3f", "gfx1010", Hazard, "0x3f", "-s_branch 0x3f; +s_branch 0x40; .fill 64, 4, 0xbf800000"),
     ("instruction_prefetch", "gfx1010", Hazard, "hang", "-s_inst_prefetch 1"),

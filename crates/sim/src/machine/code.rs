@@ -103,7 +103,7 @@ impl Code {
         self.entries.push(Entry { action, size, cost: Cost::of(machine, &facts, bytes), writes_exec: facts.writes_exec() });
         let index = self.book.add(machine, facts);
         for warning in warnings {
-            self.warnings.push(self.place(machine, warning, Some(index)));
+            self.warnings.push(self.place(machine, warning, Ok(index)));
         }
         index
     }
@@ -143,8 +143,11 @@ impl Code {
         Ok(moved)
     }
 
-    pub fn place(&self, machine: &Machine, fault: Fault, index: Option<u32>) -> Finding {
-        let facts = index.map(|index| &self.book.facts[index as usize]);
-        fault.at(&self.kernel, facts.map_or(0, |facts| facts.address), facts.map_or("(none)".into(), |facts| facts.text(machine)))
+    /// Puts a fault at an instruction, or else at a program counter that has none.
+    pub fn place(&self, machine: &Machine, fault: Fault, index: Result<u32, u64>) -> Finding {
+        match index.map(|index| &self.book.facts[index as usize]) {
+            Ok(facts) => fault.at(&self.kernel, facts.address, facts.text(machine)),
+            Err(pc) => fault.at(&self.kernel, pc.wrapping_sub(IMAGE_BASE), "(no instruction)".into()),
+        }
     }
 }

@@ -177,7 +177,10 @@ impl Runner<'_, '_> {
     #[inline]
     fn step(&mut self, thread: &mut Thread, lds: &mut Lds) -> Result<Flow, Fault> {
         let machine = self.machine;
-        let mut index = self.code.fetch(machine, thread.wave.pc)?;
+        // A wild jump is the fault of the instruction before, and bytes that do not decode are their own.
+        let mut index = self.code.fetch(machine, thread.wave.pc).inspect_err(|fault| {
+            thread.current = thread.current.filter(|_| fault.0.0 != FindingKind::Illegal);
+        })?;
         thread.current = Some(index);
         if thread.wave.indexes_vgprs || matches!(self.code.entry(index).action, Action::Relative) {
             index = self.code.resolve_relative(machine, index, &thread.wave)?;
@@ -255,7 +258,8 @@ impl Runner<'_, '_> {
 
     #[cold]
     fn place(&self, fault: Fault, thread: &Thread) -> Finding {
-        Finding { wave: Some((self.log.group, thread.index)), ..self.code.place(self.machine, fault, thread.current) }
+        let finding = self.code.place(self.machine, fault, thread.current.ok_or(thread.wave.pc));
+        Finding { wave: Some((self.log.group, thread.index)), ..finding }
     }
 
     #[cold]

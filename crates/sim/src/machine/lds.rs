@@ -19,6 +19,12 @@ impl Visitor {
     pub fn of_wave(wave: usize) -> Visitor {
         Visitor(u128::from_le_bytes([codes().nth(wave).unwrap_or(u8::MAX); 16]))
     }
+
+    /// Whether this wave is among the visitors of every byte that has any.
+    #[cold]
+    fn is_among_all(self, visitors: u128) -> bool {
+        visitors.to_le_bytes().iter().all(|&seen| seen == 0 || !seen & self.0 as u8 == 0)
+    }
 }
 
 pub(super) struct Lds {
@@ -73,7 +79,7 @@ impl Lds {
     pub fn read(&mut self, me: Visitor, at: u64, size: usize) -> Result<Data, Fault> {
         let (at, mask) = (self.check_bounds(at, size, false)?, byte_mask(size));
         let writers = self.writers.get(at) & mask;
-        if writers & !me.0 != 0 {
+        if writers & !me.0 != 0 && !me.is_among_all(writers) {
             self.race(at, writers, me, ["reads", "wrote"])?;
         }
         let readers = self.readers.get(at);
@@ -85,8 +91,11 @@ impl Lds {
 
     pub fn write(&mut self, me: Visitor, at: u64, size: usize, data: Data) -> Result<(), Fault> {
         let (at, mask) = (self.check_bounds(at, size, true)?, byte_mask(size));
-        // Storing what is there already changes nothing that another wave could see.
+        // Storing what is there already changes nothing that another wave could see. If another has just stored
+        // it, this wave may now read it back as its own.
         if self.bytes.read(at, size) == (Data { bits: data.bits & mask, undefined: data.undefined & mask }) {
+            let writers = self.writers.get(at);
+            self.writers.set(at, mask, u128::from_le_bytes(writers.to_le_bytes().map(|seen| if seen == 0 { 0 } else { seen | me.0 as u8 })));
             return Ok(());
         }
         let earlier = [(&self.writers, "wrote"), (&self.readers, "read"), (&self.updaters, "updated")];

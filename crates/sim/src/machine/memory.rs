@@ -160,19 +160,20 @@ impl Global {
 
     /// The allocation and the offset into it.
     #[inline]
-    fn locate(&self, address: u64, size: usize, writes: bool) -> Result<(usize, usize), Fault> {
+    fn find(&self, address: u64, size: usize, writes: bool) -> Option<(usize, usize)> {
         let index = Global::slot_of(address);
-        if let Some(allocation) = self.allocations.get(index) {
-            let at = address.wrapping_sub(allocation.base);
-            let allows = |(part, writable): &(Range<u64>, bool)| {
-                let fits = part.contains(&at) && at + size as u64 <= part.end;
-                if writes { fits && *writable } else { fits || (at >= part.start && may_overrun(at, size, part.end)) }
-            };
-            if allocation.parts.iter().any(allows) {
-                return Ok((index, at as usize));
-            }
-        }
-        Err(self.refusal(address, size, writes))
+        let allocation = self.allocations.get(index)?;
+        let at = address.wrapping_sub(allocation.base);
+        let allows = |(part, writable): &(Range<u64>, bool)| {
+            let fits = part.contains(&at) && at + size as u64 <= part.end;
+            if writes { fits && *writable } else { fits || (at >= part.start && may_overrun(at, size, part.end)) }
+        };
+        allocation.parts.iter().any(allows).then_some((index, at as usize))
+    }
+
+    #[inline]
+    fn locate(&self, address: u64, size: usize, writes: bool) -> Result<(usize, usize), Fault> {
+        self.find(address, size, writes).ok_or_else(|| self.refusal(address, size, writes))
     }
 
     #[cold]
@@ -182,7 +183,7 @@ impl Global {
             None => format!("{access}, where nothing is mapped"),
             Some(Allocation { name, base, bytes, .. }) => {
                 let offset = address.wrapping_sub(*base) as i64;
-                if writes && self.locate(address, 1, false).is_ok() && self.locate(address, 1, true).is_err() {
+                if writes && self.find(address, 1, false).is_some() && self.find(address, 1, true).is_none() {
                     format!("{access}: offset {offset} of {name} is read-only")
                 } else {
                     format!("{access} is out of bounds: offset {offset} of {name}, which has {} bytes", bytes.len())
@@ -220,7 +221,7 @@ impl Global {
 
     /// Whether the dispatch has written any of these bytes, so that the scalar cache may hold older ones.
     pub fn was_stored(&self, address: u64, size: usize) -> bool {
-        self.locate(address, size, false).is_ok_and(|(index, at)| {
+        self.find(address, size, false).is_some_and(|(index, at)| {
             self.allocations[index].stored.as_ref().is_some_and(|stored| stored.get(at) & byte_mask(size) != 0)
         })
     }

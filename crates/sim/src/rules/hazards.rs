@@ -165,9 +165,10 @@ impl Hazards {
                     "a VALU reads results from both sides of a write to EXEC ({}): put s_waitcnt_depctr va_vdst(0) between",
                     place(&book.facts[old.opener as usize]),
                 );
-                // LLVM looks only at the last write to each operand, and so passes a tuple written on both sides.
+                // LLVM looks only at the last write to each operand, and measures from the last of those.
+                let newest = read(0).map(|new| new.state).min().unwrap_or(0);
                 let is_only_old = |span| writes(old).has_any(span) && !read(0).any(|new| writes(new).has_any(span));
-                let is_firm = (0..3).map(|input| facts.source(input)).any(is_only_old);
+                let is_firm = old.state & !EXEC_CHANGED <= newest + 3 && (0..3).map(|input| facts.source(input)).any(is_only_old);
                 verdict = if is_firm { Standing::Firm } else { Standing::Disputed }.report(message, warnings);
             }
             self.recent_valus.retain_mut(|window| {
