@@ -11,5 +11,7 @@ wavecc_tests::suites! {
     middle,
     multiply_add,
     simulator,
+    simulator_matrices,
+    simulator_operations,
     simulator_rules,
 }

@@ -3,10 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use wavecc_sim::{Case, Options, Simulator};
-use wavecc_tests::{Need, Outcome, Suite, llvm, processors};
+use wavecc_sim::{Case, FindingKind, Options, Simulator};
+use wavecc_tests::{Need, Outcome, Suite, ensure, llvm, processors, stem};
 
 const NEEDS: &[Need] = &[Need::Shared, llvm::LLC, llvm::LLD];
+
+/// Cases that must fail, with a phrase of the report. `docs/simulator.md` gives the evidence.
+const KNOWN_FAULTS: &[(&str, &str)] = &[("v_bswap_v2u16", "out of bounds"), ("seed 21", "expected"), ("seed 24", "expected")];
+/// LLVM cannot compile these for a processor with no flat addresses.
+const NEED_FLAT: &[&str] = &["load-hi16-generic", "store-hi16-generic"];
 
 pub fn register(suite: &mut Suite) {
     for processor in processors(&["gfx900", "gfx1100"]) {
@@ -22,10 +27,24 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn passes(source: &Path, processor: &str, flags: &[&str]) -> Outcome {
-    let mut simulator = Simulator::load(&llvm::compile(source, processor, flags)?)?;
+    let compiled = llvm::compile(source, processor, flags);
+    if processor == "gfx600" && NEED_FLAT.contains(&stem(source)) {
+        return compiled.map_or(Ok(()), |_| Err("LLVM compiles this now".into()));
+    }
+    let mut simulator = Simulator::load(&compiled?)?;
     for case in Case::parse_all(&fs::read_to_string(source.with_extension("json"))?)? {
-        let outcome = simulator.run(&case.launch, &mut Options::default()).map_err(|error| error.to_string());
-        outcome.and_then(|outcome| case.check(&outcome)).map_err(|why| format!("{}: {why}", case.name))?;
+        let verdict = run(&mut simulator, &case, None).and_then(|()| run(&mut simulator, &case, Some(1)));
+        match KNOWN_FAULTS.iter().find(|(name, _)| *name == case.name) {
+            Some((_, phrase)) => ensure!(verdict.is_err_and(|why| why.contains(phrase)), "{}: the known fault went unnoticed", case.name),
+            None => verdict.map_err(|why| format!("{}: {why}", case.name))?,
+        }
     }
     Ok(())
+}
+
+fn run(simulator: &mut Simulator, case: &Case, perturb: Option<u64>) -> Result<(), String> {
+    let outcome = simulator.run(&case.launch, &mut Options { perturb, ..Options::default() }).map_err(|error| error.to_string())?;
+    // LLVM ignores the disputed hazards, and some sources read past a buffer.
+    let unexpected = outcome.warnings.iter().find(|warning| !matches!(warning.kind, FindingKind::Hazard | FindingKind::BadAccess));
+    unexpected.map_or_else(|| case.check(&outcome), |warning| Err(warning.to_string()))
 }

@@ -24,7 +24,7 @@ pub enum Arg {
     Buffer(Vec<u8>),
     /// Bytes as they lie in the kernel argument segment.
     Value(Vec<u8>),
-    /// A pointer to this many bytes of LDS.
+    /// A pointer to this many bytes of LDS. After the kernel's last argument, the size of its dynamic LDS variable.
     Local(u32),
 }
 

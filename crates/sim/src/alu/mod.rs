@@ -52,6 +52,7 @@ impl Type {
     pub const U32: Type = Type::unsigned(32);
     pub const F16: Type = Type { class: Class::Float, bits: 16 };
     pub const F32: Type = Type { class: Class::Float, bits: 32 };
+    pub const F64: Type = Type { class: Class::Float, bits: 64 };
 
     pub const fn unsigned(bits: u8) -> Type {
         Type { class: Class::Unsigned, bits }

@@ -82,7 +82,7 @@ fn divide(mode: Mode, of: Type, numerator: u64, denominator: u64) -> u64 {
 
 #[test]
 fn the_division_helpers_give_correct_quotients_over_the_whole_range() {
-    for of in [Type::F32, Type { bits: 64, ..Type::F32 }] {
+    for of in [Type::F32, Type::F64] {
         for round in 0..30_000 {
             // Some operands are denormal, zero or close to the top of the range.
             let draw = |seed: u64| match scramble(seed) & of.mask() {

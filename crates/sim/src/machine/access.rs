@@ -14,7 +14,7 @@ use wavecc_isa::Feature;
 #[derive(Clone, Copy)]
 pub(super) enum Transfer {
     /// `element` is what memory holds, if that is less than a dword.
-    Load { to: Dest, element: Type },
+    Load { to: Dest, element: Type, transposes: bool },
     /// Into consecutive dwords of LDS from M0 plus the offset.
     LoadToLds { element: Type },
     /// One register tuple per address.
@@ -190,7 +190,8 @@ fn misaligned(address: u64, alignment: usize) -> Fault {
 
 impl Access {
     fn run(&self, wave: &mut Wave, spaces: &mut Spaces) -> Result<(), Fault> {
-        if wave.exec() == 0 {
+        if wave.exec() == 0 || self.load_in_bulk(wave, spaces).is_some() {
+            self.transpose(wave);
             return Ok(());
         }
         let resolver = Resolver::new(spaces.machine, &self.addressing, spaces.scratch_place, wave)?;
@@ -200,7 +201,18 @@ impl Access {
             self.run_lane(&resolver, wave, spaces, lane).map_err(|fault| fault.in_lane(lane))?;
             spaces.warnings[warned..].iter_mut().for_each(|warning| warning.0.2 = Some(lane as u32));
         }
+        self.transpose(wave);
         Ok(())
+    }
+
+    /// Every 16 lanes have read a 4 by 16 block of halves, four lanes to a row. Gives each lane a column instead.
+    fn transpose(&self, wave: &mut Wave) {
+        let Transfer::Load { to, transposes: true, .. } = self.transfer else { return };
+        let loaded: Vec<Value> = (0..wave.lanes).map(|lane| wave.vector(to.register, true, lane)).collect();
+        for lane in ones(wave.exec()) {
+            let halves = (0..4).map(|row| loaded[(lane & !15) + 4 * row + lane % 16 / 4].map(|bits| (bits >> (16 * (lane % 4)) & 0xffff) << (16 * row)));
+            wave.set_vector(to.register, true, lane, halves.fold(Value::default(), |column, half| column.merge(half, |a, b| a | b)));
+        }
     }
 
     /// The accesses that one lane makes: the offset, the size, and the first dword of the data.
@@ -228,7 +240,7 @@ impl Access {
     fn run_lane(&self, resolver: &Resolver, wave: &mut Wave, spaces: &mut Spaces, lane: usize) -> Result<(), Fault> {
         let dwords = self.size.div_ceil(4) as u16;
         match &self.transfer {
-            Transfer::Load { to, element } => {
+            Transfer::Load { to, element, .. } => {
                 let data = self.load(resolver, wave, spaces, lane)?;
                 if self.size < 4 {
                     to.write(wave, lane, data.extended(*element));

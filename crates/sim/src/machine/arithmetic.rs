@@ -28,7 +28,7 @@ pub(super) struct Workspace {
     results: [Value; 64],
     flags: Value,
     pub bulk_inputs: [[u32; 64]; 3],
-    pub bulk_results: [u32; 64],
+    pub bulk_results: [[u32; 64]; 2],
     in_bulk: bool,
 }
 
@@ -39,7 +39,7 @@ impl Default for Workspace {
             results: [Value::default(); 64],
             flags: Value::default(),
             bulk_inputs: [[0; 64]; 3],
-            bulk_results: [0; 64],
+            bulk_results: [[0; 64]; 2],
             in_bulk: false,
         }
     }
@@ -79,6 +79,10 @@ impl Part {
         if dpp.is_none() && lanes.count_ones() > 4 {
             let rows = self.sources.iter().zip(&mut space.inputs).take_while(|(source, _)| source.keep != 0);
             one_by_one &= rows.fold(0, |tainted, (source, row)| tainted | gather(source, wave, &mut row[..wave.lanes]));
+            if one_by_one == 0 && self.bulk.is_some_and(|bulk| bulk.run_wide(wave, &space.inputs, &mut space.bulk_results)) {
+                space.in_bulk = true;
+                return;
+            }
             for lane in ones(lanes & !one_by_one) {
                 let (bits, flag) = self.operation.apply([0, 1, 2, 3].map(|input| space.inputs[input][lane]), &wave.mode);
                 space.results[lane] = bits.into();
@@ -101,14 +105,8 @@ impl Part {
     fn commit(&self, wave: &mut Wave, lanes: u64, space: &Workspace) {
         match self.dest {
             Some(dest) if space.in_bulk => {
-                let (count, whole) = (wave.lanes, lanes == wave.all_lanes());
-                let row = wave.row_mut(dest.register);
-                row.tainted &= !lanes;
-                if whole {
-                    row.bits[..count].copy_from_slice(&space.bulk_results[..count]);
-                } else {
-                    ones(lanes).for_each(|lane| row.bits[lane] = space.bulk_results[lane]);
-                }
+                let rows = &space.bulk_results[..usize::from(dest.bits / 32)];
+                (dest.register..).zip(rows).for_each(|(register, row)| wave.set_lanes(register, lanes, row));
             }
             Some(dest) => ones(lanes).for_each(|lane| dest.write(wave, lane, space.results[lane])),
             None => {}

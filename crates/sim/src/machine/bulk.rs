@@ -1,4 +1,4 @@
-//! Shortcuts for the commonest 32-bit vector operations, as loops that the host can vectorise.
+//! Shortcuts for the commonest vector operations, as loops that the host can vectorise.
 //!
 //! They give the same results as `alu`, which a test holds them to, and step aside when an input is undefined or the
 //! rounding is not to nearest.
@@ -12,9 +12,10 @@ use crate::float::Float;
 type Loop = fn([&[u32]; 3], &mut [u32]);
 
 #[derive(Clone, Copy)]
-pub(super) struct Bulk {
-    body: Loop,
-    is_float: bool,
+pub(super) enum Bulk {
+    Integer(Loop),
+    Single(Loop),
+    Double(fn(f64, f64, f64) -> f64),
 }
 
 #[inline(always)]
@@ -36,7 +37,8 @@ fn fused(inputs @ [a, b, c]: [&[u32]; 3], results: &mut [u32]) {
     for (((result, &a), &b), &c) in results.iter_mut().zip(a).zip(b).zip(c) {
         let sum = wide(a) * wide(b) + wide(c);
         *result = (sum as f32).to_bits();
-        let is_tiny = (*result & 0x7fff_ffff).wrapping_sub(1) < 0x80_0000 || (*result << 1 == 0) & (sum != 0.0);
+        // Among the denormals ties lie elsewhere.
+        let is_tiny = (*result & 0x7fff_ffff).wrapping_sub(1) < 0x80_0000 || (*result << 1 == 0 && sum.abs() > 0.0);
         doubtful |= ((sum.to_bits() as u32) << 3 == 1 << 31) | is_tiny;
     }
     if doubtful {
@@ -70,17 +72,21 @@ impl Bulk {
             "sub_f32" => |x, out| each_float(x, out, |a, b, _| a - b),
             "mul_f32" => |x, out| each_float(x, out, |a, b, _| a * b),
             "fma_f32" | "fmac_f32" | "fmaak_f32" | "fmamk_f32" => fused,
+            "add_f64" => return Some(Bulk::Double(|a, b, _| a + b)),
+            "mul_f64" => return Some(Bulk::Double(|a, b, _| a * b)),
+            "fma_f64" | "fmac_f64" => return Some(Bulk::Double(f64::mul_add)),
             _ => return None,
         };
-        Some(Bulk { body, is_float: name.ends_with("f32") })
+        Some(if name.ends_with("f32") { Bulk::Single(body) } else { Bulk::Integer(body) })
     }
 
     /// Returns whether it could. The sources must be whole dwords.
     pub fn run(&self, sources: &[Source; 4], wave: &Wave, lanes: u64, space: &mut Workspace) -> bool {
-        if self.is_float && wave.mode.rounding(Type::F32) != 0 {
-            return false;
-        }
-        let denormals = if self.is_float { wave.mode.denormals(Type::F32) } else { 3 };
+        let (body, denormals) = match *self {
+            Bulk::Integer(body) => (body, 3),
+            Bulk::Single(body) if wave.mode.rounding(Type::F32) == 0 => (body, wave.mode.denormals(Type::F32)),
+            _ => return false,
+        };
         let mut inputs: [&[u32]; 3] = [&[]; 3];
         for ((source, copy), input) in sources.iter().zip(&mut space.bulk_inputs).zip(&mut inputs) {
             let (copy, keep, flip) = (&mut copy[..wave.lanes], source.keep as u32, source.flip as u32);
@@ -108,11 +114,21 @@ impl Bulk {
             }
             *input = copy;
         }
-        let results = &mut space.bulk_results[..wave.lanes];
-        (self.body)(inputs, results);
+        let results = &mut space.bulk_results[0][..wave.lanes];
+        body(inputs, results);
         if denormals & 2 == 0 {
             flush(results);
         }
         true
+    }
+
+    /// Like [`Self::run`] for doubles, whose inputs are already fetched.
+    pub fn run_wide(&self, wave: &Wave, [a, b, c, _]: &[[u64; 64]; 4], [low, high]: &mut [[u32; 64]; 2]) -> bool {
+        let Bulk::Double(function) = *self else { return false };
+        for lane in 0..wave.lanes.min(64) {
+            let result = function(f64::from_bits(a[lane]), f64::from_bits(b[lane]), f64::from_bits(c[lane])).to_bits();
+            (low[lane], high[lane]) = (result as u32, (result >> 32) as u32);
+        }
+        wave.mode.denormals(Type::F64) == 3
     }
 }

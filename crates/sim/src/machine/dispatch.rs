@@ -68,7 +68,14 @@ impl<'a> Dispatch<'a> {
     fn lay_out_arguments(&mut self, global: &mut Global) -> Result<Bytes, String> {
         let slots = self.kernel.metadata.as_ref().map_or_else(|| natural_slots(self.launch), |metadata| metadata.arguments.clone());
         let (hidden, explicit): (Vec<_>, Vec<_>) = slots.iter().partition(|slot| slot.kind.is_hidden());
-        if explicit.len() != self.launch.args.len() {
+        let mut args = &self.launch.args[..];
+        // One more LDS argument than the kernel takes is the size of its dynamic LDS variable.
+        if let [rest @ .., Arg::Local(size)] = args
+            && rest.len() == explicit.len()
+        {
+            (args, self.lds_bytes) = (rest, self.lds_bytes.saturating_add(*size));
+        }
+        if explicit.len() != args.len() {
             return Err(format!("it takes {} arguments, and the launch has {}", explicit.len(), self.launch.args.len()));
         }
         let size = slots.iter().map(|slot| slot.offset.saturating_add(slot.size)).max().unwrap_or(0);
@@ -78,7 +85,7 @@ impl<'a> Dispatch<'a> {
         }
         // Compilers count on being able to read a little past the last argument.
         let mut segment = Bytes::undefined((size as usize + 4).next_multiple_of(64));
-        for (index, (slot, arg)) in explicit.into_iter().zip(&self.launch.args).enumerate() {
+        for (index, (slot, arg)) in explicit.into_iter().zip(args).enumerate() {
             self.buffers.push(matches!(arg, Arg::Buffer(_)).then_some(global.allocations.len()));
             let bytes = match arg {
                 Arg::Buffer(bytes) => global.allocate(format!("argument {index}"), Bytes::of(bytes), true).to_le_bytes().to_vec(),
@@ -96,6 +103,7 @@ impl<'a> Dispatch<'a> {
             }
             segment.put(slot.offset as usize, &bytes);
         }
+        self.buffers.resize(self.launch.args.len(), None);
         for slot in hidden {
             segment.put(slot.offset as usize, &self.hidden_value(slot.kind).to_le_bytes()[..slot.size.min(8) as usize]);
         }

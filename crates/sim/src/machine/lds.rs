@@ -89,6 +89,21 @@ impl Lds {
         Ok(self.bytes.read(at, size))
     }
 
+    /// [`Bytes::gather`], which also gives up if another wave has written any of the dwords.
+    pub fn gather(&mut self, me: Visitor, addresses: &[u64], offset: u64, rows: &mut [[u32; 64]]) -> Option<()> {
+        self.bytes.gather(&(0..self.bytes.len() as u64), addresses, offset, rows)?;
+        let (me, writers, readers) = (me.0 as u32, self.writers.dwords(0), self.readers.dwords_mut(0));
+        let (mut others, mut previous) = (0, u64::MAX);
+        for &address in addresses.iter().filter(|&&address| std::mem::replace(&mut previous, address) != address) {
+            let at = (address + offset) as usize / 4;
+            for (writers, readers) in writers[at..].iter().zip(&mut readers[at..]).take(rows.len()) {
+                others |= u32::from_le_bytes(*writers) & !me;
+                *readers = (u32::from_le_bytes(*readers) | me).to_le_bytes();
+            }
+        }
+        (others == 0).then_some(())
+    }
+
     pub fn write(&mut self, me: Visitor, at: u64, size: usize, data: Data) -> Result<(), Fault> {
         let (at, mask) = (self.check_bounds(at, size, true)?, byte_mask(size));
         // Storing what is there already changes nothing that another wave could see. If another has just stored

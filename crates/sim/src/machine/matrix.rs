@@ -29,6 +29,8 @@ pub(super) struct Product {
     /// Bit `i` negates the even elements of input `i`, and bit `i + 4` the odd ones. For C they are neg and abs.
     pub negate: u8,
     pub clamp: bool,
+    /// A sparse A keeps two of every four elements. This register says which, from this set of indices in it.
+    pub sparsity: Option<(u16, usize)>,
 }
 
 /// An element's lane, and its number among that lane's elements.
@@ -101,7 +103,16 @@ impl Product {
     fn input(&self, wave: &Wave, input: usize, blocks: usize) -> Vec<Option<f64>> {
         let MatrixShape { m, k, inputs, .. } = self.shape;
         let position = |at: usize| self.input_position(input, at / (m * k), at / k % m, at % k, wave.lanes);
-        (0..blocks * m * k).map(|at| self.element(wave, input, inputs[input], position(at))).collect()
+        let element = |position| self.element(wave, input, inputs[input], position);
+        let Some((register, set)) = self.sparsity.filter(|_| input == 0) else {
+            return (0..blocks * m * k).map(|at| element(position(at))).collect();
+        };
+        let expanded = |(lane, item): Position| {
+            let places = wave.vector(register, false, lane).map(|bits| bits >> ((set * m * k / wave.lanes + item / 4 * 4) % 32) & 15);
+            let kept = (0..2).filter(|kept| places.bits >> (2 * kept) & 3 == item as u64 % 4);
+            kept.map(|kept| element((lane, item / 4 * 2 + kept))).sum::<Option<f64>>().filter(|_| places.undefined == 0)
+        };
+        (0..m * k).map(|at| expanded(position(at))).collect()
     }
 
     pub fn run(&self, wave: &mut Wave) -> Result<(), Fault> {

@@ -54,6 +54,17 @@ impl Plane {
         self.0.fill(0);
     }
 
+    /// The dwords from a byte on.
+    #[inline]
+    pub fn dwords(&self, at: usize) -> &[[u8; 4]] {
+        self.0[at..].as_chunks().0
+    }
+
+    #[inline]
+    pub fn dwords_mut(&mut self, at: usize) -> &mut [[u8; 4]] {
+        self.0[at..].as_chunks_mut().0
+    }
+
     #[inline]
     pub fn get(&self, at: usize) -> u128 {
         self.0[at..].first_chunk().map_or(0, |bytes| u128::from_le_bytes(*bytes))
@@ -103,6 +114,23 @@ impl Bytes {
     pub fn write(&mut self, at: usize, size: usize, data: Data) {
         self.bits.set(at, byte_mask(size), data.bits);
         self.undefined.set(at, byte_mask(size), data.undefined);
+    }
+
+    /// Reads one dword per row from each of `addresses` plus `offset`, which are multiples of four. `None` if any is
+    /// outside `range` or undefined.
+    pub fn gather(&self, range: &Range<u64>, addresses: &[u64], offset: u64, rows: &mut [[u32; 64]]) -> Option<()> {
+        let last = (range.end - range.start).checked_sub(4 * rows.len() as u64)?;
+        let (bits, shadow) = (self.bits.dwords(range.start as usize), self.undefined.dwords(range.start as usize));
+        let mut undefined = 0;
+        for (lane, address) in addresses.iter().enumerate().take(64) {
+            let at = Some(address.wrapping_add(offset).wrapping_sub(range.start)).filter(|&at| at <= last)? as usize / 4;
+            let (bits, shadow) = (bits[at..].first_chunk::<4>()?, shadow[at..].first_chunk::<4>()?);
+            for ((row, bits), shadow) in rows.iter_mut().zip(bits).zip(shadow) {
+                row[lane] = u32::from_le_bytes(*bits);
+                undefined |= u32::from_le_bytes(*shadow);
+            }
+        }
+        (undefined == 0).then_some(())
     }
 
     /// The contents and their shadow, which is empty if every bit is defined.
@@ -209,6 +237,14 @@ impl Global {
             stored.get_or_insert_with(|| Plane::filled(bytes.len(), 0)).set(at, byte_mask(size), u128::MAX);
         }
         Ok(())
+    }
+
+    /// [`Bytes::gather`] within the part of an allocation that the first address points into.
+    pub fn gather(&self, addresses: &[u64], offset: u64, rows: &mut [[u32; 64]]) -> Option<()> {
+        let allocation = self.allocations.get(Global::slot_of(addresses[0]))?;
+        let offset = offset.wrapping_sub(allocation.base);
+        let (part, _) = allocation.parts.iter().find(|(part, _)| part.contains(&addresses[0].wrapping_add(offset)))?;
+        part.start.is_multiple_of(4).then(|| allocation.bytes.gather(part, addresses, offset, rows))?
     }
 
     /// Whether an address is so little past the end of a buffer that the hardware would probably not fault.

@@ -7,6 +7,7 @@ mod access;
 mod address;
 mod arithmetic;
 mod bulk;
+mod bulk_loads;
 mod code;
 mod control;
 mod dispatch;

@@ -2,7 +2,7 @@
 
 use crate::alu::{Mode, low_bits};
 use crate::finding::{Fault, FindingKind};
-use crate::registers::{EXEC, NULL, Name, VGPR};
+use crate::registers::{EXEC, NULL, Name, VGPR, ones};
 
 /// What undefined registers and memory hold, so that using them rarely works by luck.
 pub(super) const GARBAGE: u32 = 0xdead_beef;
@@ -156,6 +156,19 @@ impl Wave {
     pub fn vector(&self, register: u16, wide: bool, lane: usize) -> Value {
         let low = self.row(register).get(lane);
         if wide { low.merge(self.row(register + 1).get(lane), |low, high| high << 32 | low) } else { low }
+    }
+
+    /// Gives some lanes of a register defined values.
+    #[inline]
+    pub fn set_lanes(&mut self, register: u16, lanes: u64, bits: &[u32; 64]) {
+        let is_whole = lanes == self.all_lanes();
+        let row = self.row_mut(register);
+        row.tainted &= !lanes;
+        if is_whole {
+            row.bits = *bits;
+        } else {
+            ones(lanes).for_each(|lane| row.bits[lane] = bits[lane]);
+        }
     }
 
     #[inline]

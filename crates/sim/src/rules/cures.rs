@@ -53,6 +53,13 @@ fn holds_scalars(first: &Facts, next: &Facts, _: u8) -> Option<u8> {
     unless(next.is_valu() || next.depctr & VM_VSRC == 0 || waits_for_all || has_finished, 0)
 }
 
+/// Whether an instruction reads only the half of a register that an earlier one left alone.
+fn reads_other_half(first: &Facts, next: &Facts) -> bool {
+    let half = |facts: &Facts, operand: usize| facts.inst.mods.op_sel >> operand & 1;
+    let mut shared = (0..3).filter(|&input| next.source(input).overlaps(first.dest())).peekable();
+    first.works_on_halves() && next.works_on_halves() && shared.peek().is_some() && shared.all(|input| half(next, input) != half(first, 3))
+}
+
 fn is_lds_or_memory(facts: &Facts) -> bool {
     matches!(facts.unit, Unit::Lds | Unit::Buffer | Unit::Segment)
 }
@@ -178,7 +185,7 @@ pub(super) const RULES: &[Cured] = &[
             let seen = seen + u8::from(next.is_valu()) + 16 * u8::from(next.is_trans);
             unless(drains_valu(next) || seen & 15 > 5 || seen >> 4 > 1, seen)
         },
-        breaks: |first, next, _| next.is_valu() && first.writes.meets_vectors(&next.reads),
+        breaks: |first, next, _| next.is_valu() && first.writes.meets_vectors(&next.reads) && !reads_other_half(first, next),
     },
     Cured {
         name: "an SGPR that a VALU read as a lane mask is rewritten and read again",

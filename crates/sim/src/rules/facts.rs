@@ -207,6 +207,11 @@ impl Facts {
         matches!(self.inst.form, Form::Dpp | Form::Dpp8 | Form::E64Dpp | Form::E64Dpp8)
     }
 
+    /// Whether its operands are halves of registers, which are independent of each other from GFX11.
+    pub fn works_on_halves(&self) -> bool {
+        self.name.ends_with("16") && !self.has_word("pk")
+    }
+
     pub fn writes_exec(&self) -> bool {
         self.writes.has_any(Span::new(EXEC, 2))
     }

@@ -10,6 +10,10 @@ use wavecc_isa::Modifier;
 
 pub(super) fn lower(machine: &Machine, facts: &Facts) -> Option<MemoryInstruction> {
     let mods = &facts.inst.mods;
+    if facts.name == "ds_read_b64_tr_b16" {
+        let transfer = Transfer::Load { to: Dest::whole(facts.dest().first, 64), element: Type::U32, transposes: true };
+        return Some(MemoryInstruction::Vector(Access { addressing: addressing(facts)?, offsets: (mods.offset, None), size: 8, transfer }));
+    }
     let is_exotic = ["format", "image", "tr", "block", "src2", "gs", "ordered"].into_iter().any(|word| facts.has_word(word));
     if is_exotic || mods.get(Modifier::Gds) != 0 || mods.get(Modifier::Tfe) != 0 {
         return None;
@@ -60,7 +64,7 @@ fn load(machine: &Machine, facts: &Facts, element: Type) -> Transfer {
     // Error correction covers whole registers, so it cannot keep the other half.
     let rest = if machine.may_have_ecc { Rest::Undefined } else { Rest::Keep };
     let first = facts.dest().first;
-    Transfer::Load { to: if facts.has_word("d16") { Dest::half(first, facts.has_word("hi"), rest) } else { Dest::whole(first, 32) }, element }
+    Transfer::Load { to: if facts.has_word("d16") { Dest::half(first, facts.has_word("hi"), rest) } else { Dest::whole(first, 32) }, element, transposes: false }
 }
 
 fn atomic(facts: &Facts) -> Option<Transfer> {

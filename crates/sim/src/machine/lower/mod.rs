@@ -128,11 +128,16 @@ fn shuffle(machine: &Machine, facts: &Facts) -> Option<Shuffle> {
 fn product(machine: &Machine, facts: &Facts, mut shape: MatrixShape) -> Option<Product> {
     let (inst, mods) = (&facts.inst, &facts.inst.mods);
     let is_sparse = facts.has_word("smfmac") || facts.has_word("swmmac");
-    if is_sparse || shape.inputs[0] == Type::NONE {
+    let field = |modifier| mods.get(modifier) as u8;
+    // Where A is laid out unlike B, or the types are modifiers, the layout is not modelled.
+    let is_irregular = is_sparse && (facts.source(1).count != 2 * facts.source(0).count || (machine.cdna() > 0 && facts.source(0).count > 2));
+    if is_irregular || shape.inputs[0] == Type::NONE {
         return None;
     }
-    let field = |modifier| mods.get(modifier) as u8;
+    let set = field(Modifier::IndexKey) + if field(Modifier::Cbsz) == 0 { field(Modifier::Abid) } else { 0 };
+    let sparsity = is_sparse.then_some((facts.source(2).first, set.into()));
     let layout = match machine.generation {
+        9 if is_sparse => Layout::Mfma { broadcast: 0, block: 0, pattern: 0 },
         9 => Layout::Mfma { broadcast: field(Modifier::Cbsz), block: field(Modifier::Abid), pattern: field(Modifier::Blgp) },
         11 => Layout::Replicated { high_half: mods.op_sel & 4 != 0 },
         _ => Layout::Split,
@@ -143,6 +148,7 @@ fn product(machine: &Machine, facts: &Facts, mut shape: MatrixShape) -> Option<P
     }
     let whole = field(Modifier::MatrixNeg);
     let negate = whole | (whole & 3) << 4 | mods.neg | mods.neg_hi << 4;
-    let sources = [0, 1, 2].map(|input| Source::of(inst.src[input], shape.result, shape.result));
-    Some(Product { shape, layout, sources, dest: facts.dest().first, negate, clamp: mods.clamp })
+    let sources = [inst.src[0], inst.src[1], if is_sparse { inst.dst[0] } else { inst.src[2] }]
+        .map(|operand| Source::of(operand, shape.result, shape.result));
+    Some(Product { shape, layout, sources, dest: facts.dest().first, negate, clamp: mods.clamp, sparsity })
 }
