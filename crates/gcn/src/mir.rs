@@ -9,7 +9,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::ops::Range;
 use wavecc_ir::Symbol;
-use wavecc_isa::{Modifiers, Op, Operand};
+use wavecc_isa::{Form, Modifiers, Op, Operand};
 pub use wavecc_regalloc::{File, Reg};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,11 +56,13 @@ pub struct Inst {
     pub use_count: u16,
     /// Where the definitions start in `Program::args`; the uses follow.
     pub first_arg: u32,
+    /// `Native` leaves the choice of a short or long form to the allocator's expansion.
+    pub form: Form,
     pub mods: Modifiers,
 }
 
 impl Inst {
-    /// The last use shares the first definition's register and is not an operand of the real instruction.
+    /// The last use shares the first definition's register. The real instruction need not have it as an operand.
     pub const TIED: u8 = 1;
     /// No definition may overlap a use.
     pub const EARLY_CLOBBER: u8 = 1 << 1;
@@ -164,6 +166,8 @@ pub struct Program {
     pub piece_count: u32,
     pub symbols: Vec<Symbol>,
     pub frame: Frame,
+    /// Whether any access goes through a pointer that may lead to LDS or the stack.
+    pub has_flat_access: bool,
 }
 
 impl Program {
@@ -172,7 +176,7 @@ impl Program {
         self.insts.clear();
         self.args.clear();
         self.symbols.clear();
-        (self.piece_count, self.frame) = (0, Frame::default());
+        (self.piece_count, self.frame, self.has_flat_access) = (0, Frame::default(), false);
     }
 
     pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {

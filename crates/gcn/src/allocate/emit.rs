@@ -102,17 +102,22 @@ impl<'a> Emitter<'a> {
         let (defs, uses) = (self.program.defs(source), self.program.uses(source));
         match source.kind {
             Kind::Real(op) => {
-                let mut inst = Inst {
-                    op,
-                    form: Form::Native,
-                    dst: [Operand::None; 2],
-                    src: [Operand::None; 4],
-                    mods: source.mods,
-                };
+                let mut inst =
+                    Inst { op, form: source.form, dst: [Operand::None; 2], src: [Operand::None; 4], mods: source.mods };
                 defs.iter().zip(&mut inst.dst).for_each(|(&arg, dst)| *dst = self.operand(arg));
-                let uses = &uses[..uses.len() - usize::from(source.has(mir::Inst::TIED))];
+                let is_tied = source.has(mir::Inst::TIED);
+                let uses = &uses[..if is_tied { op.info().src.len() } else { uses.len() }];
                 uses.iter().zip(&mut inst.src).for_each(|(&arg, src)| *src = self.operand(arg));
-                shorten::choose_form(&mut inst, self.target);
+                if let Operand::Vgpr { index, dwords: 2 } = inst.dst[0]
+                    && is_tied
+                    && op.info().has(wavecc_isa::Trait::Swaps)
+                {
+                    // Both its operands are written, so they were allocated as a pair.
+                    [inst.dst[0], inst.src[0]] = [index, index + 1].map(|index| Operand::Vgpr { index, dwords: 1 });
+                }
+                if source.form == Form::Native {
+                    shorten::choose_form(&mut inst, self.target);
+                }
                 self.code.items.push(Item::Inst(inst));
             }
             Kind::Build | Kind::Entry => {}

@@ -3,7 +3,7 @@
 use super::Selector;
 use super::emit::{NO_OPERAND, Src};
 use crate::mir::{Arg, File};
-use wavecc_ir::{AddressSpace, Flags, Opcode, Value};
+use wavecc_ir::{AddressSpace, Flags, Intrinsic, Opcode, Value};
 use wavecc_isa::{Feature, Op, Operand, Type as OperandType};
 
 /// The families of vector memory instructions. Opcode tables have their columns in this order.
@@ -165,6 +165,13 @@ impl Selector<'_> {
     pub(super) fn scalar_address(&mut self, pointer: Value, spare: i64) -> ([Arg; 2], i32) {
         let fits = |offset| offset >= 0 && offset % 4 == 0 && self.fits(Op::SLoadB32, offset + spare);
         let (pointer, offset) = self.split_offset(pointer, fits);
+        // A kernel's hidden arguments are at a constant distance from its other ones.
+        if self.func.op(pointer) == Opcode::Intrinsic(Intrinsic::ImplicitArgPtr)
+            && let Some((base, start)) = self.inputs.implicit_args
+            && self.fits(Op::SLoadB32, offset + spare + i64::from(start))
+        {
+            return ([Arg::Reg(base), NO_OPERAND], offset as i32 + start as i32);
+        }
         let takes_register = offset + spare == 0 || self.target.has(Feature::SmemOffsetAndSoffset);
         let is_aligned = |s: &Self| {
             s.peel(pointer, Opcode::PtrAdd).is_some() && s.known(s.func.args(pointer)[1]).trailing_zeros() >= 2

@@ -79,7 +79,7 @@ impl Selector<'_> {
         Ok(result.map_or(Place::NONE, |result| self.values.of_reg(result)))
     }
 
-    fn compare_swap_instructions(&self, bits: u32) -> Option<[Op; 5]> {
+    pub(super) fn compare_swap_instructions(&self, bits: u32) -> Option<[Op; 5]> {
         // GFX11 renamed the LDS instruction, and exchanged its operands.
         let lds = match self.target.supports(DsCmpstB32) {
             true => [DsCmpstB32, DsCmpstRtnB32, DsCmpstB64, DsCmpstRtnB64],
@@ -93,7 +93,7 @@ impl Selector<'_> {
     }
 
     /// Values end to end in a tuple that nothing else uses.
-    fn fresh_vgprs(&mut self, values: &[Value]) -> Reg {
+    pub(super) fn fresh_vgprs(&mut self, values: &[Value]) -> Reg {
         let mut parts: SmallVec<[Arg; 4]> = SmallVec::new();
         for &value in values {
             let place = self.place(value);

@@ -233,10 +233,7 @@ impl Selector<'_> {
         let side = |own: Piece, other: Piece| Src::from(if own == Piece::Undef { other } else { own });
         let sides: SmallVec<[_; 2]> = x.iter().zip(y).map(|(&x, &y)| (side(x, y), side(y, x))).collect();
         let result = self.choose_parts(inst.arg(0), &sides);
-        Some(match result[..] {
-            [low, high] => self.settle(value, [low, high]),
-            _ => self.join(&result),
-        })
+        Some(self.join(&result))
     }
 
     /// One select for each pair of dwords, the one for a true condition first.

@@ -129,6 +129,7 @@ impl Selector<'_> {
             def_count,
             use_count,
             first_arg,
+            form: wavecc_isa::Form::Native,
             mods: Modifiers::default(),
         });
         self.last()

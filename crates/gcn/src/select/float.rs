@@ -4,7 +4,7 @@ use super::emit::{Source, Src};
 use super::{Place, Selector};
 use crate::mir::{Arg, File};
 use wavecc_ir::{Flags, Opcode, Type, Value};
-use wavecc_isa::{Feature, Op, Operand, Special, Type as OperandType};
+use wavecc_isa::{Feature, Op, Operand, Type as OperandType};
 
 /// How a multiply and an add become instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -261,7 +261,7 @@ impl Selector<'_> {
         let divisor = self.valu(scale, &[denominator, denominator, numerator]);
         let mut reciprocal = self.valu(rcp, &[divisor]);
         let dividend = self.new_reg(File::Vector, dwords);
-        let vcc = Arg::Final(Operand::Special(self.by_wave(Special::VccLo, Special::Vcc)));
+        let vcc = Arg::Final(self.target.vcc());
         self.valu_into(scale, &[Arg::Reg(dividend), vcc], &[numerator, denominator, numerator]);
         let dividend = Src::from(dividend);
 
@@ -287,6 +287,30 @@ impl Selector<'_> {
         }
         let rounded = self.valu(fmas, &[remainder, reciprocal, quotient]);
         Some(self.valu(fixup, &[rounded, denominator, numerator]))
+    }
+
+    /// `llvm.amdgcn.div.scale`, which gives a value and then a mask, or `div.fmas`, which takes that mask.
+    pub(super) fn division_step(&mut self, value: Value) -> Option<Place> {
+        let args = self.func.args(value);
+        let ty = self.func.ty(args[0]);
+        let (&condition, floats) = args.split_last().filter(|(last, _)| self.func.ty(**last) == Type::I1)?;
+        let ops = match ty {
+            _ if floats.iter().any(|&arg| self.func.ty(arg) != ty) => return None,
+            Type::F32 => [Op::VDivScaleF32, Op::VDivFmasF32],
+            Type::F64 => [Op::VDivScaleF64, Op::VDivFmasF64],
+            _ => return None,
+        };
+        if let &[numerator, denominator] = floats {
+            let [numerator, denominator] = self.scale_operands(numerator, denominator, ty.dwords());
+            let scaled = if self.func.as_const(condition)? == 1 { numerator } else { denominator };
+            let results = self.valu_both(ops[0], &[scaled, denominator, numerator]);
+            let [value, mask] = results.map(|result| self.place_of(result));
+            return Some(value.followed_by(mask));
+        }
+        let (srcs, mask) = ([0, 1, 2].map(|index| self.float_src(floats[index])), self.mask(condition));
+        self.salu_into(self.by_wave(Op::SMovB32, Op::SMovB64), &[Arg::Final(self.target.vcc())], &[mask]);
+        let result = self.valu(ops[1], &srcs);
+        Some(self.place_of(result))
     }
 
     /// `v_div_scale` wants its first source to be the very operand that is one of the other two.

@@ -7,7 +7,7 @@ use crate::mir::{Arg, File, Inst, Kind, Reg};
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 use wavecc_ir::{AddressSpace, Diagnostic, Extension, Function, Intrinsic, Opcode, Type, Value};
-use wavecc_isa::{Feature, Operand};
+use wavecc_isa::{Feature, Operand, Os};
 use wavecc_middle::flow::Position;
 
 /// In a function, v31 holds the work-item ids, so arguments and results take the registers below it.
@@ -117,7 +117,8 @@ impl Selector<'_> {
     fn receive_launch(&mut self) {
         let mut kernel = self.lay_out_arguments();
         let needs = &self.inputs.needs;
-        let has_buffer = !self.target.has(Feature::ArchitectedFlatScratch);
+        let gets_buffer = !matches!(self.target.os(), Os::None | Os::AmdPal);
+        let has_buffer = gets_buffer && !self.target.has(Feature::ArchitectedFlatScratch);
         let uses_arguments = self.func.blocks[Function::ENTRY].params.iter().any(|&param| self.uses(param) > 0);
         kernel.private_segment_buffer = has_buffer;
         kernel.dispatch_ptr = needs.dispatch_ptr;
@@ -186,7 +187,9 @@ impl Selector<'_> {
     }
 
     fn lay_out_arguments(&self) -> KernelInputs {
-        let mut kernel = KernelInputs { kernarg_align: 4, ..KernelInputs::default() };
+        // With no runtime, nine dwords of launch sizes come first.
+        let explicit_bytes = if self.target.os() == Os::None { 36 } else { 0 };
+        let mut kernel = KernelInputs { kernarg_align: 4, explicit_bytes, ..KernelInputs::default() };
         for param in &self.func.params {
             let (bytes, align) = match param.by_reference {
                 Some(bytes) => (bytes, param.align.unwrap_or(4)),

@@ -3,9 +3,9 @@
 use super::emit::Src;
 use super::{Place, Selector};
 use crate::memory_model::{self, Step};
-use crate::mir::{Arg, File, Inst, Kind, Reg};
-use smallvec::SmallVec;
-use wavecc_ir::{AddressSpace, Intrinsic, Opcode, Type, Value};
+use crate::mir::{Arg, File, Inst, Kind};
+use crate::stream::Wait;
+use wavecc_ir::{AddressSpace, Intrinsic, Type, Value};
 use wavecc_isa::Op::{self, *};
 use wavecc_isa::{Feature, Operand};
 
@@ -25,6 +25,14 @@ fn float_instructions(intrinsic: Intrinsic) -> Option<[Option<Op>; 3]> {
         Intrinsic::Cos => [Some(VCosF16), Some(VCosF32), None],
         Intrinsic::FMed3 => [Some(VMed3F16), Some(VMed3F32), None],
         Intrinsic::CvtPkRtz => [None, Some(VCvtPkRtzF16F32), None],
+        Intrinsic::CvtPknormI16 => [None, Some(VCvtPkNormI16F32), None],
+        Intrinsic::CvtPknormU16 => [None, Some(VCvtPkNormU16F32), None],
+        Intrinsic::Cubeid => [None, Some(VCubeidF32), None],
+        Intrinsic::Cubema => [None, Some(VCubemaF32), None],
+        Intrinsic::Cubesc => [None, Some(VCubescF32), None],
+        Intrinsic::Cubetc => [None, Some(VCubetcF32), None],
+        Intrinsic::FmulLegacy => [None, Some(VMulDx9ZeroF32), None],
+        Intrinsic::FmadFtz => [Some(VMadF16), Some(VMadF32), None],
         Intrinsic::TrigPreop => [None, None, Some(VTrigPreopF64)],
         _ => return None,
     })
@@ -44,6 +52,14 @@ fn integer_instruction(intrinsic: Intrinsic) -> Option<Op> {
         Intrinsic::AlignByte => VAlignbyteB32,
         Intrinsic::MbcntLo => VMbcntLoU32B32,
         Intrinsic::MbcntHi => VMbcntHiU32B32,
+        Intrinsic::Lerp => VLerpU8,
+        Intrinsic::SadU8 => VSadU8,
+        Intrinsic::SadHiU8 => VSadHiU8,
+        Intrinsic::SadU16 => VSadU16,
+        Intrinsic::MsadU8 => VMsadU8,
+        Intrinsic::CvtPkU8F32 => VCvtPkU8F32,
+        Intrinsic::CvtPkI16 => VCvtPkI16I32,
+        Intrinsic::CvtPkU16 => VCvtPkU16U32,
         _ => return None,
     })
 }
@@ -58,11 +74,16 @@ impl Selector<'_> {
             return Some(self.with_operands_of(value, op));
         }
         if let Some(op) = integer_instruction(intrinsic) {
-            return (ty == Type::I32 && self.target.supports(op)).then(|| {
-                let srcs: SmallVec<[Src; 3]> = args.iter().map(|&arg| self.low(arg)).collect();
-                let result = self.valu(op, &srcs);
-                self.place_of(result)
-            });
+            let srcs = self.dwords(args).filter(|_| self.target.supports(op))?;
+            let low = self.valu(op, &srcs);
+            return match (op, ty.bits()) {
+                (_, 32) => Some(self.place_of(low)),
+                (VMulU32U24 | VMulI32I24, 64) => {
+                    let high = self.valu(if op == VMulU32U24 { VMulHiU32U24 } else { VMulHiI32I24 }, &srcs);
+                    Some(self.join(&[low, high]))
+                }
+                _ => None,
+            };
         }
         let result: Src = match intrinsic {
             WorkitemIdX | WorkitemIdY | WorkitemIdZ => {
@@ -92,12 +113,49 @@ impl Selector<'_> {
             }
             LdsLoadPair | LdsStorePair => return self.lds_pair(value),
             Ballot => return Some(self.ballot(args[0], ty)),
-            ReadFirstLane | ReadLane | WriteLane | DsBpermute | DsPermute | DsSwizzle => {
+            MakeBufferResource => return self.make_buffer_resource(value),
+            Fdot2 | Sdot2 | Udot2 | Sdot4 | Udot4 | Sdot8 | Udot8 | Sudot4 | Sudot8 => {
+                self.dot_product(value, intrinsic)?
+            }
+            CvtF32Fp8 => self.widen_float8(value, VCvtF32Fp8)?,
+            CvtF32Bf8 => self.widen_float8(value, VCvtF32Bf8)?,
+            CvtPkF32Fp8 => self.widen_float8(value, VCvtPkF32Fp8)?,
+            CvtPkF32Bf8 => self.widen_float8(value, VCvtPkF32Bf8)?,
+            CvtPkFp8F32 => self.narrow_to_float8(value, VCvtPkFp8F32)?,
+            CvtPkBf8F32 => self.narrow_to_float8(value, VCvtPkBf8F32)?,
+            DsReadTr16B64 => return self.load_transposed(value, DsReadB64TrB16),
+            DsReadTr8B64 => return self.load_transposed(value, DsReadB64TrB8),
+            DsReadTr4B64 => return self.load_transposed(value, DsReadB64TrB4),
+            DivScale | DivFmas => return self.division_step(value),
+            WaveId if self.target.has(Feature::ArchitectedSgprs) => {
+                let packed = self.read_final(Operand::Ttmp { index: 8, dwords: 1 });
+                self.extract(packed, 25, 5, false)
+            }
+            GetReg => {
+                let register = Operand::Imm(self.func.as_const(args[0])? as u16 as i32);
+                self.read_state(SGetregB32, ty, &[Arg::Final(register)])?
+            }
+            GetPc => self.read_state(SGetpcB64, ty, &[])?,
+            MemTime => self.read_state(SMemtime, ty, &[])?,
+            MemRealTime => self.read_state(SMemrealtime, ty, &[])?,
+            Permlane16Swap => return self.swap_rows(value, VPermlane16SwapB32),
+            Permlane32Swap => return self.swap_rows(value, VPermlane32SwapB32),
+            ReadFirstLane | ReadLane | WriteLane | DsBpermute | DsPermute | DsSwizzle | UpdateDpp | MovDpp
+            | MovDpp8 | Permlane16 | Permlanex16 | Permlane64 => {
                 return self.cross_lane(value, intrinsic);
             }
             _ => return self.control_intrinsic(args, intrinsic).map(|()| Place::NONE),
         };
         Some(self.place_of(result))
+    }
+
+    /// Reads something of the wave or the processor that changes by itself.
+    fn read_state(&mut self, op: Op, ty: Type, uses: &[Arg]) -> Option<Src> {
+        (self.target.supports(op) && ty.dwords() == u32::from(op.info().dst[0].dwords)).then(|| {
+            let result = self.new_reg(File::Scalar, ty.dwords());
+            self.push(Kind::Real(op), &[Arg::Reg(result)], uses).flags |= Inst::SIDE_EFFECTS;
+            result.into()
+        })
     }
 
     fn control_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Option<()> {
@@ -108,10 +166,35 @@ impl Selector<'_> {
                 self.steps(&[Step::Wait(0)]);
                 return Some(());
             }
-            Intrinsic::EndProgram => {
-                self.effect(SEndpgm, &[]);
+            Intrinsic::EndProgram => return self.effect_if_supported(SEndpgm, &[]),
+            Intrinsic::DcacheInv => return self.effect_if_supported(SDcacheInv, &[]),
+            Intrinsic::DcacheInvVol => return self.effect_if_supported(SDcacheInvVol, &[]),
+            Intrinsic::DcacheWb => return self.effect_if_supported(SDcacheWb, &[]),
+            Intrinsic::BarrierSignal => {
+                let barrier = Operand::inline_int(self.func.as_signed_const(args[0])?)?;
+                return self.effect_if_supported(SBarrierSignal, &[Arg::Final(barrier)]);
+            }
+            Intrinsic::SetReg => {
+                let value = self.dwords(&args[1..])?[0];
+                let uses = [Arg::Final(Operand::Imm(self.func.as_const(args[0])? as u16 as i32)), self.sgpr(value)];
+                return self.effect_if_supported(SSetregB32, &uses);
+            }
+            // Waiting for every load in flight covers whichever marks the program means.
+            Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark => {
+                self.steps(&[Step::Wait(if intrinsic == Intrinsic::AsyncMark { 0 } else { Wait::VECTOR_LOADS })]);
                 return Some(());
             }
+            Intrinsic::SendMessage => {
+                let payload = self.dwords(&args[1..])?[0];
+                self.set_m0(payload);
+                (SSendmsg, self.func.as_const(args[0])?)
+            }
+            Intrinsic::BarrierWait => (SBarrierWait, self.func.as_const(args[0])?),
+            Intrinsic::WaitCounts => (SWaitcnt, self.func.as_const(args[0])?),
+            Intrinsic::Nop => (SNop, self.func.as_const(args[0])?),
+            Intrinsic::SetHalt => (SSethalt, self.func.as_const(args[0])?),
+            Intrinsic::IncPerfLevel => (SIncperflevel, self.func.as_const(args[0])?),
+            Intrinsic::DecPerfLevel => (SDecperflevel, self.func.as_const(args[0])?),
             Intrinsic::Trap => {
                 // Where the trap handler cannot find the queue by itself, it expects it in s[0:1].
                 if let Some(queue) = self.inputs.queue_ptr.filter(|_| !self.target.has(Feature::ApertureRegs)) {
@@ -124,83 +207,12 @@ impl Selector<'_> {
             Intrinsic::SetPriority => (SSetprio, self.func.as_const(args[0])?),
             _ => return None,
         };
-        self.effect(op, &[Arg::Final(Operand::Imm(immediate as u16 as i32))]);
-        Some(())
+        self.effect_if_supported(op, &[Arg::Final(Operand::Imm(immediate as u16 as i32))])
     }
 
-    fn ballot(&mut self, condition: Value, ty: Type) -> Place {
-        let mask = self.mask(condition);
-        let active = self.salu(self.by_wave(SAndB32, SAndB64), &[mask, self.exec().into()]);
-        let place = self.place_of(active);
-        match (place.dwords, ty.dwords()) {
-            (1, 2) => self.join(&[active, 0.into()]),
-            (_, dwords) => place.slice(0, dwords),
-        }
-    }
-
-    /// These move one dword at a time, whatever the type.
-    fn cross_lane(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Place> {
-        let (args, ty) = (self.func.args(value), self.func.ty(value));
-        if ty.element() == Type::I1 {
-            return None;
-        }
-        let mut parts: SmallVec<[Src; 2]> = SmallVec::new();
-        for index in 0..ty.dwords() {
-            let data =
-                self.part(args[usize::from(matches!(intrinsic, Intrinsic::DsBpermute | Intrinsic::DsPermute))], index);
-            parts.push(match intrinsic {
-                Intrinsic::ReadFirstLane | Intrinsic::ReadLane if data.is_scalar() => data,
-                Intrinsic::ReadFirstLane => self.in_file(data, File::Scalar, 1).into(),
-                Intrinsic::ReadLane => {
-                    let uses = [self.vgpr(data), self.lane_select(args[1])];
-                    self.with_result(VReadlaneB32, File::Scalar, &uses).into()
-                }
-                Intrinsic::WriteLane => self.write_lane(data, args[1], (args[2], index)).into(),
-                Intrinsic::DsSwizzle => {
-                    let (pattern, uses) = (self.func.as_const(args[1])?, [self.vgpr(data)]);
-                    let result = self.with_result(DsSwizzleB32, File::Vector, &uses);
-                    self.last().mods.offset = pattern as u16 as i32;
-                    result.into()
-                }
-                _ => {
-                    let op = if intrinsic == Intrinsic::DsPermute { DsPermuteB32 } else { DsBpermuteB32 };
-                    let (lane, offset) = self.split_lane_offset(args[0]);
-                    let uses = [self.vgpr(lane), self.vgpr(data)];
-                    let result = self.target.supports(op).then(|| self.with_result(op, File::Vector, &uses))?;
-                    self.last().mods.offset = offset;
-                    result.into()
-                }
-            });
-        }
-        Some(self.join(&parts))
-    }
-
-    fn split_lane_offset(&mut self, address: Value) -> (Src, i32) {
-        let sum = self.peel(address, Opcode::Add).map(|base| (base, self.func.as_const(self.func.args(address)[1])));
-        match sum {
-            Some((base, Some(offset @ ..256))) => (self.low(base), offset as i32),
-            _ => (self.low(address), 0),
-        }
-    }
-
-    fn lane_select(&mut self, lane: Value) -> Arg {
-        let lane = self.low(lane);
-        let wrapped = lane.as_const().map(|lane| Src::from(lane as u32 % self.target.wave_size()));
-        let inline = wrapped.and_then(|lane| self.inline(lane, wavecc_isa::Type::B32));
-        inline.map_or_else(|| self.sgpr(lane), Arg::Final)
-    }
-
-    fn write_lane(&mut self, data: Src, lane: Value, (old, index): (Value, u32)) -> Reg {
-        let old = self.part(old, index);
-        let mut uses = [self.sgpr(data), self.lane_select(lane), self.vgpr(old)];
-        // M0 does not take the constant bus.
-        if matches!(uses[1], Arg::Reg(_)) && self.target.constant_bus_limit(VWritelaneB32) < 2 {
-            let m0 = Arg::Final(Operand::Special(wavecc_isa::Special::M0));
-            self.push(Kind::Real(SMovB32), &[m0], &uses[1..2]);
-            (uses[1], self.inputs.m0_set_in) = (m0, None);
-        }
-        let result = self.with_result(VWritelaneB32, File::Vector, &uses);
-        self.last().flags |= Inst::TIED;
-        result
+    fn effect_if_supported(&mut self, op: Op, uses: &[Arg]) -> Option<()> {
+        self.target.supports(op).then(|| {
+            self.effect(op, uses);
+        })
     }
 }

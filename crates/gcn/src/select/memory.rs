@@ -32,6 +32,22 @@ const STORES: [[Op; 5]; 6] = [
     [GlobalStoreB128, FlatStoreB128, BufferStoreB128, DsStoreB128, ScratchStoreB128],
 ];
 
+pub fn load_row(bytes: u64, signed: bool) -> Option<[Op; 5]> {
+    match bytes {
+        1 | 2 => Some(LOADS[bytes as usize - 1 + 2 * usize::from(signed)]),
+        4 | 8 | 12 | 16 => Some(LOADS[3 + bytes as usize / 4]),
+        _ => None,
+    }
+}
+
+pub fn store_row(bytes: u64) -> Option<[Op; 5]> {
+    match bytes {
+        1 | 2 => Some(STORES[bytes as usize - 1]),
+        4 | 8 | 12 | 16 => Some(STORES[1 + bytes as usize / 4]),
+        _ => None,
+    }
+}
+
 /// Whether a load through a uniform pointer may use the scalar cache, which sees no stores and reads whole dwords.
 pub fn fits_scalar_cache(func: &Function, load: Value, access: Access) -> bool {
     let pointer = func.args(load)[0];
@@ -79,13 +95,11 @@ impl Selector<'_> {
         if self.is_scalar_load(value, access) {
             return Ok(self.load_scalar_value(value));
         }
-        let signed = usize::from(self.inputs.needs.sign_extended_loads.contains(value));
+        let signed = self.inputs.needs.sign_extended_loads.contains(value);
         let row = match ty.bytes() {
             _ if ty.bits() % 8 != 0 => None,
-            bytes @ (1 | 2) => Some(bytes as usize - 1 + 2 * signed),
-            bytes @ (4 | 8 | 12 | 16) => Some(3 + bytes as usize / 4),
-            32 | 64 => Some(7),
-            _ => None,
+            32 | 64 => load_row(16, false),
+            bytes => load_row(bytes.into(), signed),
         };
         let address = self.address(pointer, i64::from(ty.bytes().saturating_sub(16)));
         let (row, mut address) = row.zip(address).ok_or_else(|| self.unsupported_access(value, pointer))?;
@@ -93,7 +107,7 @@ impl Selector<'_> {
         let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
         for part in 0..ty.dwords().div_ceil(4) {
             let result = self.new_reg(File::Vector, ty.dwords().min(4));
-            let op = LOADS[row][address.family as usize];
+            let op = row[address.family as usize];
             self.access(op, (access, space, AccessKind::Load), address, Some(result), &[]);
             pieces.extend((0..result.dwords()).map(|index| Piece::Reg(result.slice(index, 1))));
             if 4 * (part + 1) < ty.dwords() {
@@ -118,8 +132,8 @@ impl Selector<'_> {
     fn load_scalar_value(&mut self, value: Value) -> Place {
         let ty = self.func.ty(value);
         if let Some((base, offset)) = launch_field(self.func, value).filter(|_| ty.bytes() < 4) {
-            let base = self.scalar_base(base);
-            let dword = self.scalar_load([base, NO_OPERAND], offset as i32 & !3, 1);
+            let (address, start) = self.scalar_address(base, (offset & !3).into());
+            let dword = self.scalar_load(address, start + (offset & !3) as i32, 1);
             let field = self.shift(Opcode::LShr, dword.into(), (offset % 4 * 8).into());
             return self.place_of(field);
         }
@@ -146,24 +160,19 @@ impl Selector<'_> {
     }
 
     /// With XNACK a load may run again after it has written part of its result, so its address must survive.
-    fn replay_flag(&self) -> u8 {
+    pub(super) fn replay_flag(&self) -> u8 {
         if self.target.xnack().may_be_on() { Inst::EARLY_CLOBBER } else { 0 }
     }
 
     pub(super) fn store(&mut self, value: Value, access: Access) -> Selected {
         let [pointer, data] = [0, 1].map(|index| self.func.args(value)[index]);
         let ty = self.func.ty(data);
-        let row = match ty.bytes() {
-            _ if ty.bits() % 8 != 0 => None,
-            bytes @ (1 | 2) => Some(bytes as usize - 1),
-            bytes @ (4 | 8 | 12 | 16) => Some(1 + bytes as usize / 4),
-            _ => None,
-        };
+        let row = store_row(ty.bytes().into()).filter(|_| ty.bits() % 8 == 0);
         let address = self.address(pointer, 0);
         let (row, address) = row.zip(address).ok_or_else(|| self.unsupported_access(value, pointer))?;
         let data = self.in_vgprs(data);
         let model = (access, self.space_of(pointer), AccessKind::Store);
-        self.access(STORES[row][address.family as usize], model, address, None, &[data]);
+        self.access(row[address.family as usize], model, address, None, &[data]);
         Ok(Place::NONE)
     }
 
@@ -188,6 +197,7 @@ impl Selector<'_> {
         data: &[Reg],
     ) {
         let sequence = memory_model::sequence(access, space, kind, self.target);
+        self.program.has_flat_access |= space == AddressSpace::FLAT;
         self.steps(&sequence.before);
         let mut uses: SmallVec<[Arg; 5]> = data.iter().map(|&reg| Arg::Reg(reg)).collect();
         let mut mods = Modifiers { offset: address.offset, ..sequence.mods };

@@ -8,6 +8,7 @@
 mod address;
 mod atomic;
 mod boolean;
+mod buffer;
 mod control;
 mod convert;
 mod copies;
@@ -18,7 +19,10 @@ mod frame;
 mod inputs;
 mod integer;
 mod intrinsic;
+mod lanes;
+mod matrix;
 mod memory;
+mod packed;
 mod pieces;
 mod wide;
 
@@ -63,6 +67,7 @@ struct Selector<'a> {
     position: Position,
     /// Given to each new instruction.
     flags: u8,
+    last_matrix: Option<(wavecc_ir::Intrinsic, wavecc_isa::Op)>,
 }
 
 /// Fills `program`, and says what a kernel needs at launch.
@@ -100,6 +105,7 @@ pub fn select(
         frame,
         position: 0,
         flags: 0,
+        last_matrix: None,
     };
     selector.blocks()?;
     selector.finish_frame()?;
@@ -116,6 +122,7 @@ pub fn unit_of(func: &Function, value: Value, operands: Spread) -> Spread {
         FpToUi | FpToSi => Spread::Scalar,
         Load(access) if !memory::fits_scalar_cache(func, value, access) => Spread::Replicated,
         FNeg | FAbs | CopySign | Select | Bitcast | Freeze | BuildVector | ExtractLane | Load(_) => operands,
+        Intrinsic(wavecc_ir::Intrinsic::MakeBufferResource | wavecc_ir::Intrinsic::ScalarBufferLoad) => Spread::Scalar,
         Intrinsic(_) | UAddSat | USubSat | SAddSat | SSubSat | FpToUiSat | FpToSiSat | ByteSwap => Spread::Replicated,
         _ if ty.is_float() => Spread::Replicated,
         _ => operands,
@@ -148,6 +155,7 @@ impl Selector<'_> {
             for &value in &self.func.blocks[node.block].insts {
                 if self.uses(value) > 0 || self.func.op(value).has_side_effects() {
                     let place = self.instruction(value)?;
+                    let place = if place.dwords == 2 { self.settle(self.func.ty(value), place) } else { place };
                     self.values.define(value, place);
                 }
             }
@@ -171,10 +179,19 @@ impl Selector<'_> {
             CompareSwap(access) => return self.atomic(value, None, access),
             Fence(access) => Some(self.fence(access)),
             Alloca { bytes, align_log2 } => return self.stack_slot(value, bytes, align_log2),
-            Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
+            Intrinsic(wavecc_ir::Intrinsic::ScalarBufferLoad) => return self.scalar_buffer_load(value),
+            Intrinsic(intrinsic) => match buffer::action(intrinsic) {
+                Some(action) => return self.buffer_access(value, intrinsic, action),
+                None if matrix::is_matrix(intrinsic) => return self.matrix(value, intrinsic),
+                None => self.intrinsic(value, intrinsic),
+            },
+            Result(index) if matches!(self.func.op(inst.arg(0)), Intrinsic(_)) => self.result_of_pair(value, index),
             Trunc | ZExt | SExt | Bitcast | Freeze | LaneCopy | BuildVector | ExtractLane => self.rearrange(value),
             AddrSpaceCast => self.cast_address_space(value),
-            _ if inst.ty.is_vector() => None,
+            Select if inst.ty.is_vector() && self.func.ty(inst.arg(0)) == Type::I1 && inst.ty.element() != Type::I1 => {
+                self.choose(value)
+            }
+            _ if inst.ty.is_vector() => self.packed(value).map(|result| self.place_of(result)),
             FpTrunc | FpExt | FpToUi | FpToSi | FpToUiSat | FpToSiSat | UiToFp | SiToFp => self.convert(value),
             _ if inst.ty == Type::I1 => self.boolean(value).map(|mask| self.place_of(mask)),
             Select => self.choose(value),
@@ -184,6 +201,14 @@ impl Selector<'_> {
             _ => None,
         };
         selected.ok_or_else(|| self.unsupported(value))
+    }
+
+    /// An intrinsic with two results holds them end to end.
+    fn result_of_pair(&mut self, value: Value, index: u32) -> Option<Place> {
+        let (both, ty) = (self.place(self.func.args(value)[0]), self.func.ty(value));
+        let dwords = if ty == Type::I1 { self.mask_dwords() } else { ty.dwords() };
+        let spare = both.dwords.checked_sub(dwords).filter(|_| index < 2)?;
+        Some(both.slice(index * spare, dwords))
     }
 
     #[cold]

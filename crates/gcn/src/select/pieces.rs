@@ -49,6 +49,12 @@ pub struct Place {
 impl Place {
     pub const NONE: Place = Place { start: 0, dwords: 0 };
 
+    /// Both of two places that were made one after the other.
+    pub fn followed_by(self, next: Place) -> Place {
+        debug_assert_eq!(self.start + self.dwords, next.start);
+        Place { start: self.start, dwords: self.dwords + next.dwords }
+    }
+
     pub fn slice(self, offset: u32, dwords: u32) -> Place {
         Place { start: self.start + offset, dwords }
     }
@@ -265,12 +271,11 @@ impl Selector<'_> {
         reg
     }
 
-    /// Gives a value that other blocks will want whole its tuple here, where it is built once.
-    pub(super) fn settle(&mut self, value: Value, halves: [Src; 2]) -> Place {
-        let place = self.join(&halves);
-        let is_register = |half: &Src| matches!(half.value, Source::Reg(_));
-        let same_file = halves.iter().all(is_register) && halves[0].is_scalar() == halves[1].is_scalar();
-        if same_file && self.func.ty(value).is_ptr() {
+    /// Builds the tuple of a value that is mostly used whole once, where it is defined.
+    pub(super) fn settle(&mut self, ty: Type, place: Place) -> Place {
+        let &[low, high] = self.values.pieces(place) else { return place };
+        let registers = [low, high].iter().filter(|piece| matches!(piece, Piece::Reg(_))).count();
+        if ty == Type::F64 && registers > 0 || ty.is_ptr() && registers == 2 && low.is_scalar() == high.is_scalar() {
             let tuple = self.whole_place(place);
             return self.place_of(tuple);
         }

@@ -41,7 +41,7 @@ impl Selector<'_> {
         if fits_low_half {
             halves[1] = 0.into();
         }
-        Some(self.settle(value, halves))
+        Some(self.join(&halves))
     }
 
     pub(super) fn wide_add(&mut self, a: [Src; 2], b: [Src; 2]) -> [Src; 2] {

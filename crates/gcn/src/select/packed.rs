@@ -1,0 +1,102 @@
+//! Arithmetic on two 16-bit lanes in one dword.
+
+use super::Selector;
+use super::emit::Src;
+use wavecc_ir::{Opcode, Type, Value};
+use wavecc_isa::Op::*;
+
+const SIGNS: u32 = 0x8000_8000;
+
+/// A dword with the half that each lane reads.
+#[derive(Clone, Copy)]
+struct Halves {
+    src: Src,
+    reads_high: [bool; 2],
+}
+
+impl Selector<'_> {
+    pub(super) fn packed(&mut self, value: Value) -> Option<Src> {
+        let (inst, args) = (self.func.values[value], self.func.args(value));
+        if inst.ty != Type::F16.vector(2) && inst.ty != Type::I16.vector(2)
+            || args.iter().any(|&arg| self.func.ty(arg) != inst.ty)
+        {
+            return None;
+        }
+        let [a, b] = [args.first()?, args.last()?].map(|&arg| self.low(arg));
+        let op = match inst.op {
+            Opcode::And => return Some(self.and(a, b)),
+            Opcode::Or => return Some(self.or(a, b)),
+            Opcode::Xor => return Some(self.xor(a, b)),
+            Opcode::FNeg => return Some(self.xor(a, SIGNS.into())),
+            Opcode::FAbs => return Some(self.and(a, (!SIGNS).into())),
+            Opcode::FAdd | Opcode::FSub => VPkAddF16,
+            Opcode::FMul => VPkMulF16,
+            Opcode::Fma | Opcode::FMulAdd => VPkFmaF16,
+            Opcode::FMin => VPkMinF16,
+            Opcode::FMax => VPkMaxF16,
+            Opcode::Add => VPkAddU16,
+            Opcode::Sub => VPkSubU16,
+            Opcode::Mul => VPkMulLoU16,
+            Opcode::Shl => VPkLshlrevB16,
+            Opcode::LShr => VPkLshrrevB16,
+            Opcode::AShr => VPkAshrrevI16,
+            Opcode::UMin => VPkMinU16,
+            Opcode::UMax => VPkMaxU16,
+            Opcode::SMin => VPkMinI16,
+            Opcode::SMax => VPkMaxI16,
+            _ => return None,
+        };
+        if !self.target.supports(op) {
+            return None;
+        }
+        let mut operands: smallvec::SmallVec<[Halves; 3]> = args.iter().map(|&arg| self.halves_of(arg)).collect();
+        match inst.op {
+            Opcode::FSub => operands[1].src = -operands[1].src,
+            Opcode::Shl | Opcode::LShr | Opcode::AShr => operands.swap(0, 1),
+            // A signalling NaN must be ignored like a quiet one.
+            Opcode::FMin | Opcode::FMax if !inst.flags.contains(wavecc_ir::Flags::NNAN) => {
+                for operand in &mut operands {
+                    *operand =
+                        Halves { src: self.packed_instruction(VPkMaxF16, &[*operand; 2]), reads_high: [false, true] };
+                }
+            }
+            _ => {}
+        }
+        Some(self.packed_instruction(op, &operands))
+    }
+
+    fn packed_instruction(&mut self, op: wavecc_isa::Op, operands: &[Halves]) -> Src {
+        let srcs: smallvec::SmallVec<[Src; 3]> = operands.iter().map(|operand| operand.src).collect();
+        let result = self.valu(op, &srcs);
+        let lane_mask =
+            |lane: usize| operands.iter().rev().fold(0, |mask, operand| mask << 1 | u8::from(operand.reads_high[lane]));
+        let mods = &mut self.last().mods;
+        (mods.op_sel, mods.op_sel_hi, mods.neg_hi) = (lane_mask(0), lane_mask(1), mods.neg);
+        result
+    }
+
+    /// Folds a negation, and a vector whose lanes are the same.
+    fn halves_of(&mut self, value: Value) -> Halves {
+        if let Some(negated) = self.peel(value, Opcode::FNeg) {
+            let inner = self.halves_of_plain(negated);
+            return Halves { src: -inner.src, ..inner };
+        }
+        self.halves_of_plain(value)
+    }
+
+    fn halves_of_plain(&mut self, value: Value) -> Halves {
+        match (self.func.op(value), self.func.args(value)) {
+            (Opcode::BuildVector, &[low, high]) if low == high => {
+                let src = self.low(low);
+                Halves { src: src.as_const().map_or(src, |bits| (bits as u32 & 0xffff).into()), reads_high: [false; 2] }
+            }
+            _ => {
+                // Generations differ on the high half of an inline constant, so it is never read.
+                let src = self.low(value);
+                let src =
+                    if src.as_const().is_some() { self.in_file(src, crate::mir::File::Scalar, 1).into() } else { src };
+                Halves { src, reads_high: [false, true] }
+            }
+        }
+    }
+}
