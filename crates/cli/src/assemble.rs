@@ -75,7 +75,8 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
     if arguments.hex {
         let (target, source) = (arguments.target.one(console)?, console.read(&arguments.input)?);
         return line_by_line(&source, &target, &arguments.output, console, |line| {
-            let bytes = parse_hex(line).ok_or_else(|| Diagnostic::error(Span::at(0), "expected bytes in hexadecimal"))?;
+            let bytes =
+                parse_hex(line).ok_or_else(|| Diagnostic::error(Span::at(0), "expected bytes in hexadecimal"))?;
             wavecc::disassemble_instruction(&bytes, &target)
         });
     }
@@ -91,7 +92,12 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
 
 /// Takes `ff 0f`, `ff0f` and llvm-mc's `[0xff,0x0f]`.
 fn parse_hex(line: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u32> = line.replace("0x", "").replace([' ', '\t', ',', '[', ']'], "").chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
+    let digits: Vec<u32> = line
+        .replace("0x", "")
+        .replace([' ', '\t', ',', '[', ']'], "")
+        .chars()
+        .map(|digit| digit.to_digit(16))
+        .collect::<Option<_>>()?;
     let (pairs, []) = digits.as_chunks() else { return None };
     Some(pairs.iter().map(|[high, low]| (high << 4 | low) as u8).collect())
 }
@@ -123,5 +129,9 @@ fn line_by_line(
     } else {
         console.remark(&errors);
     }
-    if errors.is_empty() { Ok(()) } else { Err(Failure::new(format!("{} of {} lines failed", errors.lines().count(), text.lines().count()))) }
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(Failure::new(format!("{} of {} lines failed", errors.lines().count(), text.lines().count())))
+    }
 }

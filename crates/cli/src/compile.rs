@@ -21,7 +21,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// LLVM IR text; `-` is standard input
+    /// LLVM IR, as text or bitcode; `-` is standard input
     #[arg(required = true, value_name = "IN")]
     pub inputs: Vec<PathBuf>,
     /// The output file; `-` is standard output [default: <stem>.hsaco, or standard output for text]
@@ -85,7 +85,8 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
     targets.iter().try_for_each(Target::require_instructions)?;
     Bundle::arrange(&mut targets).map_err(Failure::new)?;
     if let Some(folder) = &arguments.out_dir {
-        std::fs::create_dir_all(folder).map_err(|error| Failure::new(format!("cannot create `{}`: {error}", folder.display())))?;
+        std::fs::create_dir_all(folder)
+            .map_err(|error| Failure::new(format!("cannot create `{}`: {error}", folder.display())))?;
     }
     let stdin = arguments.inputs.iter().find(|path| is_stream(path)).map(|path| console.read(path)).transpose()?;
     let compile = |index: usize| {
@@ -120,7 +121,10 @@ fn output_paths(arguments: &Arguments) -> Result<Vec<PathBuf>> {
     for (input, output) in arguments.inputs.iter().zip(&outputs).filter(|(_, output)| !is_stream(output)) {
         let (name, file) = (input.display(), output.display());
         if let Some(other) = writers.insert(output, input) {
-            return Err(Failure::Usage(format!("`{}` and `{name}` would both be written to `{file}`", other.display())));
+            return Err(Failure::Usage(format!(
+                "`{}` and `{name}` would both be written to `{file}`",
+                other.display()
+            )));
         }
         if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
             return Err(Failure::Usage(format!("the output `{file}` would replace its input")));
@@ -130,7 +134,8 @@ fn output_paths(arguments: &Arguments) -> Result<Vec<PathBuf>> {
 }
 
 fn compile_one(arguments: &Arguments, source: &Source, targets: &[Target], remarks: &mut String) -> Result<Vec<u8>> {
-    let compile = |target| arguments.flags.compile(source, target, arguments.emit.emit(), remarks).map(Output::into_bytes);
+    let compile =
+        |target| arguments.flags.compile(source, target, arguments.emit.emit(), remarks).map(Output::into_bytes);
     let mut objects = targets.iter().map(compile).collect::<Result<Vec<_>>>()?;
     Ok(match arguments.emit {
         Format::Bundle => Bundle::new(targets.iter().zip(objects.iter().map(Vec::as_slice))).to_bytes(),

@@ -25,22 +25,23 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn from_file(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path).map_err(|error| Failure::new(format!("cannot read `{}`: {error}", path.display())))?;
+        let bytes =
+            fs::read(path).map_err(|error| Failure::new(format!("cannot read `{}`: {error}", path.display())))?;
         Ok(Self { name: path.display().to_string(), bytes })
     }
 
     pub fn text(&self) -> Result<&str> {
-        str::from_utf8(&self.bytes).map_err(|error| {
-            self.diagnose(match self.bytes[..] {
-                [b'B', b'C', 0xc0, 0xde, ..] => Diagnostic::error(Span::NONE, "this is LLVM bitcode").help("convert it to text with llvm-dis"),
-                [0x7f, b'E', b'L', b'F', ..] => Diagnostic::error(Span::NONE, "this is an object file, but text was expected"),
-                _ => Diagnostic::error(Span::at(error.valid_up_to()), "this is not UTF-8 text"),
-            })
-        })
+        str::from_utf8(&self.bytes)
+            .map_err(|error| self.diagnose(Diagnostic::error(Span::at(error.valid_up_to()), "this is not UTF-8 text")))
     }
 
     pub fn diagnose(&self, diagnostic: Diagnostic) -> Failure {
-        Failure::in_source(&self.name, &String::from_utf8_lossy(&self.bytes), diagnostic)
+        let is_binary = self.bytes.iter().take(256).any(|&byte| byte == 0);
+        Failure::in_source(
+            &self.name,
+            (!is_binary).then(|| String::from_utf8_lossy(&self.bytes)).as_deref(),
+            diagnostic,
+        )
     }
 
     pub fn blame(&self, message: impl std::fmt::Display) -> Failure {
@@ -58,7 +59,9 @@ impl Console<'_> {
             return Source::from_file(path);
         }
         let mut bytes = Vec::new();
-        self.input.read_to_end(&mut bytes).map_err(|error| Failure::new(format!("cannot read standard input: {error}")))?;
+        self.input
+            .read_to_end(&mut bytes)
+            .map_err(|error| Failure::new(format!("cannot read standard input: {error}")))?;
         Ok(Source { name: "<stdin>".into(), bytes })
     }
 
@@ -97,7 +100,9 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     // `File::create_new` honours the umask, where tempfile's own files are private.
-    let mut file = tempfile::Builder::new().prefix(".wavecc").make_in(path.parent().unwrap_or(&path), |name| fs::File::create_new(name))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".wavecc")
+        .make_in(path.parent().unwrap_or(&path), |name| fs::File::create_new(name))?;
     file.write_all(bytes)?;
     if let Some(metadata) = existing {
         file.as_file().set_permissions(metadata.permissions())?;

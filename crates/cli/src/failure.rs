@@ -35,11 +35,11 @@ impl Failure {
     }
 
     pub fn in_file(file: &str, message: impl Display) -> Self {
-        Self::in_source(file, "", Diagnostic::error(Span::NONE, message.to_string()))
+        Self::in_source(file, None, Diagnostic::error(Span::NONE, message.to_string()))
     }
 
-    pub fn in_source(file: &str, text: &str, diagnostic: Diagnostic) -> Self {
-        let line = diagnostic.span().offset().map(|offset| {
+    pub fn in_source(file: &str, text: Option<&str>, diagnostic: Diagnostic) -> Self {
+        let line = diagnostic.span().offset().zip(text).map(|(offset, text)| {
             let offset = text.floor_char_boundary(offset);
             let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
             let line = text[start..].lines().next().unwrap_or_default();

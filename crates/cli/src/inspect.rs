@@ -40,7 +40,8 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
         _ = writeln!(text, "{:width$}{}", "kernel", COLUMNS.map(|title| format!("  {title:>6}")).concat());
         for kernel in &kernels {
             let cells = COLUMNS.into_iter().zip(figures(kernel));
-            let row: String = cells.clone().map(|(title, figure)| format!("  {figure:>0$}", title.len().max(6))).collect();
+            let row: String =
+                cells.clone().map(|(title, figure)| format!("  {figure:>0$}", title.len().max(6))).collect();
             _ = writeln!(text, "{:width$}{row}", kernel.name);
             let names = [("name", json!(kernel.name)), ("target", json!(program.target.to_string()))];
             let fields = names.into_iter().chain(cells.map(|(title, figure)| (title, figure.into())));

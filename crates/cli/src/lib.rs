@@ -1,6 +1,7 @@
 //! The `wavecc` program, as a function of its arguments and streams so that tests can call it in process.
 
 mod assemble;
+mod check;
 mod compile;
 mod console;
 mod failure;
@@ -27,6 +28,8 @@ enum Command {
     Run(run::Arguments),
     /// Show each kernel's registers, memory and occupancy
     Inspect(inspect::Arguments),
+    /// Find missing waits, hazards and descriptor mismatches without running anything
+    Check(check::Arguments),
     /// Assemble LLVM's assembly syntax to a code object
     Asm(assemble::AsmArguments),
     /// Print a code object or bundle as assembly
@@ -57,6 +60,7 @@ fn execute(command: Command, console: &mut Console) -> Result {
         Command::Compile(arguments) => compile::execute(&arguments, console),
         Command::Run(arguments) => run::execute(arguments, console),
         Command::Inspect(arguments) => inspect::execute(&arguments, console),
+        Command::Check(arguments) => check::execute(&arguments, console),
         Command::Asm(arguments) => assemble::asm(&arguments, console),
         Command::Disasm(arguments) => assemble::disasm(&arguments, console),
         Command::Targets(arguments) => targets::execute(&arguments, console),

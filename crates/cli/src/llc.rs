@@ -18,9 +18,25 @@ const HELP: &str = "Usage: wavecc llc [FLAGS] [IN]
 ";
 
 /// They choose among LLVM's own algorithms or comments, and do not change what the code means.
-const IGNORED: [&str; 6] = ["global-isel", "global-isel-abort", "new-reg-bank-select", "asm-verbose", "show-mc-encoding", "amdgpu-scalarize-global-loads"];
-const WITH_VALUE: [&str; 9] =
-    ["mtriple", "march", "mcpu", "mattr", "filetype", "o", "fp-contract", "denormal-fp-math-f32", "amdhsa-code-object-version"];
+const IGNORED: [&str; 6] = [
+    "global-isel",
+    "global-isel-abort",
+    "new-reg-bank-select",
+    "asm-verbose",
+    "show-mc-encoding",
+    "amdgpu-scalarize-global-loads",
+];
+const WITH_VALUE: [&str; 9] = [
+    "mtriple",
+    "march",
+    "mcpu",
+    "mattr",
+    "filetype",
+    "o",
+    "fp-contract",
+    "denormal-fp-math-f32",
+    "amdhsa-code-object-version",
+];
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -30,20 +46,24 @@ pub(crate) struct Arguments {
 
 pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
     let flags = CompileFlags { level: 2, ..CompileFlags::default() };
-    let mut command = compile::Arguments { inputs: Vec::new(), output: None, out_dir: None, jobs: None, emit: Format::Asm, flags };
+    let mut command =
+        compile::Arguments { inputs: Vec::new(), output: None, out_dir: None, jobs: None, emit: Format::Asm, flags };
     let (mut words, mut discards) = (arguments.words.iter(), false);
     while let Some(word) = words.next() {
         let flag = word.trim_start_matches('-');
         let (name, value) = match flag.split_once('=') {
             _ if flag == word || flag.is_empty() => ("", word.as_str()),
             Some(pair) => pair,
-            None if WITH_VALUE.contains(&flag) => (flag, words.next().ok_or_else(|| Failure::Usage(format!("`{word}` needs a value")))?.as_str()),
+            None if WITH_VALUE.contains(&flag) => {
+                (flag, words.next().ok_or_else(|| Failure::Usage(format!("`{word}` needs a value")))?.as_str())
+            }
             None => flag.strip_prefix('O').map_or((flag, ""), |level| ("O", level)),
         };
         match (name, value) {
             ("h" | "help", _) => return console.print(HELP),
             ("filetype", "null") => discards = true,
-            _ => apply(&mut command, name, value).ok_or_else(|| Failure::Usage(format!("`{word}` is not supported\n\n{HELP}")))?,
+            _ => apply(&mut command, name, value)
+                .ok_or_else(|| Failure::Usage(format!("`{word}` is not supported\n\n{HELP}")))?,
         }
     }
     let flags = &mut command.flags;
@@ -55,17 +75,28 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
     // llc too passes over a feature that it does not know.
     let probe: Target = flags.target.ids[0].parse()?;
     flags.target.features.retain(|feature| {
-        probe.clone().override_feature(feature).inspect_err(|error| console.remark(&format!("warning: {error} (ignored)\n"))).is_ok()
+        probe
+            .clone()
+            .override_feature(feature)
+            .inspect_err(|error| console.remark(&format!("warning: {error} (ignored)\n")))
+            .is_ok()
     });
     match &command.inputs[..] {
         [] => command.inputs.push("-".into()),
-        [input] if !is_stream(input) => _ = command.output.get_or_insert_with(|| input.with_file_name(command.emit.file_name(input))),
+        [input] if !is_stream(input) => {
+            _ = command.output.get_or_insert_with(|| input.with_file_name(command.emit.file_name(input)))
+        }
         [_] => {}
         _ => return Err(Failure::Usage("llc takes one input".into())),
     }
     if discards {
         command.output = Some("-".into());
-        let mut silent = Console { input: console.input, output: &mut std::io::sink(), errors: console.errors, colour: console.colour };
+        let mut silent = Console {
+            input: console.input,
+            output: &mut std::io::sink(),
+            errors: console.errors,
+            colour: console.colour,
+        };
         return compile::execute(&command, &mut silent);
     }
     compile::execute(&command, console)

@@ -1,6 +1,7 @@
 //! The flags that several commands share.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -111,6 +112,9 @@ pub(crate) struct CompileFlags {
     /// [default: the module's flag, or 6]
     #[arg(long, value_name = "4|5|6", value_parser = clap::value_parser!(u8).range(4..=6))]
     pub code_object_version: Option<u8>,
+    /// Take what the input uses from a library of bitcode or IR text
+    #[arg(long = "link", value_name = "FILE")]
+    pub libraries: Vec<PathBuf>,
     /// Print the time that each pass takes
     #[arg(long)]
     pub time_passes: bool,
@@ -137,8 +141,7 @@ impl CompileFlags {
     /// Compiles one input. What the flags ask to see is added to `remarks`, even if compilation fails.
     pub fn compile(&self, source: &Source, target: &Target, emit: Emit, remarks: &mut String) -> Result<Output> {
         let mut timings = if self.time_passes { Timings::enabled() } else { Timings::default() };
-        let text = source.text()?;
-        let module = timings.time("parse", || Module::parse(text)).map_err(|error| source.diagnose(error))?;
+        let module = timings.time("parse", || self.read_module(source))?;
         let target = self.target.for_module(target, &module).map_err(|error| source.blame(error))?;
         let mut compiler = Compiler::with_options(&target, self.options());
         *compiler.timings() = timings;
@@ -153,15 +156,34 @@ impl CompileFlags {
         output.map_err(|error| source.diagnose(error))
     }
 
+    /// The input, with what it uses of the libraries.
+    pub fn read_module(&self, source: &Source) -> Result<Module> {
+        let mut module = Module::read(&source.bytes).map_err(|error| source.diagnose(error))?;
+        if !self.libraries.is_empty() {
+            let libraries = self.libraries.iter().map(|path| Source::from_file(path)).collect::<Result<Vec<_>>>()?;
+            let contents: Vec<&[u8]> = libraries.iter().map(|library| &library.bytes[..]).collect();
+            module.link(&contents).map_err(|error| libraries[error.library].diagnose(error.diagnostic))?;
+        }
+        Ok(module)
+    }
+
     fn options(&self) -> Options {
         Options {
             optimize: self.level > 0,
-            f32_denormals: if self.denormals == Denormals::Flush { wavecc::Denormals::Flush } else { wavecc::Denormals::Ieee },
+            f32_denormals: if self.denormals == Denormals::Flush {
+                wavecc::Denormals::Flush
+            } else {
+                wavecc::Denormals::Ieee
+            },
             contract: self.fp_contract == Contraction::Fast,
             code_object_version: self.code_object_version,
             verify: self.verify || Options::default().verify,
             print_after: self.print_after.clone(),
-            stress: Stress { max_sgprs: self.max_sgprs, max_vgprs: self.max_vgprs, force_all_waits: self.force_all_waits },
+            stress: Stress {
+                max_sgprs: self.max_sgprs,
+                max_vgprs: self.max_vgprs,
+                force_all_waits: self.force_all_waits,
+            },
         }
     }
 }
@@ -169,6 +191,11 @@ impl CompileFlags {
 fn print_timings(timings: &Timings, text: &mut String) {
     let total: std::time::Duration = timings.totals().iter().map(|&(_, time)| time).sum();
     for &(name, time) in timings.totals().iter().chain(&[("total", total)]) {
-        _ = writeln!(text, "{name:24}{:10.1} us {:5.1}%", time.as_secs_f64() * 1e6, 100.0 * time.div_duration_f64(total));
+        _ = writeln!(
+            text,
+            "{name:24}{:10.1} us {:5.1}%",
+            time.as_secs_f64() * 1e6,
+            100.0 * time.div_duration_f64(total)
+        );
     }
 }

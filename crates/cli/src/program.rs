@@ -49,7 +49,9 @@ impl Program {
         // Prefer the very ID, then code that loads on such a device, then code that differs only in what was left open.
         let rank = |program: &Self| {
             let target = &program.target;
-            [target.to_string() == wanted.to_string(), target.runs_on(&wanted), wanted.runs_on(target)].iter().position(|&fits| fits)
+            [target.to_string() == wanted.to_string(), target.runs_on(&wanted), wanted.runs_on(target)]
+                .iter()
+                .position(|&fits| fits)
         };
         match (0..programs.len()).filter_map(|index| Some((rank(&programs[index])?, index))).min() {
             Some((_, index)) => Ok(vec![programs.swap_remove(index)]),

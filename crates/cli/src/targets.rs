@@ -41,8 +41,13 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
         }
         (None, Some(Architecture::Nvptx)) => {
             let record = |info: &FeatureInfo| json!({ "name": info.name, "llvm_name": info.llvm_name, "description": info.description });
-            let line = |info: &FeatureInfo| format!("{:8}{:8}{}\n", info.name, info.llvm_name.unwrap_or("-"), info.description);
-            (NVPTX_FEATURES.iter().map(line).collect(), json!({ "features": NVPTX_FEATURES.iter().map(record).collect::<Value>() }))
+            let line = |info: &FeatureInfo| {
+                format!("{:8}{:8}{}\n", info.name, info.llvm_name.unwrap_or("-"), info.description)
+            };
+            (
+                NVPTX_FEATURES.iter().map(line).collect(),
+                json!({ "features": NVPTX_FEATURES.iter().map(record).collect::<Value>() }),
+            )
         }
         (None, architecture) => list(architecture),
     };
@@ -55,12 +60,20 @@ fn list(architecture: Option<Architecture>) -> (String, Value) {
     };
     let mut text = row(["processor", "generation", "kind", "compiles", "aliases", "products"]);
     let mut records = Vec::new();
-    let is_listed = |target: &Target| architecture.is_none_or(|wanted| target.is_r600() == (wanted == Architecture::R600));
+    let is_listed =
+        |target: &Target| architecture.is_none_or(|wanted| target.is_r600() == (wanted == Architecture::R600));
     for target in PROCESSORS.iter().map(Target::new).filter(is_listed) {
         let (processor, compiles) = (target.processor(), target.require_instructions().is_ok());
         let (aliases, products) = (processor.aliases.join(", "), processor.products.join(", "));
         let answer = if compiles { "yes" } else { "no" };
-        text += &row([processor.name, processor.generation.name(), processor.kind.unwrap_or("-"), answer, &aliases, &products]);
+        text += &row([
+            processor.name,
+            processor.generation.name(),
+            processor.kind.unwrap_or("-"),
+            answer,
+            &aliases,
+            &products,
+        ]);
         records.push(record(&target));
     }
     (text, json!({ "processors": records }))
@@ -98,7 +111,10 @@ fn describe(target: &Target, device: Option<Target>) -> (String, Value) {
         ("xnack", format!("{:?}", target.xnack()).to_lowercase()),
         ("sramecc", format!("{:?}", target.sramecc()).to_lowercase()),
     ];
-    facts.iter().filter(|(_, value)| !value.is_empty()).for_each(|(name, value)| _ = writeln!(text, "  {name:12}{value}"));
+    facts
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .for_each(|(name, value)| _ = writeln!(text, "  {name:12}{value}"));
     if let Some(device) = device {
         record["runs_on"] = target.runs_on(&device).into();
         _ = writeln!(text, "  {} on {device}", if target.runs_on(&device) { "runs" } else { "does not run" });

@@ -60,7 +60,11 @@ impl UnitBuilder {
         let KernelDescription { registers, descriptor, metadata } = &mut kernel;
         descriptor.set_registers(target, registers);
         if target.generation() >= Generation::Gfx11 {
-            let field = if target.generation() == Generation::Gfx11 { Field::INST_PREF_SIZE_GFX11 } else { Field::INST_PREF_SIZE };
+            let field = if target.generation() == Generation::Gfx11 {
+                Field::INST_PREF_SIZE_GFX11
+            } else {
+                Field::INST_PREF_SIZE
+            };
             descriptor.set(field, (code.bytes.len().div_ceil(128) as u32).min(field.max()));
         }
         metadata.name.clone_from(&self.unit.symbols[id.index()].name);
@@ -121,7 +125,9 @@ impl UnitBuilder {
     fn define(&mut self, id: SymbolId, kind: SymbolKind, section: SectionId, size: u64, relocations: &[Relocation]) {
         let contents = &mut self.unit.sections[section.index()];
         let offset = contents.size();
-        contents.relocations.extend(relocations.iter().map(|relocation| Relocation { offset: offset + relocation.offset, ..*relocation }));
+        contents.relocations.extend(
+            relocations.iter().map(|relocation| Relocation { offset: offset + relocation.offset, ..*relocation }),
+        );
         let symbol = &mut self.unit.symbols[id.index()];
         (symbol.kind, symbol.size, symbol.definition) = (kind, size, Definition::At { section, offset });
     }
@@ -197,11 +203,21 @@ impl Unit {
     }
 
     /// Appends a kernel's descriptor to a section, under the symbol `<kernel>.kd`.
-    pub(crate) fn add_descriptor(&mut self, section: SectionId, kernel: SymbolId, descriptor: &KernelDescriptor) -> SymbolId {
+    pub(crate) fn add_descriptor(
+        &mut self,
+        section: SectionId,
+        kernel: SymbolId,
+        descriptor: &KernelDescriptor,
+    ) -> SymbolId {
         let contents = &mut self.sections[section.index()];
         let (offset, field) = (contents.size(), KernelDescriptor::ENTRY_FIELD);
         contents.bytes.extend(descriptor.to_bytes());
-        contents.relocations.push(Relocation { offset: offset + field, kind: RelocationKind::Rel64, symbol: Some(kernel), addend: field as i64 });
+        contents.relocations.push(Relocation {
+            offset: offset + field,
+            kind: RelocationKind::Rel64,
+            symbol: Some(kernel),
+            addend: field as i64,
+        });
         let code = &mut self.symbols[kernel.index()];
         let symbol = Symbol {
             name: format!("{}.kd", code.name),

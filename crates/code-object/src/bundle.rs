@@ -10,7 +10,9 @@ const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 /// HIP maps the objects in place, so each starts a page.
 const ALIGN: usize = 4096;
-const DEVICE_PREFIX: &str = "hip-amdgcn-amd-amdhsa-";
+/// The triple has four parts. Given the older spelling with three, clang's bundler takes the target ID for the fourth,
+/// and unpacks the first entry whichever is asked for.
+const DEVICE_PREFIX: &str = "hip-amdgcn-amd-amdhsa--";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bundle<'a> {
@@ -19,7 +21,7 @@ pub struct Bundle<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BundleEntry<'a> {
-    /// Such as `hip-amdgcn-amd-amdhsa-gfx908:sramecc+:xnack+`.
+    /// Such as `hip-amdgcn-amd-amdhsa--gfx908:sramecc+:xnack+`.
     pub id: String,
     pub bytes: &'a [u8],
 }
@@ -43,8 +45,12 @@ impl<'a> Bundle<'a> {
         targets.dedup_by_key(|target| target.to_string());
         let ids: Vec<String> = targets.iter().map(Target::to_string).collect();
         for (position, first) in ids.iter().enumerate() {
-            for second in ids[position + 1..].iter().filter(|second| second.split(':').next() == first.split(':').next()) {
-                if let Some(feature) = ["sramecc", "xnack"].iter().find(|&name| first.contains(name) != second.contains(name)) {
+            for second in
+                ids[position + 1..].iter().filter(|second| second.split(':').next() == first.split(':').next())
+            {
+                if let Some(feature) =
+                    ["sramecc", "xnack"].iter().find(|&name| first.contains(name) != second.contains(name))
+                {
                     bail!("`{first}` and `{second}` cannot share a bundle: name `{feature}` in both or in neither");
                 }
             }
@@ -65,14 +71,17 @@ impl<'a> Bundle<'a> {
             }
             bail!("not an offload bundle");
         };
-        let number = |header: &mut &[u8]| usize::try_from(u64::from_le_bytes(header.split_off(..8)?.try_into().ok()?)).ok();
+        let number =
+            |header: &mut &[u8]| usize::try_from(u64::from_le_bytes(header.split_off(..8)?.try_into().ok()?)).ok();
         let entry = |header: &mut &[u8]| {
             let (offset, size, id_length) = (number(header)?, number(header)?, number(header)?);
             let id = String::from_utf8_lossy(header.split_off(..id_length)?).into_owned();
             Some(BundleEntry { id, bytes: file.get(offset..)?.get(..size)? })
         };
         let entries = number(&mut header).and_then(|count| (0..count).map(|_| entry(&mut header)).collect());
-        Ok(Self { entries: entries.ok_or_else(|| Error::new("damaged offload bundle: an entry lies outside the file"))? })
+        Ok(Self {
+            entries: entries.ok_or_else(|| Error::new("damaged offload bundle: an entry lies outside the file"))?,
+        })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -82,7 +91,9 @@ impl<'a> Bundle<'a> {
         for entry in &self.entries {
             let offset = end.next_multiple_of(ALIGN);
             end = offset + entry.bytes.len();
-            file.extend([offset, entry.bytes.len(), entry.id.len()].map(|number| (number as u64).to_le_bytes()).as_flattened());
+            file.extend(
+                [offset, entry.bytes.len(), entry.id.len()].map(|number| (number as u64).to_le_bytes()).as_flattened(),
+            );
             file.extend(entry.id.as_bytes());
         }
         for entry in &self.entries {

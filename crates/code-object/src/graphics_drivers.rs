@@ -30,7 +30,10 @@ impl UnitBuilder {
         ];
         if self.unit.container == Container::Mesa3d {
             let bytes = [&kernel_header(target, kernel)[..], code.bytes].concat();
-            let moved = |relocation: &Relocation| Relocation { offset: relocation.offset + KERNEL_HEADER_SIZE as u64, ..*relocation };
+            let moved = |relocation: &Relocation| Relocation {
+                offset: relocation.offset + KERNEL_HEADER_SIZE as u64,
+                ..*relocation
+            };
             let relocations: Vec<_> = code.relocations.iter().map(moved).collect();
             self.define_code(id, Code { bytes: &bytes, relocations: &relocations }, KERNEL_ALIGN);
             self.unit.symbols[id.index()].kind = SymbolKind::LegacyKernel;
@@ -39,7 +42,9 @@ impl UnitBuilder {
         }
         if self.unit.container != Container::Pal {
             let section = self.section(".AMDGPU.config", SectionKind::Unloaded, 1);
-            self.unit.sections[section.index()].bytes.extend(settings.as_flattened().iter().flat_map(|word| word.to_le_bytes()));
+            self.unit.sections[section.index()]
+                .bytes
+                .extend(settings.as_flattened().iter().flat_map(|word| word.to_le_bytes()));
         }
     }
 
@@ -48,7 +53,10 @@ impl UnitBuilder {
         notes.push(Note { kind: NoteKind::IsaName, contents: isa_name(target).into_bytes() });
         if *container == Container::Pal {
             let pipelines = self.kernels.iter().map(|kernel| pal_pipeline(target, kernel)).collect();
-            notes.push(Note { kind: NoteKind::Metadata, contents: map([("amdpal.pipelines", Document::Array(pipelines))]).to_msgpack() });
+            notes.push(Note {
+                kind: NoteKind::Metadata,
+                contents: map([("amdpal.pipelines", Document::Array(pipelines))]).to_msgpack(),
+            });
         }
     }
 }
@@ -87,12 +95,10 @@ fn pal_pipeline(target: &Target, kernel: &KernelDescription) -> Document {
     if let (Document::Map(entries), Some(count)) = (&mut stage, metadata.agpr_count) {
         entries.insert(0, (Document::String(".agpr_count".into()), number(count)));
     }
-    const COMPUTE_DISPATCH_INITIATOR: u32 = 0xb800;
-    const CS_W32_EN: u32 = 1 << 15;
-    let wave32 = kernel.descriptor.has(Field::WAVE32).then_some((COMPUTE_DISPATCH_INITIATOR, CS_W32_EN));
-    let program = [(COMPUTE_PGM_RSRC1, kernel.descriptor.get(Field::RSRC1)), (COMPUTE_PGM_RSRC2, rsrc2_with_lds(target, kernel))];
-    let registers = wave32.into_iter().chain(program).map(|(address, value)| (number(address / 4), number(value)));
-    map([(".hardware_stages", map([(".cs", stage)])), (".registers", Document::Map(registers.collect()))])
+    let program =
+        [(COMPUTE_PGM_RSRC1, kernel.descriptor.get(Field::RSRC1)), (COMPUTE_PGM_RSRC2, rsrc2_with_lds(target, kernel))];
+    let registers = program.map(|(address, value)| (number(address / 4), number(value)));
+    map([(".hardware_stages", map([(".cs", stage)])), (".registers", Document::Map(registers.into()))])
 }
 
 /// The fields of `amd_kernel_code_t` as assembly names them: name, first bit, width.

@@ -21,7 +21,8 @@ pub(crate) fn decode_all(target: &Target, section: &[u8], start: u64, end: u64) 
         let bytes = &section[offset as usize..end as usize];
         let (inst, dual, size) = match wavecc_isa::decode(target, bytes) {
             Ok((inst, size)) if inst.form != Form::DualX => (Some(inst), None, size),
-            _ => wavecc_isa::decode_dual(target, bytes).map_or((None, None, bytes.len().min(4)), |([x, y], size)| (Some(x), Some(y), size)),
+            _ => wavecc_isa::decode_dual(target, bytes)
+                .map_or((None, None, bytes.len().min(4)), |([x, y], size)| (Some(x), Some(y), size)),
         };
         decoded.push(Decoded { offset, end: offset + size as u64, inst, dual });
         offset += size as u64;
@@ -45,7 +46,9 @@ impl Decoded {
     pub fn print(&self, target: &Target, expression: Option<&str>) -> Option<String> {
         let mut halves = [self.inst?, self.dual.or(self.inst)?];
         let operands = halves.iter_mut().flat_map(|half| &mut half.src);
-        operands.filter(|operand| matches!(operand, Operand::Literal(_)) && expression.is_some()).for_each(|operand| *operand = Operand::Literal(PLACEHOLDER));
+        operands
+            .filter(|operand| matches!(operand, Operand::Literal(_)) && expression.is_some())
+            .for_each(|operand| *operand = Operand::Literal(PLACEHOLDER));
         let [first, second] = &halves;
         let text = match self.dual {
             Some(_) => wavecc_isa::print_dual(target, first, second).to_string(),
@@ -75,7 +78,9 @@ pub(crate) fn pc_relative_address(code: &[Decoded]) -> Option<PcRelativeAddress>
     let Operand::Sgpr { index, .. } = getpc.dst[0] else { return None };
     let addition = |op, index| {
         code.iter().take(8).find_map(|decoded| match decoded.inst.filter(|inst| inst.op == op)?.src {
-            [register, Operand::Literal(half), ..] if register == Operand::Sgpr { index, dwords: 1 } => Some((decoded.end - 4, u64::from(half))),
+            [register, Operand::Literal(half), ..] if register == Operand::Sgpr { index, dwords: 1 } => {
+                Some((decoded.end - 4, u64::from(half)))
+            }
             _ => None,
         })
     };

@@ -102,7 +102,10 @@ pub(crate) fn directives(target: &Target, version: u8) -> impl Iterator<Item = (
 }
 
 /// The descriptor that a block describes. An error gives the index of the setting at fault, if one is.
-pub(crate) fn evaluate(target: &Target, settings: &[(Meaning, u32)]) -> Result<KernelDescriptor, (Option<usize>, String)> {
+pub(crate) fn evaluate(
+    target: &Target,
+    settings: &[(Meaning, u32)],
+) -> Result<KernelDescriptor, (Option<usize>, String)> {
     let position = |wanted| settings.iter().position(|&(meaning, _)| meaning == wanted);
     let value = |wanted| position(wanted).map(|index| settings[index].1);
     let required = |wanted, name| value(wanted).ok_or_else(|| (None, format!("this kernel needs `.amdhsa_{name}`")));
@@ -118,10 +121,18 @@ pub(crate) fn evaluate(target: &Target, settings: &[(Meaning, u32)]) -> Result<K
     }
     let (count, enabled) = (Field::USER_SGPR_COUNT, descriptor.enabled_user_sgprs());
     let user_sgprs = value(Bits(count)).unwrap_or(enabled);
-    check((enabled..=count.max()).contains(&user_sgprs), Bits(count), format!("the enabled inputs need {enabled} user SGPRs"))?;
+    check(
+        (enabled..=count.max()).contains(&user_sgprs),
+        Bits(count),
+        format!("the enabled inputs need {enabled} user SGPRs"),
+    )?;
     descriptor.set(count, user_sgprs);
     let xnack = target.xnack().may_be_on();
-    check(value(ReserveXnackMask).is_none_or(|value| value == xnack.into()), ReserveXnackMask, format!("this contradicts the target `{target}`"))?;
+    check(
+        value(ReserveXnackMask).is_none_or(|value| value == xnack.into()),
+        ReserveXnackMask,
+        format!("this contradicts the target `{target}`"),
+    )?;
 
     let vgprs = required(NextFreeVgpr, "next_free_vgpr")?;
     let most = if target.has(Feature::UnifiedVgprFile) { 512 } else { 256 };
@@ -129,12 +140,21 @@ pub(crate) fn evaluate(target: &Target, settings: &[(Meaning, u32)]) -> Result<K
     descriptor.set(Field::VGPR_BLOCKS, blocks(vgprs, descriptor.vgpr_granule(target)));
     if target.has(Feature::UnifiedVgprFile) {
         let (offset, most) = (required(AccumOffset, "accum_offset")?, vgprs.clamp(1, 256).next_multiple_of(4));
-        check(offset % 4 == 0 && (4..=most).contains(&offset), AccumOffset, format!("this must be a multiple of 4, from 4 to {most}"))?;
+        check(
+            offset % 4 == 0 && (4..=most).contains(&offset),
+            AccumOffset,
+            format!("this must be a multiple of 4, from 4 to {most}"),
+        )?;
         descriptor.set(Field::ACCUM_OFFSET, offset / 4 - 1);
     }
     let reserves = |meaning| value(meaning) != Some(0);
     let sgprs = required(NextFreeSgpr, "next_free_sgpr")?;
-    let registers = RegisterUse { sgprs, vcc: reserves(ReserveVcc), flat_scratch: reserves(ReserveFlatScratch), ..RegisterUse::default() };
+    let registers = RegisterUse {
+        sgprs,
+        vcc: reserves(ReserveVcc),
+        flat_scratch: reserves(ReserveFlatScratch),
+        ..RegisterUse::default()
+    };
     check(sgprs <= most_sgprs(target, &registers), NextFreeSgpr, format!("{target} does not have this many SGPRs"))?;
     descriptor.set(Field::SGPR_BLOCKS, registers.sgpr_blocks(target));
     Ok(descriptor)
@@ -152,7 +172,12 @@ fn most_sgprs(target: &Target, registers: &RegisterUse) -> u32 {
 }
 
 /// Directives that give exactly this descriptor, if any do. They state the true counts where those are known.
-pub(crate) fn describe(target: &Target, version: u8, descriptor: &KernelDescriptor, known: Option<RegisterUse>) -> Option<Vec<(&'static str, u32)>> {
+pub(crate) fn describe(
+    target: &Target,
+    version: u8,
+    descriptor: &KernelDescriptor,
+    known: Option<RegisterUse>,
+) -> Option<Vec<(&'static str, u32)>> {
     let allocated = (descriptor.get(Field::SGPR_BLOCKS) + 1) * SGPR_GRANULE;
     let rounded = (0..=allocated).rev().take(SGPR_GRANULE as usize * 2).flat_map(|sgprs| {
         let vgprs = known.map_or(descriptor.allocated_vgprs(target), |known| known.total_vgprs(target));

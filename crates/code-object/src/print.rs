@@ -86,9 +86,14 @@ impl<'a> Printer<'a> {
             (name, SectionKind::Unloaded) => line!(self, "\t.section\t{},\"\",@progbits", spell(name)),
         }
         line!(self, "\t.p2align\t{}", section.align.ilog2());
-        let view = View { section, relocations: section.relocations.iter().map(|relocation| (relocation.offset, relocation)).collect() };
+        let view = View {
+            section,
+            relocations: section.relocations.iter().map(|relocation| (relocation.offset, relocation)).collect(),
+        };
         let place = |(index, symbol): (u32, &Symbol)| match symbol.definition {
-            Definition::At { section: home, offset } if home == id && offset <= section.size() => Some((offset, SymbolId(index))),
+            Definition::At { section: home, offset } if home == id && offset <= section.size() => {
+                Some((offset, SymbolId(index)))
+            }
             _ => None,
         };
         let mut starts: Vec<_> = (0..).zip(&self.unit.symbols).filter_map(place).collect();
@@ -120,7 +125,9 @@ impl<'a> Printer<'a> {
         }
         line!(self, "{name}:");
         if view.section.kind == SectionKind::Code && symbol.kind != SymbolKind::Object {
-            let header = view.section.bytes[start as usize..end as usize].first_chunk().filter(|_| symbol.kind == SymbolKind::LegacyKernel);
+            let header = view.section.bytes[start as usize..end as usize]
+                .first_chunk()
+                .filter(|_| symbol.kind == SymbolKind::LegacyKernel);
             header.into_iter().for_each(|bytes| self.kernel_header(&KernelHeader(*bytes)));
             self.code(view, start + header.map_or(0, |_| KERNEL_HEADER_SIZE as u64), end);
         } else {
@@ -168,9 +175,15 @@ impl<'a> Printer<'a> {
             return self.data(view, start, end);
         }
         let (words, odd) = view.section.bytes[start as usize..end as usize].as_chunks::<4>();
-        if !odd.is_empty() || words.iter().any(|word| *word != words[0]) || view.relocations.range(start..end).next().is_some() {
+        if !odd.is_empty()
+            || words.iter().any(|word| *word != words[0])
+            || view.relocations.range(start..end).next().is_some()
+        {
             self.code(view, start, end);
-        } else if words[0] == nop_word(&self.unit.target) && start.next_multiple_of(KERNEL_ALIGN) == end && view.section.align >= KERNEL_ALIGN {
+        } else if words[0] == nop_word(&self.unit.target)
+            && start.next_multiple_of(KERNEL_ALIGN) == end
+            && view.section.align >= KERNEL_ALIGN
+        {
             line!(self, "\t.p2align\t{}", KERNEL_ALIGN.ilog2());
         } else {
             line!(self, "\t.fill {}, 4, {:#x}", words.len(), u32::from_le_bytes(words[0]));
@@ -180,7 +193,9 @@ impl<'a> Printer<'a> {
     fn code(&mut self, view: &View, start: u64, end: u64) {
         let target = &self.unit.target;
         let instructions = decode_all(target, &view.section.bytes, start, end);
-        let is_boundary = |offset: &u64| *offset == end || instructions.binary_search_by_key(offset, |decoded| decoded.offset).is_ok();
+        let is_boundary = |offset: &u64| {
+            *offset == end || instructions.binary_search_by_key(offset, |decoded| decoded.offset).is_ok()
+        };
         let mut labels: Vec<u64> = instructions.iter().filter_map(Decoded::branch_target).filter(is_boundary).collect();
         labels.sort_unstable();
         labels.dedup();
@@ -191,7 +206,9 @@ impl<'a> Printer<'a> {
         for decoded in &instructions {
             label(decoded.offset).into_iter().for_each(|label| line!(self, "{label}:"));
             let relocation = view.relocations.range(decoded.offset..decoded.end).next();
-            let expression = relocation.map(|(_, relocation)| self.expression(relocation)).or_else(|| label(decoded.branch_target()?));
+            let expression = relocation
+                .map(|(_, relocation)| self.expression(relocation))
+                .or_else(|| label(decoded.branch_target()?));
             let Some(text) = decoded.print(target, expression.as_deref()) else {
                 self.data(view, decoded.offset, decoded.end);
                 continue;
@@ -220,7 +237,8 @@ impl<'a> Printer<'a> {
             start = plain_end;
             if let Some(relocation) = relocation {
                 let directive = [".short", ".long", ".quad"][relocation.kind.size().ilog2() as usize - 1];
-                let here = if matches!(relocation.kind, RelocationKind::Rel32 | RelocationKind::Rel64) { "-." } else { "" };
+                let here =
+                    if matches!(relocation.kind, RelocationKind::Rel32 | RelocationKind::Rel64) { "-." } else { "" };
                 let expression = self.expression(relocation);
                 line!(self, "\t{directive}\t{expression}{here}");
                 start += relocation.kind.size() as u64;
@@ -250,10 +268,13 @@ impl<'a> Printer<'a> {
         let Container::Hsa(version) = self.unit.container else { return None };
         let kernel = self.unit.symbols[id.index()].name.strip_suffix(".kd")?;
         let entry = view.relocations.get(&(start + KernelDescriptor::ENTRY_FIELD))?;
-        if self.unit.symbols[entry.symbol?.index()].name != kernel || entry.addend as u64 != KernelDescriptor::ENTRY_FIELD {
+        if self.unit.symbols[entry.symbol?.index()].name != kernel
+            || entry.addend as u64 != KernelDescriptor::ENTRY_FIELD
+        {
             return None;
         }
-        let mut descriptor = KernelDescriptor::from_bytes(view.section.bytes.get(start as usize..end as usize)?.try_into().ok()?);
+        let mut descriptor =
+            KernelDescriptor::from_bytes(view.section.bytes.get(start as usize..end as usize)?.try_into().ok()?);
         descriptor.set_entry_offset(0);
         let registers = self.unit.registers.iter().find(|(owner, _)| *owner == id).map(|&(_, registers)| registers);
         let settings = kernel_directives::describe(&self.unit.target, version, &descriptor, registers)?;

@@ -27,7 +27,11 @@ impl RegisterUse {
 
     pub(crate) fn extra_sgprs(&self, target: &Target) -> u32 {
         // llvm-mc reserves room for flat scratch even on GFX6, which has none.
-        if self.flat_scratch && target.generation() == Generation::Gfx6 { 4 } else { target.extra_sgprs(self.vcc, self.flat_scratch) }
+        if self.flat_scratch && target.generation() == Generation::Gfx6 {
+            4
+        } else {
+            target.extra_sgprs(self.vcc, self.flat_scratch)
+        }
     }
 
     /// How much of the vector register file a wave takes.

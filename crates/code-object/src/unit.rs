@@ -97,6 +97,13 @@ impl Unit {
     pub fn new(target: &Target, version: u8) -> Self {
         let all = [Container::Hsa(version), Container::Pal, Container::Mesa3d];
         let container = all.into_iter().find(|container| container.os() == target.os()).unwrap_or(Container::Bare);
-        Self { target: target.clone(), container, sections: Vec::new(), symbols: Vec::new(), notes: Vec::new(), registers: Vec::new() }
+        Self {
+            target: target.clone(),
+            container,
+            sections: Vec::new(),
+            symbols: Vec::new(),
+            notes: Vec::new(),
+            registers: Vec::new(),
+        }
     }
 }

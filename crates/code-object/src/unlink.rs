@@ -23,27 +23,42 @@ impl CodeObject {
         if !matches!(self.container, Container::Hsa(_)) {
             unit.notes.push(Note { kind: NoteKind::IsaName, contents: isa_name(target).into_bytes() });
         }
-        unit.notes.extend(self.metadata.iter().map(|document| Note { kind: NoteKind::Metadata, contents: document.to_msgpack() }));
+        unit.notes.extend(
+            self.metadata.iter().map(|document| Note { kind: NoteKind::Metadata, contents: document.to_msgpack() }),
+        );
         unit
     }
 
     fn recover_relocations(&self, unit: &mut Unit) {
         // The symbol of section `i`, against which a reference to an address is first expressed.
         let section_symbols = unit.symbols.len() as u32;
-        let start = |section| Symbol { definition: Definition::At { section, offset: 0 }, kind: SymbolKind::Section, ..Symbol::default() };
+        let start = |section| Symbol {
+            definition: Definition::At { section, offset: 0 },
+            kind: SymbolKind::Section,
+            ..Symbol::default()
+        };
         unit.symbols.extend((0..self.sections.len() as u32).map(SectionId).map(start));
-        let refer = |address| self.locate(address).map(|(section, offset)| (Some(SymbolId(section_symbols + section.0)), offset as i64));
+        let refer = |address| {
+            self.locate(address).map(|(section, offset)| (Some(SymbolId(section_symbols + section.0)), offset as i64))
+        };
 
         for relocation in unit.sections.iter_mut().flat_map(|section| &mut section.relocations) {
-            if let (RelocationKind::Relative64, Some((symbol, addend))) = (relocation.kind, refer(relocation.addend as u64)) {
+            if let (RelocationKind::Relative64, Some((symbol, addend))) =
+                (relocation.kind, refer(relocation.addend as u64))
+            {
                 *relocation = Relocation { kind: RelocationKind::Abs64, symbol, addend, ..*relocation };
             }
         }
         let mut found = Vec::new();
         for kernel in &self.kernels {
             let field = KernelDescriptor::ENTRY_FIELD;
-            if let (Some((section, offset)), Some((symbol, addend))) = (self.locate(kernel.descriptor_address + field), refer(kernel.entry)) {
-                found.push((section.index(), Relocation { offset, kind: RelocationKind::Rel64, symbol, addend: addend + field as i64 }));
+            if let (Some((section, offset)), Some((symbol, addend))) =
+                (self.locate(kernel.descriptor_address + field), refer(kernel.entry))
+            {
+                found.push((
+                    section.index(),
+                    Relocation { offset, kind: RelocationKind::Rel64, symbol, addend: addend + field as i64 },
+                ));
             }
         }
         for (index, text) in self.sections.iter().enumerate().filter(|(_, section)| section.kind == SectionKind::Code) {
@@ -51,14 +66,22 @@ impl CodeObject {
             for address in (0..instructions.len()).filter_map(|first| pc_relative_address(&instructions[first..])) {
                 let pointee = text.address.wrapping_add(address.pc).wrapping_add(address.distance);
                 let slot = self.locate(pointee).filter(|(section, _)| self.sections[section.index()].name == ".got");
-                let slot = slot.and_then(|(got, offset)| unit.sections[got.index()].relocations.iter().find(|slot| slot.offset == offset));
+                let slot = slot.and_then(|(got, offset)| {
+                    unit.sections[got.index()].relocations.iter().find(|slot| slot.offset == offset)
+                });
                 let (kinds, referent) = match slot.copied() {
-                    Some(slot) => ([RelocationKind::GotPcRel32Lo, RelocationKind::GotPcRel32Hi], Some((exact_symbol(unit, &slot), 0))),
+                    Some(slot) => (
+                        [RelocationKind::GotPcRel32Lo, RelocationKind::GotPcRel32Hi],
+                        Some((exact_symbol(unit, &slot), 0)),
+                    ),
                     None => ([RelocationKind::Rel32Lo, RelocationKind::Rel32Hi], refer(pointee)),
                 };
                 let Some((symbol, addend)) = referent else { continue };
                 for (kind, offset) in kinds.into_iter().zip(address.fields) {
-                    found.push((index, Relocation { offset, kind, symbol, addend: addend + (offset - address.pc) as i64 }));
+                    found.push((
+                        index,
+                        Relocation { offset, kind, symbol, addend: addend + (offset - address.pc) as i64 },
+                    ));
                 }
             }
         }
@@ -131,7 +154,9 @@ impl Unit {
     /// Drops the symbols that pass a test, unless a relocation uses them.
     pub(crate) fn drop_symbols(&mut self, is_needless: impl Fn(&Symbol) -> bool) {
         let mut is_kept: Vec<bool> = self.symbols.iter().map(|symbol| !is_needless(symbol)).collect();
-        for id in self.sections.iter().flat_map(|section| &section.relocations).filter_map(|relocation| relocation.symbol) {
+        for id in
+            self.sections.iter().flat_map(|section| &section.relocations).filter_map(|relocation| relocation.symbol)
+        {
             is_kept[id.index()] = true;
         }
         let numbers = renumber(is_kept.iter().copied());

@@ -50,7 +50,8 @@ impl Document {
     }
 
     fn is_block(&self) -> bool {
-        matches!(self, Self::Array(elements) if !elements.is_empty()) || matches!(self, Self::Map(entries) if !entries.is_empty())
+        matches!(self, Self::Array(elements) if !elements.is_empty())
+            || matches!(self, Self::Map(entries) if !entries.is_empty())
     }
 
     fn scalar_text(&self) -> String {
@@ -74,7 +75,11 @@ impl Document {
 
 fn quote(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.- ".contains(c);
-    if text.chars().all(is_plain) && !text.starts_with(['-', ' ']) && !text.ends_with(' ') && !matches!(text, "" | "null" | "...") {
+    if text.chars().all(is_plain)
+        && !text.starts_with(['-', ' '])
+        && !text.ends_with(' ')
+        && !matches!(text, "" | "null" | "...")
+    {
         return text.into();
     }
     if !text.contains(char::is_control) {
@@ -98,9 +103,14 @@ fn infer(text: &str) -> Option<Document> {
 }
 
 /// `None` is the end of the enclosing collection.
-fn read_node(parser: &mut Parser<std::str::Chars>, depth: usize, wants_string: bool) -> Result<Option<Document>, YamlError> {
+fn read_node(
+    parser: &mut Parser<std::str::Chars>,
+    depth: usize,
+    wants_string: bool,
+) -> Result<Option<Document>, YamlError> {
     loop {
-        let (event, mark) = parser.next_token().map_err(|error| (error.marker().line().saturating_sub(1), error.info().to_string()))?;
+        let (event, mark) =
+            parser.next_token().map_err(|error| (error.marker().line().saturating_sub(1), error.info().to_string()))?;
         let fail = |message: &str| Err((mark.line().saturating_sub(1), message.to_string()));
         return Ok(Some(match event {
             Event::Nothing | Event::StreamStart | Event::DocumentStart => continue,
@@ -112,9 +122,9 @@ fn read_node(parser: &mut Parser<std::str::Chars>, depth: usize, wants_string: b
                 Some("str") => Document::String(text),
                 _ => infer(&text).filter(|_| !wants_string).unwrap_or(Document::String(text)),
             },
-            Event::SequenceStart(..) => {
-                Document::Array(std::iter::from_fn(|| read_node(parser, depth + 1, false).transpose()).collect::<Result<_, _>>()?)
-            }
+            Event::SequenceStart(..) => Document::Array(
+                std::iter::from_fn(|| read_node(parser, depth + 1, false).transpose()).collect::<Result<_, _>>()?,
+            ),
             Event::MappingStart(..) => read_map(parser, depth + 1)?,
         }));
     }

@@ -6,7 +6,7 @@ use crate::Target;
 use crate::code_object::ArgumentKind::{self, *};
 use crate::code_object::{self, Access, Argument};
 use crate::ir::{AddressSpace, Function, Intrinsic, Opcode, Param, Value};
-use crate::isa::Feature;
+use crate::isa::{Feature, Os};
 
 /// When the metadata lists a hidden argument.
 #[derive(Clone, Copy)]
@@ -18,6 +18,9 @@ enum Listed {
     WithoutApertureRegisters,
     WithQueuePointer,
 }
+
+/// The dimension count and the global offsets, which Mesa always passes.
+const MESA_HIDDEN_BYTES: u32 = 16;
 
 /// Kind, offset, size.
 type Hidden = (ArgumentKind, u32, u32, Listed);
@@ -59,7 +62,14 @@ const HIDDEN_V5: &[Hidden] = &[
 
 /// The arguments, hidden ones included, and the size of the segment.
 pub(crate) fn describe(kernel: &Function, inputs: &KernelInputs, target: &Target, version: u8) -> (Vec<Argument>, u32) {
-    let mut arguments: Vec<_> = kernel.params.iter().zip(&inputs.arguments).map(|(param, &place)| explicit(param, place)).collect();
+    let mut arguments: Vec<_> =
+        kernel.params.iter().zip(&inputs.arguments).map(|(param, &place)| explicit(param, place)).collect();
+    if target.os() == Os::Mesa3d {
+        return (
+            arguments,
+            inputs.hidden_offset.unwrap_or(inputs.explicit_bytes.next_multiple_of(4)) + MESA_HIDDEN_BYTES,
+        );
+    }
     let Some(start) = inputs.hidden_offset else { return (arguments, inputs.explicit_bytes.next_multiple_of(4)) };
     let (table, hidden_bytes) = if version < 5 { (HIDDEN_V4, 56) } else { (HIDDEN_V5, 256) };
     let read = hidden_slots_read(kernel);
@@ -82,7 +92,9 @@ pub(crate) fn describe(kernel: &Function, inputs: &KernelInputs, target: &Target
 
 fn explicit(param: &Param, (offset, size): (u32, u32)) -> Argument {
     let mut argument = Argument { name: param.name.clone(), ..Argument::new(ByValue, offset, size) };
-    let Some(space) = param.ty.address_space().filter(|_| param.by_reference.is_none() && !param.ty.is_vector()) else { return argument };
+    let Some(space) = param.ty.address_space().filter(|_| param.by_reference.is_none() && !param.ty.is_vector()) else {
+        return argument;
+    };
     argument.kind = if space == AddressSpace::LOCAL { DynamicSharedPointer } else { GlobalBuffer };
     argument.pointee_align = (space == AddressSpace::LOCAL).then(|| param.align.unwrap_or(1));
     argument.address_space = match space {

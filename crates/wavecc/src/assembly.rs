@@ -20,7 +20,8 @@ pub fn disassemble(object: &CodeObject, target: &Target, comments: Comments) -> 
 
 /// The bytes of one instruction that names no symbol.
 pub fn assemble_instruction(line: &str, target: &Target) -> Result<Vec<u8>, Diagnostic> {
-    let parsed = isa::parse(target, line).map_err(|error| Diagnostic::error(Span::at(error.column.saturating_sub(1)), error.message))?;
+    let parsed = isa::parse(target, line)
+        .map_err(|error| Diagnostic::error(Span::at(error.column.saturating_sub(1)), error.message))?;
     let mut bytes = Vec::new();
     parsed.encode(target, &mut bytes).map(|()| bytes).map_err(general_error)
 }

@@ -107,7 +107,12 @@ impl Compiler {
             optimizer: Optimizer::default(),
             backend: Backend::default(),
             timings: Timings::default(),
-            observer: Observer { options, verifier: Verifier::default(), listings: String::new(), passes_seen: Vec::new() },
+            observer: Observer {
+                options,
+                verifier: Verifier::default(),
+                listings: String::new(),
+                passes_seen: Vec::new(),
+            },
         }
     }
 
@@ -124,6 +129,7 @@ impl Compiler {
         }
         let version = self.version_for(&module)?;
         module.code_object_version = Some(version);
+        hide_kernel_bodies(&mut module);
         let Options { optimize, f32_denormals, contract, verify, stress, .. } = self.observer.options;
 
         let options = wavecc_middle::Options { optimize, f32_denormals, contract };
@@ -139,7 +145,10 @@ impl Compiler {
         for id in module.functions.keys() {
             if !module.functions[id].is_declaration() {
                 let after = &mut |pass, snapshot: Snapshot| self.observer.after_machine_pass(pass, snapshot);
-                functions.push((id, self.backend.compile(&self.target, &mut module, id, options, &mut self.timings, after)?));
+                functions.push((
+                    id,
+                    self.backend.compile(&self.target, &mut module, id, options, &mut self.timings, after)?,
+                ));
             }
         }
 
@@ -160,14 +169,17 @@ impl Compiler {
     pub fn take_listings(&mut self) -> String {
         let passes = std::mem::take(&mut self.observer.passes_seen);
         match &self.observer.options.print_after {
-            Some(wanted) if self.observer.listings.is_empty() => format!("; `{wanted}` did not run. These did: {}\n", passes.join(", ")),
+            Some(wanted) if self.observer.listings.is_empty() => {
+                format!("; `{wanted}` did not run. These did: {}\n", passes.join(", "))
+            }
             _ => std::mem::take(&mut self.observer.listings),
         }
     }
 
     fn version_for(&self, module: &ir::Module) -> Result<u8, Diagnostic> {
         // The version decides where the hidden arguments lie, and the IR has their offsets built in.
-        let version = self.observer.options.code_object_version.or(module.code_object_version).unwrap_or(DEFAULT_VERSION);
+        let version =
+            self.observer.options.code_object_version.or(module.code_object_version).unwrap_or(DEFAULT_VERSION);
         if !(4..=6).contains(&version) {
             return Err(general_error(format!("code object version {version} is not supported")).help("use 4, 5 or 6"));
         }
@@ -175,6 +187,16 @@ impl Compiler {
             return Err(general_error(format!("{} needs code object version 6, not {version}", self.target)));
         }
         Ok(version)
+    }
+}
+
+/// Clang exports a copy of each OpenCL kernel as a function, for other kernels to call. No runtime uses it, and one that
+/// has local memory cannot be compiled by itself.
+fn hide_kernel_bodies(module: &mut ir::Module) {
+    for function in module.functions.values_mut() {
+        if function.name.starts_with("__clang_ocl_kern_imp_") && !function.is_declaration() {
+            function.linkage = ir::Linkage::Internal;
+        }
     }
 }
 
@@ -203,7 +225,9 @@ impl Observer {
         if !self.options.verify {
             return Ok(());
         }
-        let blame = |error: Diagnostic| error.note(format!("this is a bug in wavecc: the pass `{pass}` broke `@{}`", function.name));
+        let blame = |error: Diagnostic| {
+            error.note(format!("this is a bug in wavecc: the pass `{pass}` broke `@{}`", function.name))
+        };
         self.verifier.function(module, function).map_err(blame)
     }
 

@@ -4,7 +4,7 @@ use wavecc_gcn::{CompiledFunction, KernelInputs};
 
 use crate::code_object::*;
 use crate::ir::{self, AddressSpace, Denormals, FuncId, GlobalId, Linkage};
-use crate::isa::Feature;
+use crate::isa::{Feature, Os};
 use crate::{Diagnostic, KernelReport, Target, arguments};
 
 /// No loader maps more.
@@ -29,20 +29,36 @@ impl<'a> Emitter<'a> {
     pub fn new(module: &'a ir::Module, target: &'a Target, version: u8, is_final: bool) -> Self {
         let symbols = vec![None; module.functions.len() + module.globals.len()];
         let builder = UnitBuilder::new(target, version);
-        Self { module, target, version, is_final, builder, symbols, pending: Vec::new(), variable_bytes: 0, reports: Vec::new() }
+        Self {
+            module,
+            target,
+            version,
+            is_final,
+            builder,
+            symbols,
+            pending: Vec::new(),
+            variable_bytes: 0,
+            reports: Vec::new(),
+        }
     }
 
     pub fn add_function(&mut self, id: FuncId, compiled: &CompiledFunction) -> Result<(), Diagnostic> {
         let symbol = self.symbol(ir::Symbol::Function(id))?;
         let relocate = |field: &wavecc_gcn::Relocation| {
             let kind = if field.is_high_half { RelocationKind::Rel32Hi } else { RelocationKind::Rel32Lo };
-            Ok(Relocation { offset: field.offset.into(), kind, symbol: Some(self.symbol(field.symbol)?), addend: field.addend })
+            Ok(Relocation {
+                offset: field.offset.into(),
+                kind,
+                symbol: Some(self.symbol(field.symbol)?),
+                addend: field.addend,
+            })
         };
         let relocations = compiled.relocations.iter().map(relocate).collect::<Result<Vec<_>, Diagnostic>>()?;
         let code = Code { bytes: &compiled.code, relocations: &relocations };
         match &compiled.inputs {
             None => self.builder.define_function(symbol, code),
             Some(inputs) => {
+                self.check_scratch(id, compiled)?;
                 let description = self.describe(&self.module.functions[id], compiled, inputs);
                 let metadata = self.builder.define_kernel(symbol, code, description);
                 self.reports.push(KernelReport::new(self.target, metadata, compiled.code.len() as u64));
@@ -54,7 +70,8 @@ impl<'a> Emitter<'a> {
     pub fn finish(mut self) -> Result<(Unit, Vec<KernelReport>), Diagnostic> {
         for (id, global) in &self.module.globals {
             let is_on_chip = matches!(global.space, AddressSpace::LOCAL | AddressSpace::REGION);
-            let is_kept = matches!(global.linkage, Linkage::External | Linkage::Weak) && !global.name.starts_with("llvm.");
+            let is_kept =
+                matches!(global.linkage, Linkage::External | Linkage::Weak) && !global.name.starts_with("llvm.");
             if global.is_defined && is_kept && !is_on_chip {
                 self.symbol(ir::Symbol::Global(id))?;
             }
@@ -67,6 +84,22 @@ impl<'a> Emitter<'a> {
         Ok((self.builder.finish(), self.reports))
     }
 
+    /// PAL and the bare triple each have their own way to find the scratch buffer, and the back end knows neither.
+    fn check_scratch(&self, id: FuncId, compiled: &CompiledFunction) -> Result<(), Diagnostic> {
+        let is_supported =
+            matches!(self.target.os(), Os::AmdHsa | Os::Mesa3d) || self.target.has(Feature::ArchitectedFlatScratch);
+        if is_supported || compiled.resources.scratch_bytes == 0 && !compiled.resources.has_dynamic_stack {
+            return Ok(());
+        }
+        let (kernel, target) = (&self.module.functions[id], self.target);
+        let message = format!(
+            "`@{}` needs scratch memory, which wavecc cannot set up for {} on {target}",
+            kernel.name,
+            target.triple()
+        );
+        Err(Diagnostic::error(kernel.span, message).help("compile for amdgcn-amd-amdhsa or amdgcn-mesa-mesa3d"))
+    }
+
     fn symbol(&mut self, symbol: ir::Symbol) -> Result<SymbolId, Diagnostic> {
         let (index, linkage, visibility, span, is_defined) = match symbol {
             ir::Symbol::Function(id) => {
@@ -75,7 +108,13 @@ impl<'a> Emitter<'a> {
             }
             ir::Symbol::Global(id) => {
                 let global = &self.module.globals[id];
-                (self.module.functions.len() + id.as_u32() as usize, global.linkage, global.visibility, global.span, global.is_defined)
+                (
+                    self.module.functions.len() + id.as_u32() as usize,
+                    global.linkage,
+                    global.visibility,
+                    global.span,
+                    global.is_defined,
+                )
             }
         };
         if let Some(id) = self.symbols[index] {
@@ -108,7 +147,8 @@ impl<'a> Emitter<'a> {
         let global = &self.module.globals[id];
         self.variable_bytes = self.variable_bytes.saturating_add(global.bytes).saturating_add(global.align.into());
         if self.variable_bytes > MAX_VARIABLE_BYTES {
-            let error = Diagnostic::error(global.span, format!("`@{}` brings the variables to more than 2 GiB", global.name));
+            let error =
+                Diagnostic::error(global.span, format!("`@{}` brings the variables to more than 2 GiB", global.name));
             return Err(error.help("allocate it at run time, and pass a pointer to the kernel"));
         }
         let relocate = |reference: &ir::GlobalReference| {
@@ -118,7 +158,13 @@ impl<'a> Emitter<'a> {
         let relocations = global.references.iter().map(relocate).collect::<Result<Vec<_>, Diagnostic>>()?;
         // A scalar load of a narrow variable reads the whole dword.
         let align = global.align.max(4).into();
-        let variable = Variable { is_constant: global.is_constant, size: global.bytes, align, bytes: &global.data, relocations: &relocations };
+        let variable = Variable {
+            is_constant: global.is_constant,
+            size: global.bytes,
+            align,
+            bytes: &global.data,
+            relocations: &relocations,
+        };
         let symbol = self.symbol(ir::Symbol::Global(id))?;
         self.builder.define_variable(symbol, variable);
         Ok(())
@@ -140,7 +186,8 @@ impl<'a> Emitter<'a> {
             max_flat_workgroup_size: attributes.max_workgroup_size(),
             reqd_workgroup_size: attributes.required_workgroup_size,
             uniform_work_group_size: attributes.uniform_workgroup_size && self.version >= 5,
-            workgroup_processor_mode: (self.target.has(Feature::WgpMode) && self.version >= 5).then(|| !self.target.cu_mode()),
+            workgroup_processor_mode: (self.target.has(Feature::WgpMode) && self.version >= 5)
+                .then(|| !self.target.cu_mode()),
             ..KernelMetadata::default()
         };
         let denormal_mode = |mode| if mode == Some(Denormals::Flush) { 0 } else { 3 };

@@ -35,6 +35,7 @@ pub use wavecc_ir as ir;
 pub use wavecc_ir::{Denormals, Diagnostic, Dim, FunctionBuilder, Type, Value};
 pub use wavecc_isa as isa;
 pub use wavecc_isa::Target;
+pub use wavecc_llvm::LinkError;
 pub use wavecc_middle::Timings;
 #[cfg(feature = "simulator")]
 pub use wavecc_sim as sim;

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::isa::{Feature, TargetError};
-use crate::{Diagnostic, Target, ir};
+use crate::{Diagnostic, LinkError, Target, ir};
 
 /// Kernels, functions and variables that become one code object. [`ir::Module::kernel`] starts building one.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,16 @@ impl Module {
         Ok(Self { ir: wavecc_llvm::parse(text)?, is_verified: true })
     }
 
+    /// Reads LLVM bitcode or text, whichever the bytes hold.
+    pub fn read(bytes: &[u8]) -> Result<Self, Diagnostic> {
+        Ok(Self { ir: wavecc_llvm::read(bytes)?, is_verified: true })
+    }
+
+    /// Defines what this module uses and the libraries, each bitcode or text, provide.
+    pub fn link(&mut self, libraries: &[&[u8]]) -> Result<(), LinkError> {
+        wavecc_llvm::link(self, libraries)
+    }
+
     /// Gives `target` the runtime of the module's triple.
     pub fn apply_triple(&self, target: &mut Target) -> Result<(), TargetError> {
         self.triple.iter().filter(|triple| !triple.is_empty()).try_for_each(|triple| target.set_triple(triple))
@@ -31,8 +41,13 @@ impl Module {
     /// Gives `target` the wave size and CU mode that the module's `target-features` name, where it has the choice.
     pub fn apply_modes(&self, target: &mut Target) -> Result<(), TargetError> {
         let has_choice = target.has(Feature::Wave32);
-        let is_mode = |feature: &&str| has_choice && ["+wavefrontsize32", "+wavefrontsize64", "+cumode"].contains(feature);
-        self.features.iter().flat_map(|list| list.split(',')).filter(is_mode).try_for_each(|mode| target.override_feature(mode))
+        let is_mode =
+            |feature: &&str| has_choice && ["+wavefrontsize32", "+wavefrontsize64", "+cumode"].contains(feature);
+        self.features
+            .iter()
+            .flat_map(|list| list.split(','))
+            .filter(is_mode)
+            .try_for_each(|mode| target.override_feature(mode))
     }
 }
 

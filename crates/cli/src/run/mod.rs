@@ -1,17 +1,18 @@
 //! `wavecc run`: a file of cases, one launch by hand, or the built-in example.
 
+mod engine;
 mod values;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use wavecc::sim::{self, Arg, Case, Launch, Outcome, Simulator, Step};
+use wavecc::sim::{self, Arg, Case, Launch, Outcome, Step};
 
 use crate::console::Source;
 use crate::options::CompileFlags;
-use crate::program::Program;
 use crate::{Console, Failure, Result};
+use engine::Engine;
 use values::Argument;
 
 const ARGUMENT_FORMS: &str = "Forms of --arg:
@@ -53,6 +54,9 @@ pub(crate) struct Arguments {
     /// The next kernel argument
     #[arg(long = "arg", value_name = "VALUE")]
     arguments: Vec<String>,
+    /// Run the IR in the interpreter instead of compiling it
+    #[arg(long)]
+    interpret: bool,
     /// Print a JSON object per launch
     #[arg(long)]
     json: bool,
@@ -70,8 +74,10 @@ pub(crate) struct Arguments {
 }
 
 fn parse_size(text: &str) -> std::result::Result<[u32; 3], &'static str> {
-    let extents: Option<Vec<u32>> = text.split(',').map(|extent| extent.trim().parse().ok().filter(|&extent| extent > 0)).collect();
-    let extents = extents.filter(|extents| extents.len() <= 3).ok_or("expected one to three positive numbers, with commas")?;
+    let extents: Option<Vec<u32>> =
+        text.split(',').map(|extent| extent.trim().parse().ok().filter(|&extent| extent > 0)).collect();
+    let extents =
+        extents.filter(|extents| extents.len() <= 3).ok_or("expected one to three positive numbers, with commas")?;
     Ok(std::array::from_fn(|dim| extents.get(dim).copied().unwrap_or(1)))
 }
 
@@ -82,23 +88,25 @@ pub(crate) fn execute(mut arguments: Arguments, console: &mut Console) -> Result
     };
     if arguments.example.is_some() && arguments.arguments.is_empty() && arguments.cases.is_none() {
         arguments.arguments = EXAMPLE_ARGUMENTS.map(String::from).into();
-        console.remark(&format!("saxpy(n, a, x, y) sets y = a * x + y, with --arg {}\n", EXAMPLE_ARGUMENTS.join(" --arg ")));
+        console.remark(&format!(
+            "saxpy(n, a, x, y) sets y = a * x + y, with --arg {}\n",
+            EXAMPLE_ARGUMENTS.join(" --arg ")
+        ));
     }
-    let programs = Program::open(&source, &arguments.flags, console)?;
-    let [program] = &programs[..] else {
-        return Err(Failure::Usage(format!("choose a code object of the bundle with `--target`: {}", Program::list(&programs))));
+    let engine = match arguments.interpret {
+        true => Engine::interpreter(&source, &arguments.flags, console)?,
+        false => Engine::simulator(&source, &arguments.flags, console)?,
     };
-    let simulator = Simulator::load(&program.bytes).map_err(|error| source.blame(error))?;
-    let mut runner = Runner { arguments: &arguments, simulator, console };
+    let mut runner = Runner { arguments: &arguments, engine, console };
     match &arguments.cases {
         Some(path) => runner.run_cases(path),
-        None => runner.run_by_hand(program),
+        None => runner.run_by_hand(),
     }
 }
 
 struct Runner<'a, 'c> {
     arguments: &'a Arguments,
-    simulator: Simulator,
+    engine: Engine,
     console: &'a mut Console<'c>,
 }
 
@@ -106,13 +114,18 @@ impl Runner<'_, '_> {
     fn launch(&mut self, launch: &Launch) -> std::result::Result<Outcome, sim::Error> {
         let mut trace = |step: &Step| {
             let Step { group, wave, address, exec, instruction, results } = step;
-            self.console.remark(&format!("{group:?} wave {wave} {address:06x} exec {exec:x}  {instruction}  {results}\n"));
+            self.console
+                .remark(&format!("{group:?} wave {wave} {address:06x} exec {exec:x}  {instruction}  {results}\n"));
         };
-        let mut options = sim::Options { wave_instruction_limit: self.arguments.limit, perturb: self.arguments.perturb, ..sim::Options::default() };
+        let mut options = sim::Options {
+            wave_instruction_limit: self.arguments.limit,
+            perturb: self.arguments.perturb,
+            ..sim::Options::default()
+        };
         if self.arguments.trace {
             options.trace = Some(&mut trace);
         }
-        let outcome = self.simulator.run(launch, &mut options)?;
+        let outcome = self.engine.run(launch, &mut options)?;
         outcome.warnings.iter().for_each(|warning| self.console.remark(&format!("warning: {warning}\n")));
         Ok(outcome)
     }
@@ -147,29 +160,39 @@ impl Runner<'_, '_> {
         if failures > 0 { Err(Failure::new(format!("{failures} of {} cases failed", cases.len()))) } else { Ok(()) }
     }
 
-    fn run_by_hand(&mut self, program: &Program) -> Result {
-        let kernels = &program.object.kernels;
+    fn run_by_hand(&mut self) -> Result {
+        let kernels = self.engine.kernels();
         let names = || kernels.iter().map(|kernel| format!("`{}`", kernel.name)).collect::<Vec<_>>().join(", ");
         let kernel = match (&self.arguments.kernel, &kernels[..]) {
             (_, []) => return Err(Failure::new("the program has no kernel")),
             (None, [only]) => only,
             (None, _) => return Err(Failure::Usage(format!("choose a kernel with `--kernel`: {}", names()))),
-            (Some(name), _) => program.object.kernel(name).ok_or_else(|| Failure::new(format!("there is no kernel `{name}`, only {}", names())))?,
+            (Some(name), _) => kernels
+                .iter()
+                .find(|kernel| kernel.name == *name)
+                .ok_or_else(|| Failure::new(format!("there is no kernel `{name}`, only {}", names())))?,
         };
-        let metadata = kernel.metadata.as_ref();
-        let usual = [metadata.map_or(64, |metadata| metadata.max_flat_workgroup_size.min(64)), 1, 1];
-        let block = self.arguments.block.or(metadata.and_then(|metadata| metadata.reqd_workgroup_size)).unwrap_or(usual);
+        let block = self.arguments.block.or(kernel.required_size).unwrap_or([kernel.max_size.min(64), 1, 1]);
         let values = self.arguments.arguments.iter().map(|text| Argument::parse(text)).collect::<Result<Vec<_>>>()?;
-        let launch = Launch::new(&kernel.name, self.arguments.grid.unwrap_or(block), block, values.iter().map(|it| it.value.clone()).collect());
+        let launch = Launch::new(
+            &kernel.name,
+            self.arguments.grid.unwrap_or(block),
+            block,
+            values.iter().map(|it| it.value.clone()).collect(),
+        );
         let outcome = match self.launch(&launch) {
             Ok(outcome) => outcome,
-            Err(error) => return self.print_result(&kernel.name, None, Some(&error.to_string())).and(Err(Failure::Reported)),
+            Err(error) => {
+                return self.print_result(&kernel.name, None, Some(&error.to_string())).and(Err(Failure::Reported));
+            }
         };
         self.print_result(&kernel.name, Some(&outcome), None)?;
         for (index, (argument, buffer)) in values.iter().zip(&outcome.buffers).enumerate() {
-            let (Arg::Buffer(before), Some(layout), Some(buffer)) = (&argument.value, &argument.layout, buffer) else { continue };
+            let (Arg::Buffer(before), Some(layout), Some(buffer)) = (&argument.value, &argument.layout, buffer) else {
+                continue;
+            };
             buffer.undefined_store.iter().for_each(|finding| self.console.remark(&format!("warning: {finding}\n")));
-            let name = metadata.and_then(|metadata| metadata.arguments.get(index)?.name.clone()).unwrap_or(format!("argument {index}"));
+            let name = kernel.parameters.get(index).cloned().flatten().unwrap_or(format!("argument {index}"));
             match &argument.save_as {
                 Some(path) => self.console.write(path, &layout.to_npy(&buffer.bytes))?,
                 None if self.arguments.json || *before == buffer.bytes && buffer.undefined.is_empty() => {}

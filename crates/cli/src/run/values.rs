@@ -72,7 +72,8 @@ impl Layout {
         let is_defined = |index| undefined.iter().skip(index * size).take(size).all(|&bits| bits == 0);
         let show = |(index, bytes)| if is_defined(index) { self.element.show(bytes) } else { "?".into() };
         let elements: Vec<_> = bytes.chunks(size).take(SHOWN).enumerate().map(show).collect();
-        let rest = if bytes.len() > SHOWN * size { " ... (add @FILE.npy to the argument to save them all)" } else { "" };
+        let rest =
+            if bytes.len() > SHOWN * size { " ... (add @FILE.npy to the argument to save them all)" } else { "" };
         format!("{kind}{}{:?} = {}{rest}", 8 * size, self.shape, elements.join(" "))
     }
 
@@ -82,7 +83,8 @@ impl Layout {
         let header = format!("{{'descr': '<{kind}{size}', 'fortran_order': False, 'shape': ({shape}), }}");
         // The data starts at a multiple of 64 bytes.
         let length = (header.len() + 11).next_multiple_of(64) - 10;
-        [NPY_MAGIC, &[1, 0], &(length as u16).to_le_bytes(), format!("{header:0$}\n", length - 1).as_bytes(), data].concat()
+        [NPY_MAGIC, &[1, 0], &(length as u16).to_le_bytes(), format!("{header:0$}\n", length - 1).as_bytes(), data]
+            .concat()
     }
 
     fn from_npy(file: &[u8]) -> std::result::Result<(Self, &[u8]), &'static str> {
@@ -94,7 +96,9 @@ impl Layout {
         };
         let (header, data) = rest.split_at_checked(length as usize).ok_or(DAMAGED)?;
         let header = String::from_utf8_lossy(header).replace([' ', '\'', '"'], "");
-        let field = |key: &str, end: &[char]| header.split_once(key).and_then(|(_, rest)| rest.split(end).next()).ok_or(DAMAGED);
+        let field = |key: &str, end: &[char]| {
+            header.split_once(key).and_then(|(_, rest)| rest.split(end).next()).ok_or(DAMAGED)
+        };
         let element = match field("descr:", &[',', '}'])?.as_bytes() {
             [b'|', b'b', b'1'] => Element::new('u', 1),
             &[b'<' | b'|', kind, size @ b'1'..=b'8'] => Element::new(kind.into(), (size - b'0').into()),
@@ -104,9 +108,14 @@ impl Layout {
         if field("fortran_order:", &[',', '}'])? != "False" {
             return Err("the array must be in C order: save `numpy.ascontiguousarray` of it");
         }
-        let shape: Option<_> = field("shape:(", &[')'])?.split_terminator(',').map(|extent| extent.parse().ok()).collect();
+        let shape: Option<_> =
+            field("shape:(", &[')'])?.split_terminator(',').map(|extent| extent.parse().ok()).collect();
         let layout = Self { element, shape: shape.ok_or(DAMAGED)? };
-        if layout.bytes() == Some(data.len()) { Ok((layout, data)) } else { Err("the file's size does not match its shape") }
+        if layout.bytes() == Some(data.len()) {
+            Ok((layout, data))
+        } else {
+            Err("the file's size does not match its shape")
+        }
     }
 }
 
@@ -122,7 +131,9 @@ impl Argument {
     pub fn parse(text: &str) -> Result<Self> {
         let wrong = |why: &str| Failure::Usage(format!("`--arg {text}`: {why}; `wavecc run --help` shows the forms"));
         let (source, save_as) = match text.rsplit_once('@') {
-            Some((source, file)) if source.ends_with(".npy") || source.contains(['[', ':']) => (source, Some(PathBuf::from(file))),
+            Some((source, file)) if source.ends_with(".npy") || source.contains(['[', ':']) => {
+                (source, Some(PathBuf::from(file)))
+            }
             _ => (text, None),
         };
         let (value, layout) = if source.ends_with(".npy") {
@@ -144,15 +155,24 @@ fn inline(text: &str) -> std::result::Result<(Arg, Option<Layout>), String> {
     if ty == "local" {
         return Ok((Arg::Local(list.parse().map_err(|_| "expected a size in bytes")?), None));
     }
-    let (name, extents) = ty.strip_suffix(']').and_then(|ty| ty.split_once('[')).map_or((ty, None), |(name, extents)| (name, Some(extents)));
-    let element = Element::from_name(name).ok_or(format!("`{name}` is not one of i8 to i64, u8 to u64, f16, f32 and f64"))?;
-    let encode = |number: &str| element.encode(number.trim()).ok_or(format!("`{number}` is not a value of type {name}"));
+    let (name, extents) = ty
+        .strip_suffix(']')
+        .and_then(|ty| ty.split_once('['))
+        .map_or((ty, None), |(name, extents)| (name, Some(extents)));
+    let element =
+        Element::from_name(name).ok_or(format!("`{name}` is not one of i8 to i64, u8 to u64, f16, f32 and f64"))?;
+    let encode =
+        |number: &str| element.encode(number.trim()).ok_or(format!("`{number}` is not a value of type {name}"));
     let bytes = list.split_terminator(',').map(encode).collect::<std::result::Result<Vec<_>, _>>()?.concat();
     let shape = match extents {
         None | Some("") if bytes.is_empty() => return Err("it has no value".into()),
         None => return Ok((Arg::Value(bytes), None)),
         Some("") => vec![bytes.len() / element.1],
-        Some(extents) => extents.split(',').map(|extent| extent.trim().parse().ok()).collect::<Option<_>>().ok_or("expected a count in the brackets")?,
+        Some(extents) => extents
+            .split(',')
+            .map(|extent| extent.trim().parse().ok())
+            .collect::<Option<_>>()
+            .ok_or("expected a count in the brackets")?,
     };
     let layout = Layout { element, shape };
     let size = layout.bytes().filter(|&size| size <= MAX_BUFFER_BYTES).ok_or("a buffer can have at most 1 GiB")?;
@@ -173,7 +193,8 @@ mod tests {
         assert_eq!(inline("i16:-2,0xffff").unwrap().0, Arg::Value(vec![0xfe, 0xff, 0xff, 0xff]));
         assert_eq!(inline("u8[5]:1,2").unwrap().0, Arg::Buffer(vec![1, 2, 1, 2, 1]));
         assert_eq!(inline("f16[]:1").unwrap().0, Arg::Buffer(vec![0, 0x3c]));
-        for wrong in ["u8:256", "i8:128", "f8:1", "f32", "u8[1]:1,2", "u64[99999999999999999999]", "local:x", "", "é"] {
+        for wrong in ["u8:256", "i8:128", "f8:1", "f32", "u8[1]:1,2", "u64[99999999999999999999]", "local:x", "", "é"]
+        {
             assert!(inline(wrong).is_err(), "{wrong}");
         }
     }

@@ -19,18 +19,24 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn kernel_block(&mut self, at: Cursor, cursor: &mut Cursor) -> Result<()> {
-        let Container::Hsa(version) = self.unit.container else { return at.fail("`.amdhsa_kernel` needs the amdhsa triple") };
+        let Container::Hsa(version) = self.unit.container else {
+            return at.fail("`.amdhsa_kernel` needs the amdhsa triple");
+        };
         if self.unit.sections[self.section.index()].kind == SectionKind::Zeroed {
             return at.fail("a kernel descriptor belongs in `.rodata`");
         }
         let name = cursor.name()?;
         let mut settings: Vec<(kernel_directives::Meaning, Expression, usize)> = Vec::new();
-        for statement in self.block(".amdhsa_kernel", at)?.iter().filter(|statement| !statement.text.trim().is_empty()) {
+        for statement in self.block(".amdhsa_kernel", at)?.iter().filter(|statement| !statement.text.trim().is_empty())
+        {
             let mut cursor = Cursor::new(statement);
             let (start, word) = (cursor, cursor.word());
             let row = directives(&self.unit.target, version).find(|row| Some(row.0) == word.strip_prefix(".amdhsa_"));
             let Some((_, meaning)) = row else {
-                return start.fail(format!("`{word}` is not a kernel directive of {} in code object version {version}", self.unit.target));
+                return start.fail(format!(
+                    "`{word}` is not a kernel directive of {} in code object version {version}",
+                    self.unit.target
+                ));
             };
             if settings.iter().any(|setting| setting.0 == meaning) {
                 return start.fail(format!("`{word}` is given twice"));
@@ -49,21 +55,31 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    pub(super) fn settle_descriptor(&mut self, place: Place, settings: &[(kernel_directives::Meaning, Expression, usize)], block: usize) -> Result<()> {
+    pub(super) fn settle_descriptor(
+        &mut self,
+        place: Place,
+        settings: &[(kernel_directives::Meaning, Expression, usize)],
+        block: usize,
+    ) -> Result<()> {
         let mut values = Vec::new();
         for (meaning, expression, offset) in settings {
-            let number = self.evaluate_number(expression).and_then(|number| u32::try_from(number).map_err(|_| format!("{number} is out of range")));
+            let number = self
+                .evaluate_number(expression)
+                .and_then(|number| u32::try_from(number).map_err(|_| format!("{number} is out of range")));
             values.push((*meaning, number.map_err(|message| AssemblyError { offset: *offset, message })?));
         }
-        let descriptor = kernel_directives::evaluate(&self.unit.target, &values)
-            .map_err(|(index, message)| AssemblyError { offset: index.map_or(block, |index| settings[index].2), message })?;
+        let descriptor = kernel_directives::evaluate(&self.unit.target, &values).map_err(|(index, message)| {
+            AssemblyError { offset: index.map_or(block, |index| settings[index].2), message }
+        })?;
         self.patch(place, &descriptor.to_bytes()).map_err(|message| AssemblyError { offset: block, message })
     }
 
     pub(super) fn kernel_header_block(&mut self, at: Cursor) -> Result<()> {
         let place = self.place();
         self.emit(at, &KernelHeader::new(&self.unit.target).0, 1)?;
-        for statement in self.block(".amd_kernel_code_t", at)?.iter().filter(|statement| !statement.text.trim().is_empty()) {
+        for statement in
+            self.block(".amd_kernel_code_t", at)?.iter().filter(|statement| !statement.text.trim().is_empty())
+        {
             let mut cursor = Cursor::new(statement);
             let (start, word) = (cursor, cursor.word());
             let Some(&(name, ..)) = HEADER_FIELDS.iter().find(|field| field.0 == word) else {
@@ -93,10 +109,15 @@ impl<'a> Assembler<'a> {
             message: format!("invalid metadata: {message}"),
         })?;
         if directive == ".amdgpu_metadata" {
-            let Some(kernels) = document.get("amdhsa.kernels").filter(|_| document.get("amdhsa.version").is_some()) else {
+            let Some(kernels) = document.get("amdhsa.kernels").filter(|_| document.get("amdhsa.version").is_some())
+            else {
                 return at.fail("the metadata needs `amdhsa.version` and `amdhsa.kernels`");
             };
-            kernels.elements().iter().try_for_each(|kernel| KernelMetadata::read(kernel).map(drop)).or_else(|error| at.fail(error.to_string()))?;
+            kernels
+                .elements()
+                .iter()
+                .try_for_each(|kernel| KernelMetadata::read(kernel).map(drop))
+                .or_else(|error| at.fail(error.to_string()))?;
             add_target(&mut document, isa_name(&self.unit.target));
         }
         self.unit.notes.push(Note { kind: NoteKind::Metadata, contents: document.to_msgpack() });

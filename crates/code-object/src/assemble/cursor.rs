@@ -146,7 +146,8 @@ fn unescape(rest: &mut &[u8]) -> u8 {
     let (radix, most) = if rest.starts_with(b"x") { (16, usize::MAX) } else { (8, 3) };
     let digits = &rest[usize::from(radix == 16)..];
     let values = digits.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-    let (count, value) = values.fold((0, 0u8), |(count, value), digit| (count + 1, value.wrapping_mul(radix as u8).wrapping_add(digit as u8)));
+    let (count, value) = values
+        .fold((0, 0u8), |(count, value), digit| (count + 1, value.wrapping_mul(radix as u8).wrapping_add(digit as u8)));
     if count > 0 {
         *rest = &digits[count..];
         return value;

@@ -13,13 +13,17 @@ const IGNORED: [&str; 7] = [".ident", ".file", ".loc", ".addrsig", ".addrsig_sym
 impl Assembler<'_> {
     pub(super) fn directive(&mut self, name: &str, at: Cursor, cursor: &mut Cursor) -> Result<()> {
         match name {
-            ".text" | ".data" | ".rodata" | ".bss" => self.section = self.unit.section_named(name.to_owned().into(), usual_kind(name)),
+            ".text" | ".data" | ".rodata" | ".bss" => {
+                self.section = self.unit.section_named(name.to_owned().into(), usual_kind(name))
+            }
             ".section" => self.switch_section(cursor)?,
             ".pushsection" => {
                 self.section_stack.push(self.section);
                 self.switch_section(cursor)?;
             }
-            ".popsection" => self.section = self.section_stack.pop().map_or_else(|| at.fail("no section was pushed"), Ok)?,
+            ".popsection" => {
+                self.section = self.section_stack.pop().map_or_else(|| at.fail("no section was pushed"), Ok)?
+            }
 
             ".globl" | ".global" | ".extern" => self.mark(cursor, |symbol| symbol.binding = Binding::Global)?,
             ".weak" => self.mark(cursor, |symbol| symbol.binding = Binding::Weak)?,
@@ -56,15 +60,20 @@ impl Assembler<'_> {
                 self.emit(at, &[byte.unwrap_or(0) as u8], count)?;
             }
             ".fill" => {
-                let (count, size, value) = (self.count(cursor)?, self.optional_number(cursor)?, self.optional_number(cursor)?);
+                let (count, size, value) =
+                    (self.count(cursor)?, self.optional_number(cursor)?, self.optional_number(cursor)?);
                 let pattern = u64::from(value.unwrap_or(0) as u32).to_le_bytes();
                 self.emit(at, &pattern[..size.unwrap_or(1).clamp(0, 8) as usize], count)?;
             }
-            ".p2align" | ".p2alignw" | ".p2alignl" | ".balign" | ".balignw" | ".balignl" | ".align" => self.align(name, cursor)?,
+            ".p2align" | ".p2alignw" | ".p2alignl" | ".balign" | ".balignw" | ".balignl" | ".align" => {
+                self.align(name, cursor)?
+            }
 
             ".amdgcn_target" | ".amd_amdgpu_isa" => self.isa_name(cursor, name == ".amd_amdgpu_isa")?,
             ".amdhsa_code_object_version" => match self.number(cursor)? {
-                version @ 4..=6 if matches!(self.unit.container, Container::Hsa(_)) => self.unit.container = Container::Hsa(version as u8),
+                version @ 4..=6 if matches!(self.unit.container, Container::Hsa(_)) => {
+                    self.unit.container = Container::Hsa(version as u8)
+                }
                 4..=6 => {}
                 version => return at.fail(format!("code object version {version} is not supported: use 4, 5 or 6")),
             },
@@ -175,21 +184,26 @@ impl Assembler<'_> {
         self.list(cursor, |this, cursor| {
             let start = *cursor;
             let text = cursor.take(cursor.rest.find(',').unwrap_or(cursor.rest.len()));
-            parse(text.trim()).map_or_else(|| start.fail("expected a decimal number"), |bytes| this.emit(start, &bytes, 1))
+            parse(text.trim())
+                .map_or_else(|| start.fail("expected a decimal number"), |bytes| this.emit(start, &bytes, 1))
         })
     }
 
     fn align(&mut self, directive: &str, cursor: &mut Cursor) -> Result<()> {
         let start = *cursor;
         let (amount, fill, most) = (self.count(cursor)?, self.optional_number(cursor)?, self.optional_number(cursor)?);
-        let align = checked_alignment(if directive.starts_with(".p2") { 1 << amount.min(63) } else { amount.max(1) }, start)?;
+        let align =
+            checked_alignment(if directive.starts_with(".p2") { 1 << amount.min(63) } else { amount.max(1) }, start)?;
         let section = &mut self.unit.sections[self.section.index()];
         section.align = section.align.max(align);
         let size = section.size().next_multiple_of(align);
         if most.is_some_and(|most| size - section.size() > most as u64) {
             return Ok(());
         }
-        let width = [("l", 4), ("w", 2)].into_iter().find(|(suffix, _)| directive.ends_with(suffix)).map_or(1, |(_, width)| width);
+        let width = [("l", 4), ("w", 2)]
+            .into_iter()
+            .find(|(suffix, _)| directive.ends_with(suffix))
+            .map_or(1, |(_, width)| width);
         match fill {
             None if section.kind == SectionKind::Code => section.fill_to(size, &nop_word(&self.unit.target)),
             _ => section.fill_to(size, &fill.unwrap_or(0).to_le_bytes()[..width]),
@@ -209,7 +223,11 @@ impl Assembler<'_> {
 }
 
 fn checked_alignment(align: u64, at: Cursor) -> Result<u64> {
-    if align.is_power_of_two() && align <= 1 << 24 { Ok(align) } else { at.fail("an alignment must be a power of two, up to 16 MiB") }
+    if align.is_power_of_two() && align <= 1 << 24 {
+        Ok(align)
+    } else {
+        at.fail("an alignment must be a power of two, up to 16 MiB")
+    }
 }
 
 /// The kind that a section's name implies.

@@ -168,8 +168,16 @@ impl Assembler<'_> {
     }
 
     /// `fuel` bounds the work, since definitions that each use the last one twice take exponential time.
-    fn evaluate_within(&self, expression: &Expression, depth: usize, fuel: &mut u32) -> std::result::Result<Value, String> {
-        *fuel = fuel.checked_sub(1).filter(|_| depth <= 2 * MAX_DEPTH).ok_or("this depends on itself, or is nested too deeply")?;
+    fn evaluate_within(
+        &self,
+        expression: &Expression,
+        depth: usize,
+        fuel: &mut u32,
+    ) -> std::result::Result<Value, String> {
+        *fuel = fuel
+            .checked_sub(1)
+            .filter(|_| depth <= 2 * MAX_DEPTH)
+            .ok_or("this depends on itself, or is nested too deeply")?;
         let (operation, operands) = match expression {
             &Expression::Number(number) => return Ok(Value { number, ..Value::default() }),
             &Expression::Symbol(id, kind) => {
@@ -184,16 +192,28 @@ impl Assembler<'_> {
         let values = values.collect::<std::result::Result<Vec<_>, _>>()?;
         if let Some(numbers) = values.iter().map(Value::as_number).collect::<Option<Vec<_>>>() {
             let number = apply(&self.unit.target, operation, &numbers);
-            return Ok(Value { number: number.ok_or(format!("`{operation}` is not defined for {numbers:?}"))?, ..Value::default() });
+            return Ok(Value {
+                number: number.ok_or(format!("`{operation}` is not defined for {numbers:?}"))?,
+                ..Value::default()
+            });
         }
-        let negated = |value: Value| Value { plus: value.minus, minus: value.plus, number: value.number.wrapping_neg(), ..value };
+        let negated =
+            |value: Value| Value { plus: value.minus, minus: value.plus, number: value.number.wrapping_neg(), ..value };
         let sum = match (operation, &values[..]) {
             ("+", &[a, b]) => self.add(a, b),
             ("-", &[a, b]) => self.add(a, negated(b)),
             _ => None,
         };
-        let undefined = values.iter().filter_map(|value| value.plus).map(|id| &self.unit.symbols[id.index()]).find(|symbol| symbol.definition == Definition::Undefined);
-        sum.ok_or_else(|| undefined.map_or(format!("`{operation}` cannot take these addresses"), |symbol| format!("`{}` is not defined", symbol.name)))
+        let undefined = values
+            .iter()
+            .filter_map(|value| value.plus)
+            .map(|id| &self.unit.symbols[id.index()])
+            .find(|symbol| symbol.definition == Definition::Undefined);
+        sum.ok_or_else(|| {
+            undefined.map_or(format!("`{operation}` cannot take these addresses"), |symbol| {
+                format!("`{}` is not defined", symbol.name)
+            })
+        })
     }
 
     fn add(&self, a: Value, b: Value) -> Option<Value> {

@@ -23,7 +23,8 @@ impl Assembler<'_> {
         let error = AssemblyError { offset: line.offset() + column, message: error.message };
         let mut at_error = line;
         at_error.take(column);
-        let is_local_label = at_error.word().strip_suffix(['b', 'f']).is_some_and(|number| number.parse::<u32>().is_ok());
+        let is_local_label =
+            at_error.word().strip_suffix(['b', 'f']).is_some_and(|number| number.parse::<u32>().is_ok());
         if !(met_symbol.get() || is_local_label || line.rest[column..].starts_with('"')) {
             return Err(error);
         }
@@ -44,9 +45,11 @@ impl Assembler<'_> {
             _ if is_branch => 0,
             _ => PLACEHOLDER.into(),
         };
-        let parsed = self.parse(&format!("{before}{stand_in} {}", operand.rest), &met_symbol).map_err(|second| match second.column - 1 {
-            column if column == before.len() => error,
-            column => AssemblyError { offset: line.offset() + column.min(before.len()), message: second.message },
+        let parsed = self.parse(&format!("{before}{stand_in} {}", operand.rest), &met_symbol).map_err(|second| {
+            match second.column - 1 {
+                column if column == before.len() => error,
+                column => AssemblyError { offset: line.offset() + column.min(before.len()), message: second.message },
+            }
         })?;
         let ((section, offset), bytes) = (self.place(), self.encode(line, &parsed)?);
         match expression {

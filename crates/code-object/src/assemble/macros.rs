@@ -56,7 +56,11 @@ fn split_arguments(text: &str) -> Vec<&str> {
         c == ',' && depth == 0
     };
     let arguments: Vec<&str> = text.split(is_separator).map(str::trim).collect();
-    if arguments.len() == 1 && !text.contains(['+', '-', '*', '/', '(', '=']) { text.split_whitespace().collect() } else { arguments }
+    if arguments.len() == 1 && !text.contains(['+', '-', '*', '/', '(', '=']) {
+        text.split_whitespace().collect()
+    } else {
+        arguments
+    }
 }
 
 fn substitute(mut text: &str, bindings: &[(String, String)], expansion: usize) -> String {
@@ -107,7 +111,9 @@ impl<'a> Assembler<'a> {
                 }
             }
             _ if nesting(name) == Some((".endif", 1)) => self.condition(name, at, cursor)?,
-            _ if nesting(name).is_some() || name.starts_with(".else") => return at.fail(format!("no block is open for this `{name}`")),
+            _ if nesting(name).is_some() || name.starts_with(".else") => {
+                return at.fail(format!("no block is open for this `{name}`"));
+            }
             _ => return at.fail(format!("unknown directive `{name}`")),
         }
         Ok(())
@@ -129,18 +135,30 @@ impl<'a> Assembler<'a> {
     fn push(&mut self, body: &[Statement<'a>], bindings: &[(String, String)], at: Cursor) -> Result<()> {
         self.macros.expanded_bytes += LINE_COST;
         for line in body.iter().rev() {
-            let text = if line.text.contains('\\') { substitute(&line.text, bindings, self.macros.expansions).into() } else { line.text.clone() };
+            let text = if line.text.contains('\\') {
+                substitute(&line.text, bindings, self.macros.expansions).into()
+            } else {
+                line.text.clone()
+            };
             self.macros.expanded_bytes += text.len() + LINE_COST;
             self.input.push(Statement { text, offset: line.offset });
         }
-        if self.macros.expanded_bytes > MAX_EXPANDED_BYTES { at.fail("macros and repeats expand to more than 128 MiB") } else { Ok(()) }
+        if self.macros.expanded_bytes > MAX_EXPANDED_BYTES {
+            at.fail("macros and repeats expand to more than 128 MiB")
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn expand_macro(&mut self, name: &str, at: Cursor, arguments: Cursor) -> Result<()> {
         let definition = Rc::clone(&self.macros.definitions[name]);
         let mut bindings = definition.parameters.clone();
-        for (position, argument) in split_arguments(arguments.rest).into_iter().enumerate().filter(|(_, text)| !text.is_empty()) {
-            let named = argument.split_once('=').and_then(|(name, value)| Some((bindings.iter().position(|binding| binding.0 == name.trim())?, value)));
+        for (position, argument) in
+            split_arguments(arguments.rest).into_iter().enumerate().filter(|(_, text)| !text.is_empty())
+        {
+            let named = argument
+                .split_once('=')
+                .and_then(|(name, value)| Some((bindings.iter().position(|binding| binding.0 == name.trim())?, value)));
             let (position, value) = named.unwrap_or((position, argument));
             let Some(binding) = bindings.get_mut(position) else {
                 return arguments.fail(format!("`{name}` takes {} arguments", definition.parameters.len()));
@@ -154,7 +172,9 @@ impl<'a> Assembler<'a> {
 
     fn condition(&mut self, directive: &str, at: Cursor, cursor: &mut Cursor) -> Result<()> {
         let mut holds = match directive {
-            ".ifdef" | ".ifndef" => self.names.get(&*cursor.name()?).is_some_and(|&id| self.is_defined(id)) == (directive == ".ifdef"),
+            ".ifdef" | ".ifndef" => {
+                self.names.get(&*cursor.name()?).is_some_and(|&id| self.is_defined(id)) == (directive == ".ifdef")
+            }
             _ => (self.number(cursor)? == 0) == (directive == ".ifeq"),
         };
         let (mut chosen, mut depth) = (Vec::new(), 0);

@@ -79,7 +79,10 @@ struct Fixup {
 }
 
 enum FixupKind {
-    Data { place: Place, size: usize },
+    Data {
+        place: Place,
+        size: usize,
+    },
     /// The dword after an instruction.
     Literal(Place),
     Branch(Place),
@@ -111,7 +114,13 @@ struct Assembler<'a> {
 impl Assembler<'_> {
     fn predefine(&mut self) {
         let [major, minor, stepping] = isa_version(&self.unit.target);
-        let names = ["gfx_generation_number", "gfx_generation_minor", "gfx_generation_stepping", "next_free_vgpr", "next_free_sgpr"];
+        let names = [
+            "gfx_generation_number",
+            "gfx_generation_minor",
+            "gfx_generation_stepping",
+            "next_free_vgpr",
+            "next_free_sgpr",
+        ];
         for (name, value) in names.into_iter().zip([major, minor, stepping, 0, 0]) {
             let id = self.symbol(&format!(".amdgcn.{name}"));
             self.meanings[id.index()] = Meaning::Equals(Expression::Number(value.into()));
@@ -172,7 +181,8 @@ impl Assembler<'_> {
 
     /// `1b` is the last `1:`, and `1f` the next.
     fn numbered_label(&mut self, reference: &str) -> Option<SymbolId> {
-        let number = reference.strip_suffix(['b', 'f']).filter(|number| number.bytes().all(|byte| byte.is_ascii_digit()))?;
+        let number =
+            reference.strip_suffix(['b', 'f']).filter(|number| number.bytes().all(|byte| byte.is_ascii_digit()))?;
         let count = self.label_counts.get(number).copied().unwrap_or(0) + u32::from(reference.ends_with('f'));
         Some(self.symbol(&format!(".L{number}:{count}")))
     }
@@ -182,7 +192,11 @@ impl Assembler<'_> {
     }
 
     fn define_label(&mut self, name: &str, at: Cursor) -> Result<SymbolId> {
-        let numbered = at.rest.starts_with(|c: char| c.is_ascii_digit()).then(|| self.numbered_label(&format!("{name}f"))).flatten();
+        let numbered = at
+            .rest
+            .starts_with(|c: char| c.is_ascii_digit())
+            .then(|| self.numbered_label(&format!("{name}f")))
+            .flatten();
         if numbered.is_some() {
             *self.label_counts.entry(name.into()).or_default() += 1;
         }
@@ -203,7 +217,8 @@ impl Assembler<'_> {
         if !self.is_defined(id) {
             self.defer(at, Expression::Symbol(id, None), FixupKind::Definition(id));
         }
-        self.meanings[id.index()] = Meaning::Equals(self.evaluate_number(&expression).map_or(expression, Expression::Number));
+        self.meanings[id.index()] =
+            Meaning::Equals(self.evaluate_number(&expression).map_or(expression, Expression::Number));
         Ok(())
     }
 
@@ -232,7 +247,9 @@ impl Assembler<'_> {
         for fixup in std::mem::take(&mut self.fixups) {
             let at = |message| AssemblyError { offset: fixup.source_offset, message };
             match &fixup.kind {
-                FixupKind::Descriptor(place, settings) => self.settle_descriptor(*place, settings, fixup.source_offset)?,
+                FixupKind::Descriptor(place, settings) => {
+                    self.settle_descriptor(*place, settings, fixup.source_offset)?
+                }
                 _ => self.settle(&fixup).map_err(at)?,
             }
         }
@@ -244,7 +261,9 @@ impl Assembler<'_> {
             }
         }
         // A name that was only mentioned, in an `.ifdef` or an unused `.set`, is no import.
-        unit.drop_symbols(|symbol| symbol.name.is_empty() || symbol.definition == Definition::Undefined && symbol.binding == Binding::Local);
+        unit.drop_symbols(|symbol| {
+            symbol.name.is_empty() || symbol.definition == Definition::Undefined && symbol.binding == Binding::Local
+        });
         Ok(unit)
     }
 
@@ -252,9 +271,15 @@ impl Assembler<'_> {
         match fixup.kind {
             FixupKind::Size(id) => self.unit.symbols[id.index()].size = self.evaluate_number(&fixup.expression)? as u64,
             // One that cannot be evaluated is an error only where it is used.
-            FixupKind::Definition(id) => _ = self.evaluate(&fixup.expression).map(|value| self.settle_definition(id, value)),
-            FixupKind::HeaderField(place, name) => self.settle_header_field(place, name, self.evaluate_number(&fixup.expression)?),
-            FixupKind::Data { place, size } => self.settle_field(place, size, self.evaluate(&fixup.expression)?, false)?,
+            FixupKind::Definition(id) => {
+                _ = self.evaluate(&fixup.expression).map(|value| self.settle_definition(id, value))
+            }
+            FixupKind::HeaderField(place, name) => {
+                self.settle_header_field(place, name, self.evaluate_number(&fixup.expression)?)
+            }
+            FixupKind::Data { place, size } => {
+                self.settle_field(place, size, self.evaluate(&fixup.expression)?, false)?
+            }
             FixupKind::Literal(place) => self.settle_field(place, 4, self.evaluate(&fixup.expression)?, true)?,
             FixupKind::Branch(place) => self.settle_branch(place, self.evaluate(&fixup.expression)?)?,
             FixupKind::Descriptor(..) => {}
@@ -266,7 +291,9 @@ impl Assembler<'_> {
         let base = value.plus.filter(|_| value.minus.is_none()).and_then(|base| self.place_of(base));
         self.unit.symbols[id.index()].definition = match (value.as_number(), base) {
             (Some(number), _) => Definition::Absolute(number as u64),
-            (None, Some((section, offset))) => Definition::At { section, offset: offset.wrapping_add_signed(value.number) },
+            (None, Some((section, offset))) => {
+                Definition::At { section, offset: offset.wrapping_add_signed(value.number) }
+            }
             (None, None) => Definition::Undefined,
         };
     }
@@ -277,7 +304,13 @@ impl Assembler<'_> {
         field.map(|field| field.copy_from_slice(bytes)).ok_or_else(|| format!("`{}` can hold only zeros", section.name))
     }
 
-    fn settle_field(&mut self, place: Place, size: usize, value: Value, is_literal: bool) -> std::result::Result<(), String> {
+    fn settle_field(
+        &mut self,
+        place: Place,
+        size: usize,
+        value: Value,
+        is_literal: bool,
+    ) -> std::result::Result<(), String> {
         if let Some(number) = value.as_number() {
             let bits = 8 * size as u32;
             if !(-1i128 << (bits - 1)..1 << bits).contains(&number.into()) {
@@ -287,12 +320,15 @@ impl Assembler<'_> {
         }
         // llvm-mc makes a relocation of any stray word, which hides a misspelt register.
         let stray = value.plus.filter(|&id| is_literal && value.kind.is_none() && !self.is_defined(id));
-        if let Some(symbol) = stray.map(|id| &self.unit.symbols[id.index()]).filter(|symbol| symbol.binding == Binding::Local) {
+        if let Some(symbol) =
+            stray.map(|id| &self.unit.symbols[id.index()]).filter(|symbol| symbol.binding == Binding::Local)
+        {
             return Err(format!("unknown operand `{}`", symbol.name));
         }
         let mut addend = value.number;
         if let Some(minus) = value.minus {
-            let start = self.place_of(minus).filter(|start| start.0 == place.0 && value.kind.is_none() && value.plus.is_some());
+            let start =
+                self.place_of(minus).filter(|start| start.0 == place.0 && value.kind.is_none() && value.plus.is_some());
             let (_, start) = start.ok_or("only a label of this section can be subtracted here")?;
             addend = addend.wrapping_add(place.1.wrapping_sub(start) as i64);
         }
@@ -313,7 +349,8 @@ impl Assembler<'_> {
         };
         match self.place_of(label) {
             Some((section, offset)) if section == place.0 => {
-                let relocation = Relocation { offset: place.1, kind: RelocationKind::Rel16, symbol: None, addend: value.number };
+                let relocation =
+                    Relocation { offset: place.1, kind: RelocationKind::Rel16, symbol: None, addend: value.number };
                 let applied = relocation.apply(&mut self.unit.sections[section.index()].bytes, 0, offset);
                 applied.map_err(|_| "this branch cannot reach its target, which must be within 128 KiB".into())
             }
@@ -324,7 +361,13 @@ impl Assembler<'_> {
         }
     }
 
-    fn relocate(&mut self, place: Place, kind: RelocationKind, symbol: Option<SymbolId>, addend: i64) -> std::result::Result<(), String> {
+    fn relocate(
+        &mut self,
+        place: Place,
+        kind: RelocationKind,
+        symbol: Option<SymbolId>,
+        addend: i64,
+    ) -> std::result::Result<(), String> {
         if let Some(id) = symbol.filter(|&id| !self.is_defined(id)) {
             let symbol = &mut self.unit.symbols[id.index()];
             if symbol.name.starts_with(".L") {

@@ -131,7 +131,8 @@ impl<'a> Linker<'a> {
         if relocation.kind.uses_got() {
             if self.got_slots[id.index()].is_none() {
                 self.got_slots[id.index()] = Some(self.got_size as u32);
-                let slot = Relocation { offset: self.got_size, kind: RelocationKind::Abs64, symbol: Some(id), addend: 0 };
+                let slot =
+                    Relocation { offset: self.got_size, kind: RelocationKind::Abs64, symbol: Some(id), addend: 0 };
                 self.loader_relocations.push(LoaderRelocation { section: None, relocation: slot });
                 self.got_size += 8;
             }
@@ -152,9 +153,15 @@ impl<'a> Linker<'a> {
     }
 
     fn choose_exports(&mut self) {
-        for (index, symbol) in self.unit.symbols.iter().enumerate().filter(|(_, symbol)| is_exported(symbol) && !symbol.name.is_empty()) {
+        for (index, symbol) in
+            self.unit.symbols.iter().enumerate().filter(|(_, symbol)| is_exported(symbol) && !symbol.name.is_empty())
+        {
             let name = symbol.name.as_bytes();
-            self.exports.push(Export { symbol: index, name: self.writer.add_dynamic_string(name), gnu_hash: elf::gnu_hash(name) });
+            self.exports.push(Export {
+                symbol: index,
+                name: self.writer.add_dynamic_string(name),
+                gnu_hash: elf::gnu_hash(name),
+            });
         }
         let (symbols, buckets) = (&self.unit.symbols, self.bucket_count());
         let is_defined = |export: &Export| symbols[export.symbol].definition != Definition::Undefined;
@@ -287,7 +294,9 @@ impl<'a> Linker<'a> {
         }
         let defined = &exports[self.undefined_count..];
         let first_defined = self.undefined_count as u32 + 1;
-        writer.write_gnu_hash(first_defined, BLOOM_SHIFT, blooms, buckets, defined.len() as u32, |i| defined[i as usize].gnu_hash);
+        writer.write_gnu_hash(first_defined, BLOOM_SHIFT, blooms, buckets, defined.len() as u32, |i| {
+            defined[i as usize].gnu_hash
+        });
         writer.write_hash(buckets, exports.len() as u32 + 1, |i| {
             Some(elf::hash(symbols[exports[i.checked_sub(1)? as usize].symbol].name.as_bytes()))
         });
@@ -295,7 +304,12 @@ impl<'a> Linker<'a> {
         for LoaderRelocation { section, relocation } in &self.loader_relocations {
             let index = relocation.symbol.expect("only symbols move").index();
             let r_offset = section.map_or(self.tables.got, |section| self.places[section]).address + relocation.offset;
-            let mut entry = Rel { r_offset, r_sym: export_numbers[index], r_type: relocation.kind as u32, r_addend: relocation.addend };
+            let mut entry = Rel {
+                r_offset,
+                r_sym: export_numbers[index],
+                r_type: relocation.kind as u32,
+                r_addend: relocation.addend,
+            };
             if relocation.kind == RelocationKind::Abs64 && symbols[index].definition != Definition::Undefined {
                 let r_addend = value_of(&symbols[index], &self.places).wrapping_add_signed(relocation.addend) as i64;
                 entry = Rel { r_offset, r_sym: 0, r_type: RelocationKind::Relative64 as u32, r_addend };
@@ -375,7 +389,12 @@ impl<'a> Linker<'a> {
         unwritable.iter().for_each(|index| writer.write_section_header(&header(index)));
         writer.write_dynamic_section_header(tables.dynamic.address);
         if self.got_size > 0 {
-            writer.write_section_header(&tables.got.header(elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE, self.got_size, 8));
+            writer.write_section_header(&tables.got.header(
+                elf::SHT_PROGBITS,
+                elf::SHF_ALLOC | elf::SHF_WRITE,
+                self.got_size,
+                8,
+            ));
         }
         writable.iter().for_each(|index| writer.write_section_header(&header(index)));
     }

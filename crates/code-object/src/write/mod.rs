@@ -20,11 +20,15 @@ impl Unit {
         if self.sections.len() > MAX_SECTIONS {
             bail!("a code object can have at most {MAX_SECTIONS} sections");
         }
-        let size = self.sections.iter().fold(0u64, |sum, section| sum.saturating_add(section.size()).saturating_add(section.align));
+        let size = self
+            .sections
+            .iter()
+            .fold(0u64, |sum, section| sum.saturating_add(section.size()).saturating_add(section.align));
         if size > MAX_IMAGE_SIZE {
             bail!("the code object would take more than 4 GiB of memory");
         }
-        let names = self.symbols.iter().map(|symbol| &*symbol.name).chain(self.sections.iter().map(|section| &*section.name));
+        let names =
+            self.symbols.iter().map(|symbol| &*symbol.name).chain(self.sections.iter().map(|section| &*section.name));
         match names.into_iter().find(|name| name.contains('\0')) {
             Some(name) => bail!("the name {name:?} has a null character, which ELF cannot hold"),
             None => Ok(()),
@@ -33,7 +37,14 @@ impl Unit {
 
     fn write_file_header(&self, writer: &mut Writer, e_type: u16) -> Result<()> {
         let (os_abi, abi_version) = self.container.elf_abi();
-        let header = FileHeader { os_abi, abi_version, e_type, e_machine: elf::EM_AMDGPU, e_entry: 0, e_flags: self.target.e_flags() };
+        let header = FileHeader {
+            os_abi,
+            abi_version,
+            e_type,
+            e_machine: elf::EM_AMDGPU,
+            e_entry: 0,
+            e_flags: self.target.e_flags(),
+        };
         writer.write_file_header(&header).map_err(|error| Error::new(error.to_string()))
     }
 

@@ -18,10 +18,15 @@ impl Unit {
         let mut file = Vec::new();
         let mut writer = Writer::new(Endianness::Little, true, &mut file);
         writer.reserve_file_header();
-        let mut reserve = |name, size: usize, align: u64| Place { offset: writer.reserve(size, align as usize), ..Place::reserve(&mut writer, name) };
-        let places: Vec<_> = self.sections.iter().map(|section| reserve(&section.name, section.bytes.len(), section.align)).collect();
+        let mut reserve = |name, size: usize, align: u64| Place {
+            offset: writer.reserve(size, align as usize),
+            ..Place::reserve(&mut writer, name)
+        };
+        let places: Vec<_> =
+            self.sections.iter().map(|section| reserve(&section.name, section.bytes.len(), section.align)).collect();
         let note = reserve(".note", notes.len(), 4);
-        let table_sizes = relocated.clone().map(|(_, section)| section.relocations.len() * size_of::<elf::Rela64<Endianness>>());
+        let table_sizes =
+            relocated.clone().map(|(_, section)| section.relocations.len() * size_of::<elf::Rela64<Endianness>>());
         let tables: Vec<_> = table_names.iter().zip(table_sizes).map(|(name, size)| reserve(name, size, 8)).collect();
         let symbols = SymbolTable::reserve(&mut writer, &self.symbols, |symbol| {
             symbol.binding == Binding::Local && symbol.definition != Definition::Undefined
@@ -30,14 +35,24 @@ impl Unit {
         (1..).zip(&symbols.entries).for_each(|(number, &(index, _))| symbol_numbers[index] = number);
 
         self.write_file_header(&mut writer, elf::ET_REL)?;
-        for (place, bytes) in places.iter().zip(self.sections.iter().map(|section| &section.bytes)).chain([(&note, &notes)]) {
+        for (place, bytes) in
+            places.iter().zip(self.sections.iter().map(|section| &section.bytes)).chain([(&note, &notes)])
+        {
             writer.pad_until(place.offset);
             writer.write(bytes);
         }
         for relocation in relocated.clone().flat_map(|(_, section)| &section.relocations) {
             let r_sym = relocation.symbol.map_or(0, |id| symbol_numbers[id.index()]);
             writer.write_align_relocation();
-            writer.write_relocation(true, &Rel { r_offset: relocation.offset, r_sym, r_type: relocation.kind as u32, r_addend: relocation.addend });
+            writer.write_relocation(
+                true,
+                &Rel {
+                    r_offset: relocation.offset,
+                    r_sym,
+                    r_type: relocation.kind as u32,
+                    r_addend: relocation.addend,
+                },
+            );
         }
         symbols.write(&mut writer, &self.symbols, &places);
 
@@ -49,7 +64,14 @@ impl Unit {
         writer.write_section_header(&note.header(elf::SHT_NOTE, note_flags, notes.len() as u64, 4));
         for (table, (index, section)) in tables.iter().zip(relocated) {
             let name = table.name.expect("every place has a name");
-            writer.write_relocation_section_header(name, places[index].index, symbols.index, table.offset, section.relocations.len(), true);
+            writer.write_relocation_section_header(
+                name,
+                places[index].index,
+                symbols.index,
+                table.offset,
+                section.relocations.len(),
+                true,
+            );
         }
         symbols.write_headers(&mut writer);
         Ok(file)
