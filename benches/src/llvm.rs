@@ -114,7 +114,15 @@ impl Llvm {
         // SAFETY: the strings outlive the calls, and `target` is used only if LLVM set it.
         unsafe {
             self.check((self.LLVMGetTargetFromTriple)(TRIPLE.as_ptr(), &mut target, &mut error), error)?;
-            let machine = (self.LLVMCreateTargetMachine)(target, TRIPLE.as_ptr(), processor.as_ptr(), features.as_ptr(), level, RELOC_PIC, 0);
+            let machine = (self.LLVMCreateTargetMachine)(
+                target,
+                TRIPLE.as_ptr(),
+                processor.as_ptr(),
+                features.as_ptr(),
+                level,
+                RELOC_PIC,
+                0,
+            );
             Ok(Machine { llvm: self, machine, layout: (self.LLVMCreateTargetDataLayout)(machine) })
         }
     }
@@ -151,7 +159,8 @@ impl Machine<'_> {
         let compiled = unsafe {
             let context = (llvm.LLVMContextCreate)();
             (llvm.LLVMContextSetDiagnosticHandler)(context, on_diagnostic, &raw mut watcher);
-            let source = (llvm.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr().cast(), text.len(), c"input".as_ptr());
+            let source =
+                (llvm.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr().cast(), text.len(), c"input".as_ptr());
             let compiled = self.compile_in(context, source);
             (llvm.LLVMContextDispose)(context);
             (llvm.LLVMDisposeMemoryBuffer)(source);
@@ -172,7 +181,9 @@ impl Machine<'_> {
                 (llvm.LLVMTargetMachineEmitToMemoryBuffer)(self.machine, module, OBJECT_FILE, &mut error, &mut buffer)
             });
             llvm.check(status, error)?;
-            let object = std::slice::from_raw_parts((llvm.LLVMGetBufferStart)(buffer), (llvm.LLVMGetBufferSize)(buffer)).to_vec();
+            let object =
+                std::slice::from_raw_parts((llvm.LLVMGetBufferStart)(buffer), (llvm.LLVMGetBufferSize)(buffer))
+                    .to_vec();
             (llvm.LLVMDisposeMemoryBuffer)(buffer);
             Ok(Compiled { time: parse_time + emit_time, object, ir_instructions })
         }

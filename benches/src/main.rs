@@ -42,7 +42,9 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    run(&Arguments::parse()).inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run(&Arguments::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn run(arguments: &Arguments) -> Result {
@@ -51,12 +53,17 @@ fn run(arguments: &Arguments) -> Result {
     }
     let own = [Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")];
     let files = find_files(if arguments.paths.is_empty() { &own } else { &arguments.paths })?;
-    let load = || llvm::Llvm::load(&arguments.llvm).inspect_err(|error| eprintln!("warning: measuring without LLVM: {error}")).ok();
+    let load = || {
+        llvm::Llvm::load(&arguments.llvm)
+            .inspect_err(|error| eprintln!("warning: measuring without LLVM: {error}"))
+            .ok()
+    };
     let llvm = (!arguments.no_llvm).then(load).flatten();
     report::print_header();
     let mut rows = Vec::new();
     for file in &files {
-        let named = Path::new(file.file_stem().unwrap_or_default()).extension().and_then(|name| name.to_str()?.parse().ok());
+        let named =
+            Path::new(file.file_stem().unwrap_or_default()).extension().and_then(|name| name.to_str()?.parse().ok());
         match measure::measure(file, named.as_ref().unwrap_or(&arguments.target), llvm.as_ref(), arguments) {
             Ok(row) => report::print_row(rows.push_mut(row)),
             Err(error) => eprintln!("{}: {error}", file.display()),
@@ -78,7 +85,12 @@ fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         };
         let first = files.len();
-        files.extend(entries.flatten().map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|extension| extension == "ll")));
+        files.extend(
+            entries
+                .flatten()
+                .map(|entry| entry.path())
+                .filter(|file| file.extension().is_some_and(|extension| extension == "ll")),
+        );
         files[first..].sort();
     }
     if files.is_empty() { Err("there is no .ll file to measure".into()) } else { Ok(files) }

@@ -60,7 +60,8 @@ pub fn measure(file: &Path, target: &Target, llvm: Option<&Llvm>, arguments: &Ar
     let (time, object, passes) = time_ours(&text, &target, arguments)?;
     let ours = side(time, &object, &cases, &format!("{name}: wavecc"))?;
     let theirs = llvm.map(|llvm| -> Result<_> {
-        let mut features: Vec<_> = target.named_features().map(|(name, on)| format!("{}{name}", if on { '+' } else { '-' })).collect();
+        let mut features: Vec<_> =
+            target.named_features().map(|(name, on)| format!("{}{name}", if on { '+' } else { '-' })).collect();
         features.push(format!("+wavefrontsize{}", target.wave_size()));
         let machine = llvm.machine(target.name(), &features.join(","), arguments.level > 0)?;
         let runs = (0..arguments.llvm_repeats).map(|_| machine.compile(&text)).collect::<Result<Vec<_>>>()?;
@@ -73,7 +74,8 @@ pub fn measure(file: &Path, target: &Target, llvm: Option<&Llvm>, arguments: &Ar
 
 /// The best time of a reused compiler. The passes are timed in runs of their own, since reading the clock costs too.
 fn time_ours(text: &str, target: &Target, arguments: &Arguments) -> Result<(Duration, Vec<u8>, Timings)> {
-    let mut compiler = Compiler::with_options(target, Options { optimize: arguments.level > 0, verify: false, ..Options::default() });
+    let mut compiler =
+        Compiler::with_options(target, Options { optimize: arguments.level > 0, verify: false, ..Options::default() });
     let mut run = |timings: Timings| -> Result<_> {
         *compiler.timings() = timings;
         let (time, output) = timed(|| {
@@ -86,15 +88,18 @@ fn time_ours(text: &str, target: &Target, arguments: &Arguments) -> Result<(Dura
     for _ in 1..arguments.repeats {
         best = best.min(run(Timings::default())?.0);
     }
-    let profiles = (0..arguments.repeats.min(5)).map(|_| run(Timings::enabled()).map(|run| run.2)).collect::<Result<Vec<_>>>()?;
+    let profiles =
+        (0..arguments.repeats.min(5)).map(|_| run(Timings::enabled()).map(|run| run.2)).collect::<Result<Vec<_>>>()?;
     let total = |timings: &Timings| timings.totals().iter().map(|&(_, time)| time).sum::<Duration>();
     Ok((best, object, profiles.into_iter().min_by_key(total).unwrap_or_default()))
 }
 
 fn side(time: Duration, bytes: &[u8], cases: &[Case], label: &str) -> Result<Side> {
     let object = CodeObject::parse(bytes)?;
-    let code_bytes = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).map(|symbol| symbol.size).sum();
-    let executed = (!cases.is_empty()).then(|| execute(bytes, cases).inspect_err(|error| eprintln!("{label}: {error}")).ok());
+    let code_bytes =
+        object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).map(|symbol| symbol.size).sum();
+    let executed =
+        (!cases.is_empty()).then(|| execute(bytes, cases).inspect_err(|error| eprintln!("{label}: {error}")).ok());
     Ok(Side { time, code_bytes, kernels: KernelReport::read(&object)?, executed: executed.flatten() })
 }
 

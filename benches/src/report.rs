@@ -39,8 +39,22 @@ fn print_line(name: &str, cells: &[String]) {
 }
 
 pub fn print_header() {
-    let titles = ["IR insts", "wavecc us", "LLVM us", "speed-up", "executed", "cycles", "size", "vgprs", "sgprs", "waves", "scratch"];
-    println!("executed, cycles and size are wavecc over LLVM; the last four are wavecc/LLVM for the file's costliest kernel");
+    let titles = [
+        "IR insts",
+        "wavecc us",
+        "LLVM us",
+        "speed-up",
+        "executed",
+        "cycles",
+        "size",
+        "vgprs",
+        "sgprs",
+        "waves",
+        "scratch",
+    ];
+    println!(
+        "executed, cycles and size are wavecc over LLVM; the last four are wavecc/LLVM for the file's costliest kernel"
+    );
     print_line("file", &titles.map(String::from));
 }
 
@@ -48,7 +62,8 @@ pub fn print_row(row: &Row) {
     let number = |value: Option<f64>, digits: usize| value.map_or("-".into(), |value| format!("{value:.digits$}"));
     let micros = |side: &Side| side.time.as_secs_f64() * 1e6;
     let pair = |worst: fn(&[KernelReport]) -> Option<u32>| {
-        let both = [Some(&row.ours), row.theirs()].map(|side| number(side.and_then(|side| worst(&side.kernels)).map(f64::from), 0));
+        let both = [Some(&row.ours), row.theirs()]
+            .map(|side| number(side.and_then(|side| worst(&side.kernels)).map(f64::from), 0));
         both.join("/")
     };
     let mut cells = vec![
@@ -78,14 +93,25 @@ fn print_mean(title: &str, rows: &[Row], sign: f64, value: impl Fn(&Row) -> Opti
 pub fn print_summary(rows: &[Row]) {
     println!("\n{:32}{:>10}{:>10}", "", "geomean", "worst");
     print_mean("wavecc us per file", rows, 1.0, |row| Some(row.ours.time.as_secs_f64() * 1e6));
-    print_mean("wavecc us per IR instruction", rows, 1.0, |row| Some(row.ours.time.as_secs_f64() * 1e6 / row.llvm.as_ref()?.1.max(1) as f64));
+    print_mean("wavecc us per IR instruction", rows, 1.0, |row| {
+        Some(row.ours.time.as_secs_f64() * 1e6 / row.llvm.as_ref()?.1.max(1) as f64)
+    });
     print_mean("times faster than LLVM", rows, -1.0, Row::speedup);
     COSTS.into_iter().for_each(|metric| print_mean(metric.0, rows, 1.0, |row| row.ratio(metric)));
     let pairs: Vec<_> = rows.iter().flat_map(Row::kernel_pairs).collect();
     if !pairs.is_empty() {
-        let count = |holds: fn(&KernelReport, &KernelReport) -> bool| pairs.iter().filter(|(ours, theirs)| holds(ours, theirs)).count();
-        println!("occupancy at least LLVM's: {} of {} kernels", count(|ours, theirs| ours.occupancy >= theirs.occupancy), pairs.len());
-        println!("scratch where LLVM has none: {} kernels", count(|ours, theirs| ours.scratch > 0 && theirs.scratch == 0));
+        let count = |holds: fn(&KernelReport, &KernelReport) -> bool| {
+            pairs.iter().filter(|(ours, theirs)| holds(ours, theirs)).count()
+        };
+        println!(
+            "occupancy at least LLVM's: {} of {} kernels",
+            count(|ours, theirs| ours.occupancy >= theirs.occupancy),
+            pairs.len()
+        );
+        println!(
+            "scratch where LLVM has none: {} kernels",
+            count(|ours, theirs| ours.scratch > 0 && theirs.scratch == 0)
+        );
     }
 }
 

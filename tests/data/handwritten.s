@@ -3,8 +3,8 @@
 
 .set address, 4
 total = 6
-.set WORDS, (table_end - table) / 4 /* defined below, so this
-                                       becomes a literal */
+.set WORDS, (table_end - table) / 4 /* a value that is not
+                                       known until later */
 
 .macro address_of register, symbol, padding=0
     s_getpc_b64 s[\register:\register+1]
@@ -23,7 +23,7 @@ sum:
     s_load_dwordx2 s[2:3], s[0:1], 0x0
     address_of address, table, padding=2
     s_mov_b32 s[total], 0
-    s_mov_b32 s7, WORDS
+    s_mov_b32 s7, (table_end - table) / 4
 1:  s_load_dword s8, s[address:address+1], 2 * 0 ; a comment
     s_waitcnt lgkmcnt(0)
     s_add_u32 s[total], s[total], s8
@@ -76,7 +76,7 @@ mixed:
     .asciz "tab\t; \"quoted\" \101"
     .balign 4, 0xee
     .fill 3, 2, 0x1234
-    .long 1 | 2 + 4, 7 > 3, ~0 >> 60, -7 / 2
+    .long WORDS, 1 | 2 + 4, 7 > 3, ~0 >> 60, -7 / 2
 .size mixed, . - mixed
 
 .amdgpu_metadata

@@ -28,7 +28,9 @@ macro_rules! call {
 fn library() -> Outcome<&'static Library> {
     static LIBRARY: OnceLock<Result<Library, libloading::Error>> = OnceLock::new();
     // SAFETY: the variable names comgr.
-    Ok(LIBRARY.get_or_init(|| unsafe { Library::new(std::env::var_os("WAVECC_COMGR").unwrap_or_default()) }).as_ref()?)
+    Ok(LIBRARY
+        .get_or_init(|| unsafe { Library::new(std::env::var_os("WAVECC_COMGR").unwrap_or_default()) })
+        .as_ref()?)
 }
 
 #[derive(Debug)]
@@ -48,7 +50,8 @@ pub fn read(bytes: &[u8]) -> Outcome<Reading> {
     let kernel = |index| {
         let mut node = 0;
         call!(amd_comgr_index_list_metadata(list => Handle, index => usize, &mut node => *mut Handle));
-        let (name, descriptor) = (metadata_string(lookup(node, c".name")?)?, metadata_string(lookup(node, c".symbol")?)?);
+        let (name, descriptor) =
+            (metadata_string(lookup(node, c".name")?)?, metadata_string(lookup(node, c".symbol")?)?);
         Ok((name.clone(), symbol_size(data, &name)?, symbol_size(data, &descriptor)?))
     };
     let kernels = (0..count).map(kernel).collect::<Outcome<_>>()?;

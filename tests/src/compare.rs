@@ -22,13 +22,21 @@ pub fn same_code(ours: &[u8], theirs: &[u8]) -> Outcome {
     ensure!(left.keys().eq(right.keys()), "the symbols differ: {:?} and {:?}", left.keys(), right.keys());
     for ((name, ours), theirs) in left.iter().zip(right.values()) {
         ensure!(ours.description == theirs.description, "`{name}` is {}, not {}", ours.description, theirs.description);
-        ensure!(ours.references == theirs.references, "`{name}` refers to {:?}, not {:?}", ours.references, theirs.references);
-        if let Some(at) = (0..ours.bytes.len().max(theirs.bytes.len())).find(|&at| ours.bytes.get(at) != theirs.bytes.get(at)) {
+        ensure!(
+            ours.references == theirs.references,
+            "`{name}` refers to {:?}, not {:?}",
+            ours.references,
+            theirs.references
+        );
+        if let Some(at) =
+            (0..ours.bytes.len().max(theirs.bytes.len())).find(|&at| ours.bytes.get(at) != theirs.bytes.get(at))
+        {
             let [ours, theirs] = [ours, theirs].map(|side| side.bytes.iter().skip(at & !3).take(8).collect::<Vec<_>>());
             return Err(format!("`{name}` differs at {at:#x}: {ours:02x?}, not {theirs:02x?}").into());
         }
     }
-    let [ours, theirs] = [ours, theirs].map(|object| object.metadata.map(|document| document.to_yaml()).unwrap_or_default());
+    let [ours, theirs] =
+        [ours, theirs].map(|object| object.metadata.map(|document| document.to_yaml()).unwrap_or_default());
     let difference = ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs);
     ensure!(ours == theirs, "the metadata differs: {difference:?}");
     Ok(())
@@ -46,7 +54,10 @@ fn contents(unit: &Unit) -> BTreeMap<String, Contents> {
     // These have bytes that no symbol covers.
     for (index, section) in unit.sections.iter().enumerate().filter(|(_, section)| section.size() > 0) {
         if matches!(section.kind, SectionKind::Code | SectionKind::Unloaded) {
-            all.insert(section.name.to_string(), extract(unit, index, 0..section.size(), format!("{} bytes", section.size())));
+            all.insert(
+                section.name.to_string(),
+                extract(unit, index, 0..section.size(), format!("{} bytes", section.size())),
+            );
         }
     }
     all

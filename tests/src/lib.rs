@@ -2,6 +2,7 @@
 
 pub mod comgr;
 mod compare;
+pub mod filecheck;
 pub mod llvm;
 mod program;
 mod references;

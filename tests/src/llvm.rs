@@ -66,6 +66,9 @@ pub fn compile(source: &Path, processor: &str, flags: &[&str]) -> Outcome<Vec<u8
 /// Fails if `llvm-readelf-22` has a warning about an object, or finds its metadata invalid.
 pub fn check_elf(object: &[u8]) -> Outcome {
     let report = run_on("llvm-readelf-22", &["--all", "--hash-symbols", "--gnu-hash-table"], object)?;
-    ensure!(!String::from_utf8_lossy(&report).contains("Invalid AMDGPU Metadata"), "llvm-readelf finds the metadata invalid");
+    ensure!(
+        !String::from_utf8_lossy(&report).contains("Invalid AMDGPU Metadata"),
+        "llvm-readelf finds the metadata invalid"
+    );
     Ok(())
 }

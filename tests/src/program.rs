@@ -10,7 +10,8 @@ pub struct Finished {
 
 pub fn run_wavecc(arguments: &[&str], mut input: &[u8]) -> Finished {
     let (mut output, mut errors) = (Vec::new(), Vec::new());
-    let mut console = wavecc_cli::Console { input: &mut input, output: &mut output, errors: &mut errors, colour: false };
+    let mut console =
+        wavecc_cli::Console { input: &mut input, output: &mut output, errors: &mut errors, colour: false };
     let status = wavecc_cli::main(["wavecc"].iter().chain(arguments), &mut console);
     Finished { status, output, errors: String::from_utf8_lossy(&errors).into_owned() }
 }

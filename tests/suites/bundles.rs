@@ -12,8 +12,13 @@ pub fn register(suite: &mut Suite) {
     suite.test("clang_unpacks_ours", &[Need::Tool(BUNDLER)], clang_unpacks_ours);
     suite.test("we_open_clangs", &[Need::Tool(BUNDLER)], we_open_clangs);
     suite.test("a_feature_is_named_by_all_or_none", &[], || {
-        let finished = run_wavecc(&["compile", "-", "--emit=bundle", "--target=gfx908:xnack+", "--target=gfx908"], KERNEL);
-        ensure!(finished.status == 1 && finished.errors.contains("`gfx908` and `gfx908:xnack+`"), "{}", finished.errors);
+        let finished =
+            run_wavecc(&["compile", "-", "--emit=bundle", "--target=gfx908:xnack+", "--target=gfx908"], KERNEL);
+        ensure!(
+            finished.status == 1 && finished.errors.contains("`gfx908` and `gfx908:xnack+`"),
+            "{}",
+            finished.errors
+        );
         Ok(())
     });
 }
@@ -25,7 +30,7 @@ fn compile(target: &str) -> Outcome<Vec<u8>> {
 fn clang_unpacks_ours() -> Outcome {
     let shuffled = "--target gfx908:xnack-:sramecc+ --target gfx1100 --target gfx908:sramecc+:xnack+ --target gfx1100";
     let bundle = wavecc(&format!("compile - --emit bundle {shuffled}"), KERNEL)?;
-    let ids = TARGETS.map(|target| format!("hip-amdgcn-amd-amdhsa-{target}"));
+    let ids = TARGETS.map(|target| format!("hip-amdgcn-amd-amdhsa--{target}"));
     let entries = wavecc::code_object::Bundle::parse(&bundle)?.entries;
     assert_eq!(entries.iter().map(|entry| entry.id.clone()).collect::<Vec<_>>(), ids);
 
@@ -44,7 +49,8 @@ fn clang_unpacks_ours() -> Outcome {
 fn we_open_clangs() -> Outcome {
     let folder = tempfile::tempdir()?;
     let ids = TARGETS.map(|target| format!("hipv4-amdgcn-amd-amdhsa--{target}")).join(",");
-    let mut arguments = vec!["--type=o".into(), "--output=-".into(), format!("--targets=host-x86_64-unknown-linux-gnu-,{ids}")];
+    let mut arguments =
+        vec!["--type=o".into(), "--output=-".into(), format!("--targets=host-x86_64-unknown-linux-gnu-,{ids}")];
     for (index, contents) in [Ok(Vec::new())].into_iter().chain(TARGETS.map(compile)).enumerate() {
         let file = folder.path().join(index.to_string());
         fs::write(&file, contents?)?;

@@ -21,10 +21,14 @@ pub fn register(suite: &mut Suite) {
         for (name, needs, check) in CHECKS.into_iter().filter(|check| (check.0, processor) != ("comgr", "gfx950")) {
             for folder in folders(&["apps", "random"]) {
                 let files = (&*format!("cases/{folder}"), "ll");
-                suite.test_each_file(&format!("{name}::{processor}::{folder}"), files, needs, move |file| check(&file, processor));
+                suite.test_each_file(&format!("{name}::{processor}::{folder}"), files, needs, move |file| {
+                    check(&file, processor)
+                });
             }
             for file in wavecc_tests::files_in(&workspace_root().join("benches/kernels"), "ll") {
-                suite.test(format!("{name}::{processor}::own::{}", wavecc_tests::stem(&file)), needs, move || check(&file, processor));
+                suite.test(format!("{name}::{processor}::own::{}", wavecc_tests::stem(&file)), needs, move || {
+                    check(&file, processor)
+                });
             }
         }
     }
@@ -39,7 +43,8 @@ fn compile(file: &Path, processor: &str, format: &str) -> Outcome<Vec<u8>> {
 fn results(file: &Path, processor: &str) -> Outcome {
     let mut simulator = Simulator::load(&compile(file, processor, "hsaco")?)?;
     for case in Case::parse_all(&fs::read_to_string(file.with_extension("json"))?)? {
-        let outcome = simulator.run(&case.launch, &mut Options::default()).map_err(|error| format!("{}: {error}", case.name))?;
+        let outcome =
+            simulator.run(&case.launch, &mut Options::default()).map_err(|error| format!("{}: {error}", case.name))?;
         case.check(&outcome).map_err(|error| format!("{}: {error}", case.name))?;
         // A race is the kernel's own. Any other warning is the compiler's.
         if let Some(warning) = outcome.warnings.iter().find(|warning| warning.kind != FindingKind::Race) {

@@ -23,18 +23,31 @@ fn source(ty: &str, form: &str, denormals: &str) -> String {
 
 /// The multiplies and adds among some mnemonics, with the two-address forms named as the three-address ones.
 fn arithmetic<'a>(mnemonics: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let plain = |name: &str| name.trim_end_matches("_e32").trim_end_matches("_e64").replace("fmac", "fma").replace("_mac", "_mad").replace("_legacy", "");
-    mnemonics.map(plain).filter(|name| ["v_mul_f", "v_add_f", "v_fma_", "v_mad_"].iter().any(|start| name.starts_with(start))).collect()
+    let plain = |name: &str| {
+        name.trim_end_matches("_e32")
+            .trim_end_matches("_e64")
+            .replace("fmac", "fma")
+            .replace("_mac", "_mad")
+            .replace("_legacy", "")
+    };
+    mnemonics
+        .map(plain)
+        .filter(|name| ["v_mul_f", "v_add_f", "v_fma_", "v_mad_"].iter().any(|start| name.starts_with(start)))
+        .collect()
 }
 
 fn check(processor: &str) -> Outcome {
     let table = fs::read_to_string(shared("reference/fmuladd.tsv"))?;
-    let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split('\t').collect()).filter(|row: &Vec<_>| row[0] == processor).collect();
+    let rows: Vec<Vec<&str>> =
+        table.lines().map(|line| line.split('\t').collect()).filter(|row: &Vec<_>| row[0] == processor).collect();
     ensure!(!rows.is_empty(), "the table has no row for {processor}");
     let mut wrong = Vec::new();
     for row in rows {
         let &[_, ty, form, denormals, expected] = &row[..] else { return Err(format!("bad row {row:?}").into()) };
-        let assembly = String::from_utf8(wavecc(&format!("compile - --target {processor} --emit asm"), source(ty, form, denormals).as_bytes())?)?;
+        let assembly = String::from_utf8(wavecc(
+            &format!("compile - --target {processor} --emit asm"),
+            source(ty, form, denormals).as_bytes(),
+        )?)?;
         let found = arithmetic(assembly.split_whitespace());
         if found != arithmetic(expected.split('+')) {
             wrong.push(format!("{ty} {form} {denormals}: {found:?}, not {expected}"));
