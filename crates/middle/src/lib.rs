@@ -14,7 +14,8 @@
 //!   RoundEven Ldexp Canonicalize FCmp IsFpClass`. `FDiv` on f32 and f64 is correctly rounded. Floats convert between
 //!   f16 and f32, f32 and f64, and i32 and f32 or f64. `Freeze` of a scalar is a copy.
 //! - Vectors appear only in `Load`, `Store`, `Bitcast`, `BuildVector`, `ExtractLane` with a constant index, atomics,
-//!   intrinsics, and a function's parameters and results. Their lanes have 16, 32 or 64 bits and fill at most 32 whole
+//!   intrinsics, the packed operations that [`Capabilities`] allows,
+//!   and a function's parameters and results. Their lanes have 16, 32 or 64 bits and fill at most 32 whole
 //!   dwords. A kernel's parameters keep their types, but those of other types are unused.
 //! - Each load, store and atomic is one that [`Capabilities`] allows; loads from constant memory may also take 32 or
 //!   64 bytes. There is no `MemCopy` or `MemSet`. Addresses end in `PtrAdd(base, constant)` where they can.

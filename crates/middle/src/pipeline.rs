@@ -214,7 +214,7 @@ impl Optimizer {
     }
 
     fn legalize(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
-        legalize::split_params(func, &self.cfg);
+        legalize::split_params(func, &self.cfg, self.capabilities.packed_16);
         self.needs_folding = false;
         self.rewrite(func, true)
     }

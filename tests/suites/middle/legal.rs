@@ -32,7 +32,10 @@ fn is_selectable(func: &Function, value: Value, capabilities: &Capabilities) -> 
     let is_float = |ty| ty == Type::F32 || ty == Type::F64;
     let has_arithmetic = is_float(from) || from == Type::F16 && capabilities.f16;
     let is_narrow = |ty: Type| [Type::I1, Type::I8, Type::I16].contains(&ty);
+    let is_pair = |element: Type| capabilities.packed_16 && to == element.vector(2);
     match func.op(value) {
+        FAdd | FMul | Fma | FMulAdd | FNeg | FMin | FMax if is_pair(Type::F16) => true,
+        Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax if is_pair(Type::I16) => true,
         Add | Sub | Mul | Shl | LShr | AShr | Ctlz | Cttz | Ctpop => is_int(to),
         And | Or | Xor => is_int(to) || to == Type::I1,
         UMulHigh | SMulHigh | FShr | UMin | UMax | SMin | SMax | Abs | BitReverse | ByteSwap => to == Type::I32,

@@ -29,6 +29,7 @@ fn everything() -> Capabilities {
     Capabilities {
         wave_size: 64,
         f16: true,
+        packed_16: true,
         unsigned_saturation: true,
         signed_saturation: true,
         f64_rounding: true,

@@ -26,7 +26,8 @@ pub fn register(suite: &mut Suite) {
 
 fn check(seed: u64) -> Outcome {
     let mut generator = Generator { random: Random(seed), text: String::new(), values: Vec::new(), next: 0, block: 0, counters: Vec::new() };
-    generator.kernel();
+    // The first failure should be a small one.
+    generator.kernel((1 + seed as u32 / 4).min(40));
     let mut noise = || (0..ITEMS * SHARE / 8).flat_map(|_| generator.random.edgy().to_le_bytes()).collect();
     let buffers = [vec![0; (ITEMS * SHARE * 4) as usize], noise()];
     let compare = || {
@@ -91,7 +92,7 @@ impl Generator {
         self.next
     }
 
-    fn kernel(&mut self) {
+    fn kernel(&mut self, statements: u32) {
         emit!(
             self,
             "@lds = internal addrspace(3) global [{} x i8] poison, align 16
@@ -109,7 +110,7 @@ b0:
         let copy = |to: &str, from: &str| format!("  call void @llvm.memcpy({to}, {from}, i64 {SHARE}, i1 false)");
         let memories = ["ptr addrspace(1) align 16 %global", "ptr addrspace(3) align 16 %local", "ptr addrspace(5) align 16 %private"];
         memories[1..].iter().for_each(|memory| emit!(self, "{}", copy(memory, memories[0])));
-        self.statements(40, 0);
+        self.statements(statements, 0);
         for (name, shape) in self.values.clone().into_iter().filter(|(_, shape)| shape.total() <= 256).rev().take(8).zip(0..).map(|((name, shape), n)| (name, (shape, n))) {
             let at = define!(self, "getelementptr [4 x [{SHARE} x i8]], ptr addrspace(1) %out, i32 %id, i32 3, i32 {}", 32 * shape.1);
             let whole = self.convert(name, shape.0, Shape { bits: shape.0.total().next_multiple_of(8), lanes: 0 });

@@ -37,7 +37,7 @@ impl Rewriter<'_> {
                 let [low, high] = self.halves(inst.arg(0));
                 Some(if by >= 32 { build!(self, ({inst.op} high {by - 32})) } else { build!(self, (FShr high low by)) })
             }
-            Shl if self.func.as_const(inst.arg(1))? >= 32 => Some(self.constant(Type::I32, 0)),
+            _ if self.known(value).trailing_zeros() >= 32 => Some(self.constant(Type::I32, 0)),
             Add | Sub | Mul | And | Or | Xor | Shl if self.narrows_freely(value, NARROWING_DEPTH) => {
                 let args = [inst.arg(0), inst.arg(1)].map(|arg| self.cast(Trunc, Type::I32, arg));
                 Some(self.emit(inst.op, Type::I32, inst.flags & Flags::DISJOINT, &args))
@@ -50,6 +50,7 @@ impl Rewriter<'_> {
     fn narrows_freely(&self, value: Value, depth: u32) -> bool {
         let inst = &self.func.values[value];
         match inst.op {
+            Shl if self.known(inst.arg(1)).possible_ones() >= 32 => false,
             Add | Sub | Mul | And | Or | Xor | Shl => {
                 depth > 0 && self.func.args(value).iter().all(|&arg| self.narrows_freely(arg, depth - 1))
             }

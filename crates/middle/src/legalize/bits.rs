@@ -56,7 +56,7 @@ impl Rewriter<'_> {
             let pair = self.emit(BuildVector, ty.vector(2), Flags::NONE, &lanes);
             return self.as_int(pair);
         }
-        let mut packed = self.undef(Type::I32);
+        let mut packed = self.constant(Type::I32, 0);
         for (position, lane) in (first..).map(|lane| lane * width).zip(lanes) {
             if self.func.op(lane) != Undef {
                 let int = build!(self, (LShr {self.as_int(lane)} {start.saturating_sub(position)}));

@@ -56,7 +56,7 @@ impl Rewriter<'_> {
             ExtractLane => self.legalize_extract(args[0], args[1]),
             InsertLane => Some(self.insert_lane(args[0], args[1], args[2])),
             BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Result(_) => None,
-            _ if ty.is_vector() => Some(self.scalarize(expr)),
+            _ if ty.is_vector() => self.legalize_vector(expr),
             _ if args.is_empty() => None,
             PtrAdd | AddrSpaceCast => self.check_pointer(ty),
             FpTrunc | FpExt | FpToUi | FpToSi | FpToUiSat | FpToSiSat | UiToFp | SiToFp => {

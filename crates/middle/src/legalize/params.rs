@@ -12,13 +12,15 @@ fn needs_split(ty: Type) -> bool {
     ty.is_vector() || ty.is_int() && !matches!(ty.bits(), 1 | 32 | 64)
 }
 
-pub(crate) fn split_params(func: &mut Function, cfg: &Cfg) {
+pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
     let splits_any = |&block: &Block| func.blocks[block].params.iter().any(|&param| needs_split(func.ty(param)));
     let blocks: Vec<Block> = cfg.order()[1..].iter().copied().filter(splits_any).collect();
     if blocks.is_empty() {
         return;
     }
     let kept_whole = tuples_for_intrinsics(func, cfg);
+    let is_packed = |ty: Type| packed_16 && ty.element_bits() == 16 && ty.lanes().is_multiple_of(2);
+    let carrier = |ty: Type| if is_packed(ty) { super::raw_type(ty.bytes()) } else { ty };
     for block in blocks {
         let old = std::mem::take(&mut func.blocks[block].params);
         let splits: Vec<bool> = old.iter().map(|&p| needs_split(func.ty(p)) && !kept_whole[p.index()]).collect();
@@ -26,7 +28,7 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg) {
         for (&param, &splits) in old.iter().zip(&splits) {
             if splits {
                 let ty = func.ty(param);
-                let joined = join_new_params(&mut Raw::new(func, block), ty);
+                let joined = join_new_params(&mut Raw::new(func, block), carrier(ty));
                 func.redefine(param, Bitcast, ty, Flags::NONE, &[joined]);
                 func.blocks[block].insts.push(param);
             } else {
@@ -39,7 +41,9 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg) {
             for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target == block) {
                 for (arg, &splits) in std::mem::take(&mut edge.args).into_iter().zip(&splits) {
                     if splits {
-                        take_apart(&mut Raw::new(func, from), arg, &mut edge.args)
+                        let mut raw = Raw::new(func, from);
+let carried = raw.bitcast(arg, carrier(raw.ty(arg)));
+take_apart(&mut raw, carried, &mut edge.args)
                     } else {
                         edge.args.push(arg)
                     }

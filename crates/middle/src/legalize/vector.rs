@@ -1,11 +1,41 @@
-//! Vector operations become one operation per lane, and a lane chosen at run time a chain of selects.
+//! Vector operations become one operation per lane or packed pair, and a lane chosen at run time a chain of selects.
 
 use super::bits::Values;
 use crate::rewrite::{Expr, Rewriter, build};
 use wavecc_ir::{Extension, Flags, IntCC::Eq, Intrinsic, Opcode::*, Type, Value, ValueList};
 
 impl Rewriter<'_> {
-    pub(super) fn scalarize(&mut self, expr: Expr<'_>) -> Value {
+    pub(super) fn legalize_vector(&mut self, expr: Expr<'_>) -> Option<Value> {
+        let Expr { op, ty, flags, args } = expr;
+        if !self.capabilities.packed_16 || ty.element_bits() != 16 || ty.lanes() == 1 {
+            return Some(self.scalarize(expr));
+        }
+        let is_half = ty.element() == Type::F16;
+        let unit = match op {
+            FSub if is_half => {
+                let negated = self.cast(FNeg, ty, args[1]);
+                return Some(self.emit(FAdd, ty, flags, &[args[0], negated]));
+            }
+            FAdd | FMul | Fma | FMulAdd | FNeg | FMin | FMax if is_half => ty.vector(2),
+            Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax => ty.vector(2),
+            And | Or | Xor | Freeze => Type::I32,
+            Select if self.ty(args[0]) == Type::I1 => Type::I32,
+            _ => return Some(self.scalarize(expr)),
+        };
+        if unit == ty {
+            return None;
+        }
+        let mut dwords = Values::new();
+        for index in 0..ty.dwords() {
+            let pick = |&arg: &Value| if self.ty(arg) == ty { build!(self, ([Bitcast unit] {self.dword(arg, index)})) } else { arg };
+            let args: ValueList = args.iter().map(pick).collect();
+            let pair = self.emit(op, unit, if is_half { flags } else { Flags::NONE }, &args);
+            dwords.push(self.as_int(pair));
+        }
+        Some(self.assemble(ty, &dwords))
+    }
+
+    fn scalarize(&mut self, expr: Expr<'_>) -> Value {
         let mut lanes = Values::new();
         for index in 0..expr.ty.lanes() {
             let pick = |&arg: &Value| if self.ty(arg).is_vector() { self.lane(arg, index) } else { arg };
