@@ -9,6 +9,7 @@ pub fn capabilities(target: &Target) -> Capabilities {
     Capabilities {
         wave_size: target.wave_size(),
         f16: target.has(Feature::Insts16Bit),
+        packed_16: false,
         unsigned_saturation: target.has(Feature::IntClamp),
         signed_saturation: target.supports(Op::VAddNcI32),
         f64_rounding: target.supports(Op::VFloorF64),
