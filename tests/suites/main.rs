@@ -10,7 +10,6 @@ wavecc_tests::suites! {
     compiled_cases,
     middle,
     command_line,
-    compiled_cases,
     filecheck,
     multiply_add,
     simulator,
