@@ -132,6 +132,8 @@ named! {
     Type {
         B16 = "b16", F16 = "f16", Bf16 = "bf16", B32 = "b32", F32 = "f32", B64 = "b64", F64 = "f64",
         PkB16 = "pkb16", PkF16 = "pkf16", PkBf16 = "pkbf16", PkB32 = "pkb32", PkF32 = "pkf32",
+        /// A pair of f16 whose inline constants fill both halves.
+        SplatF16 = "splat16",
         /// A bit per lane: as wide as the wave, though the tables say two dwords.
         Mask = "mask",
         /// Formatted 16-bit components: two to a dword, or one with `Feature::UnpackedD16`.
@@ -146,7 +148,8 @@ named! {
 
 impl Type {
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64 | Self::PkF16 | Self::PkBf16 | Self::PkF32)
+        use Type::*;
+        matches!(self, F16 | Bf16 | F32 | F64 | PkF16 | PkBf16 | PkF32 | SplatF16)
     }
 
     /// Whether the value is half a register.
@@ -155,7 +158,7 @@ impl Type {
     }
 
     pub const fn is_packed(self) -> bool {
-        matches!(self, Self::PkB16 | Self::PkF16 | Self::PkBf16 | Self::PkB32 | Self::PkF32)
+        matches!(self, Self::PkB16 | Self::PkF16 | Self::PkBf16 | Self::PkB32 | Self::PkF32 | Self::SplatF16)
     }
 
     pub const fn is_immediate(self) -> bool {

@@ -14,6 +14,7 @@ const F64_INV_2_PI: u64 = 0x3fc4_5f30_6dc9_c882;
 fn float_bits(index: usize, ty: Type) -> u64 {
     match ty {
         Type::F16 | Type::PkF16 => F16[index].into(),
+        Type::SplatF16 => u64::from(F16[index]) * 0x1_0001,
         Type::Bf16 | Type::PkBf16 => (F32[index].to_bits() >> 16).into(),
         Type::B64 | Type::F64 if index == 8 => F64_INV_2_PI,
         Type::B64 | Type::F64 => f64::from(F32[index]).to_bits(),

@@ -8,7 +8,7 @@ use crate::modifiers::Packed;
 use crate::shape::{DST_HALF, Shape};
 use crate::{
     EncodeError, Feature, Files, Form, Format, Implicit, Inst, Modifier, Operand, OperandInfo, Place, Problem, Role,
-    Special, Target, Trait, Type, Unit, rules,
+    Special, Target, Trait, Type, Unit, image, rules,
 };
 
 pub(crate) const LITERAL: u8 = 255;
@@ -182,10 +182,8 @@ impl Encoder {
             }
             .map_err(|problem| (Place::Src(index), problem))?;
         }
-        if !matches!(info.unit, Unit::Salu | Unit::Valu)
-            || layout.extension != Extension::None
-            || layout.format > Format::Vop3i
-        {
+        let is_plain = info.unit == Unit::Salu || layout.format.is_short() || matches!(layout.format, Format::Vop3 | Format::Vop3b);
+if !is_plain || layout.extension != Extension::None {
             rules::check(shape, inst)?;
             self.add_implied(shape, inst, &mut mods);
         }
@@ -273,6 +271,7 @@ impl Encoder {
             || field.off.is_some()
             || field.present.is_some() && info.ty != Type::Mask
             || info.ty == Type::Optional
+|| info.role == Role::Data && shape.info.src.iter().any(|it| it.role == Role::Sampler) && image::has_dim(shape)
             || info.role == Role::Addr && shape.info.unit == Unit::Scratch;
         if optional { Ok(()) } else { Err(Problem::MissingOperand) }
     }

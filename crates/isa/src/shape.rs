@@ -183,6 +183,7 @@ impl<'t> Shape<'t> {
             Modifier::IndexKey => all(info.has(Trait::Sparse)),
             Modifier::Blgp => all(!is_f64_matrix() && !info.has(Trait::Sparse)),
             Modifier::MatrixNeg => all(is_f64_matrix()),
+            Modifier::Offset => all(!info.src.is_empty() || info.unit == Unit::Ds),
             Modifier::Offset1 => all(info.has(Trait::TwoOffsets)),
             Modifier::Gds => all(self.target.has(Feature::Gds) || info.has(Trait::GdsOnly)),
             Modifier::Lds => all(info.has(Trait::Lds) && info.unit == Unit::Mubuf || self.may_load_to_lds()),

@@ -258,7 +258,8 @@ impl<'a> Bound<'a> {
                 Some(Operand::Imm((value as i16).into()))
             }
             Value::Integer(value) if info.ty.is_immediate() => value.try_into().ok().map(Operand::Imm),
-            Value::Integer(value) => from_integer(shape.target, value, spelled_type(&shape, info.ty), literal),
+            Value::Integer(value @ -0x8000..0) if info.role == Role::Literal => Some(Operand::Literal(value as u32)),
+Value::Integer(value) => from_integer(shape.target, value, spelled_type(&shape, info.ty), literal),
             Value::Float(value) => from_float(shape.target, value, info.ty, literal),
         };
         operand.map_or_else(|| error(argument.at, "this value does not fit the operand"), Ok)

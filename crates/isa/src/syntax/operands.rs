@@ -34,14 +34,15 @@ impl fmt::Display for Operand {
 }
 
 pub(super) fn write(f: &mut fmt::Formatter, target: &Target, operand: Operand, info: &OperandInfo) -> fmt::Result {
-    let inlinable = || operand.constant_bits(info.ty).and_then(|bits| Operand::inline(bits, info.ty, target)).is_some();
+    let ty = widened(info.ty);
+    let inlinable = |bits: u32| matches!(from_integer(target, bits.into(), ty, false), Some(Operand::Inline(_)));
     match operand {
         Operand::Inline(_) if info.role == Role::Literal => {
             write!(f, "{:#x}", operand.constant_bits(info.ty).unwrap_or(0))
         }
         Operand::Inline(INV_2_PI) if matches!(info.ty, Type::B64 | Type::F64) => f.write_str("0.15915494309189532"),
         // Bare, it would assemble to the inline constant.
-        Operand::Literal(_) if info.role != Role::Literal && inlinable() => write!(f, "lit({operand})"),
+        Operand::Literal(bits) if info.role != Role::Literal && inlinable(bits) => write!(f, "lit({operand})"),
         _ => write!(f, "{operand}"),
     }
 }
@@ -100,18 +101,29 @@ pub(super) fn register(cursor: &mut Cursor) -> Result<Option<(Operand, Option<Ha
     Ok(Some((operand, half)))
 }
 
+/// In assembly a 16-bit integer operand has the constants of a 32-bit one: -1 is inline, and 0xffff is not.
+fn widened(ty: Type) -> Type {
+    if ty == Type::B16 { Type::B32 } else { ty }
+}
+
 /// The constant for an integer, which must fit the operand as a signed or an unsigned number.
 pub(super) fn from_integer(target: &Target, value: i64, ty: Type, force_literal: bool) -> Option<Operand> {
-    let wide = matches!(ty, Type::B64 | Type::F64);
-    let fits = |bits: u32| (-(1 << (bits - 1))..1 << bits).contains(&value);
-    let fits = fits(if ty.is_16_bit() { 16 } else { 32 });
-    let inline = Operand::inline(value as u64, ty, target).filter(|_| !force_literal && (fits || wide));
-    inline.or(match ty {
-        _ if fits && ty.is_16_bit() => Some(Operand::Literal(value as u16 as u32)),
+    let bits = if ty.is_16_bit() { 16 } else { 32 };
+    let fits = (-(1 << (bits - 1))..1 << bits).contains(&value);
+    let literal = match widened(ty) {
+        Type::F16 | Type::Bf16 if fits => Some(Operand::Literal((value as u16).into())),
         _ if fits => Some(Operand::Literal(value as u32)),
         Type::F64 if value as u32 == 0 => Some(Operand::Literal((value >> 32) as u32)),
         _ => None,
-    })
+    };
+    let inline = |bits| Operand::inline(bits, widened(ty), target);
+    match ty {
+        _ if force_literal => literal,
+        // A number that fits a dword is also the high half of an f64.
+        Type::F64 => inline(value as u64).or_else(|| inline(literal?.constant_bits(ty)?)).or(literal),
+        Type::B64 => inline(value as u64).or(literal),
+        _ => literal.map(|literal| inline(value as u64).unwrap_or(literal)),
+    }
 }
 
 /// Rounds to the nearest float with these exponent and fraction widths; `None` if that is infinite.
@@ -129,7 +141,8 @@ fn narrow(value: f64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
 pub(super) fn from_float(target: &Target, value: f64, ty: Type, force_literal: bool) -> Option<Operand> {
     let (bits, read_as) = match ty {
         Type::B64 | Type::F64 => (value.to_bits(), Type::F64),
-        Type::B16 | Type::F16 | Type::PkF16 => (narrow(value, 5, 10)?, Type::F16),
+        Type::F16 | Type::PkF16 => (narrow(value, 5, 10)?, Type::F16),
+        Type::SplatF16 => (narrow(value, 5, 10)?, ty),
         Type::Bf16 | Type::PkBf16 => (narrow(value, 8, 7)?, Type::Bf16),
         _ => (narrow(value, 8, 23)?, Type::F32),
     };
