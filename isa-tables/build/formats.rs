@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::schema::{Bits, Extension, Family, Field, Format, Modifier, Role};
+use crate::schema::{Bits, Extension, Family, Field, Files, Format, Modifier, Role};
 use crate::text::{Families, Result, columns, each_row, list, named, number, optional, words_for};
 
 /// Modifiers that reuse the bits of others, on operations that cannot take those.
@@ -63,6 +63,22 @@ fn field(text: &str, origin: u8, old: Field) -> Result<Field> {
             _ => return Err(format!("unknown attribute `{part}`").into()),
         }
     }
+    let is_simple = field
+        == Field {
+            bits: Bits([field.bits.0[0], (0, 0), (0, 0)]),
+            vector: field.vector,
+            simple: field.simple,
+            off: field.off,
+            ..Field::default()
+        };
+    field.simple = match field.bits.width() {
+        _ if !is_simple => Files::default(),
+        8 if field.vector => Files::VGPR,
+        7 => Files::SGPR,
+        8 => Files::SGPR | Files::INLINE,
+        9 => Files::VGPR | Files::SGPR | Files::INLINE,
+        _ => Files::default(),
+    };
     Ok(field)
 }
 

@@ -202,6 +202,8 @@ named! {
         Unaligned = "unaligned",
         /// In assembly, the bits of an inline float are a literal unless they are written as a float.
         IntegerSyntax = "integer-syntax",
+        /// In assembly, its 16-bit integer source has the constants of an f16.
+        FloatSyntax = "float-syntax",
         TruthTable = "truth-table", CrossLane = "cross-lane", IgnoresExec = "ignores-exec",
         /// May read one scalar value, whatever the constant bus carries.
         OneScalar = "one-scalar",
@@ -251,8 +253,8 @@ named! {
     Modifier {
         Offset = "offset", Offset1 = "offset1", Neg = "neg", NegLo = "neg_lo", NegHi = "neg_hi", Abs = "abs",
         OpSel = "op_sel", OpSelHi = "op_sel_hi", Omod = "omod", Clamp = "clamp",
-        Glc = "glc", Slc = "slc", Dlc = "dlc", Scc = "scc", Sc0 = "sc0", Nt = "nt", Sc1 = "sc1", Th = "th", Scope = "scope",
-        Offen = "offen", Idxen = "idxen", Addr64 = "addr64",
+        Glc = "glc", Slc = "slc", Dlc = "dlc", Scc = "scc", Sc0 = "sc0", Nt = "nt", Sc1 = "sc1",
+        Th = "th", Scope = "scope", Offen = "offen", Idxen = "idxen", Addr64 = "addr64",
         Gds = "gds", Lds = "lds", Tfe = "tfe", Format = "format",
         /// Picks between two spellings of a scalar access with no offset: on GFX9 `s0 offset:0x0` rather than `s0`,
         /// and on GFX10 and 11 `null` rather than `0x0`.
@@ -369,4 +371,6 @@ pub struct Field {
     pub scalar: Option<u8>,
     /// Clear when the operand is absent or, for a lane mask, VCC.
     pub present: Option<u8>,
+    /// What goes into the field by one shift, with no other bit to set. The build script works it out.
+    pub simple: Files,
 }

@@ -4,6 +4,7 @@ wavecc_tests::suites! {
     assembler,
     bundles,
     code_objects,
+    encodings,
     interpreter,
     ir_semantics,
     reader,
@@ -16,4 +17,5 @@ wavecc_tests::suites! {
     simulator_matrices,
     simulator_operations,
     simulator_rules,
+    targets,
 }

@@ -40,13 +40,14 @@ pub(crate) struct Encoder {
 
 /// Appends the instruction's bytes; on an error, nothing.
 pub fn encode(target: &Target, inst: &Inst, out: &mut Vec<u8>) -> Result<(), EncodeError> {
-    Encoder::single(target, inst).map(|encoder| encoder.write(inst, out))
+    let mut encoder = Encoder::default();
+    encoder.single(target, inst).map(|()| encoder.write(inst, out))
 }
 
 /// Whether the instruction can be encoded: its form, register files, widths, alignment, literals, constant bus and
 /// modifiers.
 pub fn check(target: &Target, inst: &Inst) -> Result<(), EncodeError> {
-    Encoder::single(target, inst).map(drop)
+    Encoder::default().single(target, inst)
 }
 
 /// Appends a VOPD pair. The forms of the halves are ignored.
@@ -110,14 +111,13 @@ pub(crate) fn scalar_code(target: &Target, operand: Operand, dwords: u8) -> Resu
 }
 
 impl Encoder {
-    #[inline]
-    fn single(target: &Target, inst: &Inst) -> Result<Self, EncodeError> {
-        let mut encoder = Self::default();
+    #[inline(always)]
+    fn single(&mut self, target: &Target, inst: &Inst) -> Result<(), EncodeError> {
         let result = match inst.form {
             Form::DualX | Form::DualY => Err((Place::Whole, Problem::LoneHalf)),
-            _ => encoder.add(target, inst).and_then(|()| encoder.check_bus(target, inst)),
+            _ => self.add(target, inst).and_then(|()| self.check_bus(target, inst)),
         };
-        result.map(|()| encoder).map_err(|(place, problem)| EncodeError { op: inst.op, place, problem })
+        result.map_err(|(place, problem)| EncodeError { op: inst.op, place, problem })
     }
 
     /// An error comes with the index of the half at fault.
@@ -161,38 +161,42 @@ impl Encoder {
                 .bits
                 .scatter(scalar_code(target, target.exec(), target.mask_dwords()).unwrap_or(0).into());
         }
-        for (index, &operand) in (0..).zip(&inst.dst) {
+        let simple = shape.has_simple_registers();
+        for (index, operand) in (0..).zip(&inst.dst) {
             match dst.get(usize::from(index)) {
-                Some(_) if shape.returns_into_data() => rules::check_returned(inst, operand),
-                Some(info) => self.operand(shape, inst, info, operand, DST_HALF + index, &mut mods),
-                None if operand == Operand::None => Ok(()),
+                Some(info) if simple && self.simple_operand(shape, info, operand, None) => continue,
+                Some(_) if shape.returns_into_data() => rules::check_returned(inst, *operand),
+                Some(info) => self.operand(shape, inst, info, *operand, DST_HALF + index, &mut mods),
+                None if matches!(operand, Operand::None) => continue,
                 None if info.has(Trait::Atomic) && index == 0 => return Err(rules::must_return(target)),
                 None => Err(Problem::ExtraOperand),
             }
             .map_err(|problem| (Place::Dst(index), problem))?;
         }
-        for (index, &operand) in (0..).zip(&inst.src) {
+        for (index, operand) in (0..).zip(&inst.src) {
             match info.src.get(usize::from(index)) {
+                Some(info) if simple && self.simple_operand(shape, info, operand, Some(index)) => continue,
                 Some(info) if info.role == Role::Soffset && layout.format == Format::Smem => {
-                    self.scalar_offset(shape, inst, operand, &mut mods)
+                    self.scalar_offset(shape, inst, *operand, &mut mods)
                 }
-                Some(info) => self.operand(shape, inst, info, operand, index, &mut mods),
-                None if operand == Operand::None => Ok(()),
+                Some(info) => self.operand(shape, inst, info, *operand, index, &mut mods),
+                None if matches!(operand, Operand::None) => continue,
                 None => Err(Problem::ExtraOperand),
             }
             .map_err(|problem| (Place::Src(index), problem))?;
         }
-        let is_plain = info.unit == Unit::Salu || layout.format.is_short() || matches!(layout.format, Format::Vop3 | Format::Vop3b);
-if !is_plain || layout.extension != Extension::None {
+        if rules::apply_to(shape) {
             rules::check(shape, inst)?;
             self.add_implied(shape, inst, &mut mods);
         }
         if mods.is_empty() { Ok(()) } else { self.modifiers(shape, inst, mods) }
     }
 
+    #[inline(always)]
     fn check_bus(&mut self, target: &Target, inst: &Inst) -> Result<(), Fault> {
         let info = inst.op.info();
-        if self.scalar_count == 0 || info.unit != Unit::Valu {
+        let implicit = info.reads.intersects(Implicit::VCC | Implicit::M0);
+        if self.scalar_count + usize::from(implicit) <= 1 || info.unit != Unit::Valu {
             return Ok(());
         }
         let last = self.last_scalar;
@@ -223,8 +227,39 @@ if !is_plain || layout.extension != Extension::None {
         self.word |= position.map_or(0, |position| 1 << position);
     }
 
-    /// `position` is the source's index, or `DST_HALF` and up for a destination.
+    /// Takes the operands that make up most code, if they are legal, several times faster than `operand` does.
+    /// Anything else it leaves untouched.
     #[inline(always)]
+    fn simple_operand(&mut self, shape: &Shape, info: &OperandInfo, operand: &Operand, source: Option<u8>) -> bool {
+        let field = shape.layout.field(info.role);
+        let files = Files(field.simple.0 & info.files.0);
+        let fits = |index: u8, dwords: u8, end: u32, alignment: u8| {
+            dwords == info.dwords && u32::from(index) + u32::from(dwords) <= end && index & (alignment - 1) == 0
+        };
+        let code = match *operand {
+            Operand::Vgpr { index, dwords } if files.contains(Files::VGPR) && info.role != Role::Addr => {
+                let is_aligned = dwords > 1 && shape.target.has(Feature::AlignedVgprTuples);
+                if !fits(index, dwords, 256, 1 + u8::from(is_aligned)) {
+                    return false;
+                }
+                u32::from(index) | if field.vector { 0 } else { FIRST_VGPR }
+            }
+            Operand::Sgpr { index, dwords: dwords @ 1..=2 } if files.contains(Files::SGPR) && info.ty != Type::Mask => {
+                if !fits(index, dwords, shape.target.addressable_sgprs(), dwords) {
+                    return false;
+                }
+                source.into_iter().for_each(|source| self.read_scalar(index, dwords, source));
+                index.into()
+            }
+            Operand::Inline(code @ (128..=208 | 240..INV_2_PI)) if files.contains(Files::INLINE) => code.into(),
+            _ => return false,
+        };
+        self.word |= u128::from(code) << (field.bits.0[0].0 & 127);
+        true
+    }
+
+    /// `position` is the source's index, or `DST_HALF` and up for a destination.
+    #[inline(never)]
     fn operand(
         &mut self,
         shape: &Shape,
@@ -271,7 +306,9 @@ if !is_plain || layout.extension != Extension::None {
             || field.off.is_some()
             || field.present.is_some() && info.ty != Type::Mask
             || info.ty == Type::Optional
-|| info.role == Role::Data && shape.info.src.iter().any(|it| it.role == Role::Sampler) && image::has_dim(shape)
+            || info.role == Role::Data
+                && shape.info.src.iter().any(|it| it.role == Role::Sampler)
+                && image::has_dim(shape)
             || info.role == Role::Addr && shape.info.unit == Unit::Scratch;
         if optional { Ok(()) } else { Err(Problem::MissingOperand) }
     }
@@ -406,6 +443,7 @@ if !is_plain || layout.extension != Extension::None {
     }
 
     /// The bits that follow from the operation or from its operands together.
+    #[inline(never)]
     fn add_implied(&mut self, shape: &Shape, inst: &Inst, mods: &mut Packed) {
         let layout = shape.layout;
         match layout.format {
@@ -438,6 +476,9 @@ if !is_plain || layout.extension != Extension::None {
                 let mut rest = mods.unpack();
                 rest.set_further_addresses(&[]);
                 *mods = rest.pack();
+                for &(modifier, _) in layout.modifiers.iter().filter(|_| shape.has(Trait::Ray)) {
+                    mods.set(modifier, mods.get(modifier) | image::ray_modifier(modifier));
+                }
             }
             // Each register holds two components, so the second pair's register goes in the second field.
             Format::Exp if inst.mods.is_set(Modifier::Compr) => {
@@ -454,6 +495,7 @@ if !is_plain || layout.extension != Extension::None {
     }
 
     /// Moves the modifiers that the layout has out of `mods`. Any that remain cannot be encoded.
+    #[inline(never)]
     fn modifiers(&mut self, shape: &Shape, inst: &Inst, mut mods: Packed) -> Result<(), Fault> {
         let layout = shape.layout;
         let offset = mods.get(Modifier::Offset) as i32;

@@ -108,3 +108,12 @@ pub(crate) fn check(shape: &Shape, inst: &Inst) -> Result<(), Fault> {
     }
     Ok(())
 }
+
+/// The value that a ray intersection must give a modifier.
+pub(crate) fn ray_modifier(modifier: Modifier) -> u32 {
+    match modifier {
+        Modifier::Dmask => 0xf,
+        Modifier::Unorm | Modifier::R128 => 1,
+        _ => 0,
+    }
+}

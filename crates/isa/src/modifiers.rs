@@ -5,10 +5,11 @@ use crate::Modifier;
 
 /// Everything in an instruction that is not an operand. Bit `i` of a mask belongs to `src[i]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+// In this order, `pack` reads the members a word at a time.
+#[repr(C)]
 pub struct Modifiers {
     /// The immediate byte offset of any memory instruction, SMEM included; `offset0` of a two-address DS one.
     pub offset: i32,
-    pub offset1: u8,
     /// Also `neg_lo` of packed instructions.
     pub neg: u8,
     pub neg_hi: u8,
@@ -18,6 +19,9 @@ pub struct Modifiers {
     pub op_sel_hi: u8,
     /// 1 doubles, 2 quadruples and 3 halves the result.
     pub omod: u8,
+    /// The temporal hint of GFX12. Bit 0 makes an atomic return.
+    pub th: u8,
+    pub scope: u8,
     pub clamp: bool,
     /// Also `sc0`. Before GFX12 it makes an atomic return.
     pub glc: bool,
@@ -26,12 +30,10 @@ pub struct Modifiers {
     pub dlc: bool,
     /// Also `scc`.
     pub sc1: bool,
-    /// The temporal hint of GFX12. Bit 0 makes an atomic return.
-    pub th: u8,
-    pub scope: u8,
     pub offen: bool,
     pub idxen: bool,
     pub addr64: bool,
+    pub offset1: u8,
     /// The other modifiers, reached through `get` and `set`. They hold the hardware's values, so SDWA needs its
     /// selectors set (6 is `DWORD`) and DPP its masks.
     pub rare: RareModifiers,
@@ -166,7 +168,8 @@ impl Modifiers {
     #[inline]
     pub(crate) fn pack(&self) -> Packed {
         let flags = [self.clamp, self.glc, self.slc, self.dlc, self.sc1, self.offen, self.idxen, self.addr64];
-        let flags = flags.iter().rev().fold(0, |all, &flag| all << 1 | u32::from(flag));
+        // The multiplication gathers the low bit of each byte in the top one.
+        let flags = (u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32;
         let masks = u32::from_le_bytes([self.neg, self.neg_hi, self.abs, self.op_sel]);
         let small = u32::from_le_bytes([self.op_sel_hi, self.omod, self.th, self.scope]);
         let [a, b, c, d] = self.rare.0;

@@ -26,7 +26,7 @@ pub(crate) fn vector_index(
     if u32::from(index) + u32::from(width) > 256 {
         return Err(Problem::NoSuchRegister);
     }
-    if width > 1 && index % 2 != 0 && shape.target.has(Feature::AlignedVgprTuples) && !shape.has(Trait::Unaligned) {
+    if width > 1 && index & 1 != 0 && shape.target.has(Feature::AlignedVgprTuples) && !shape.has(Trait::Unaligned) {
         return Err(Problem::Misaligned(2));
     }
     Ok(index.into())
@@ -84,8 +84,21 @@ pub(crate) fn scratch_address(shape: &Shape, inst: &Inst) -> [bool; 2] {
     [inst.src[0], inst.src[shape.info.src.len() - 1]].map(|operand| operand != Operand::None)
 }
 
-/// The rules of memory, matrix, DPP and SDWA instructions.
+/// Whether the instruction may have rules to check or bits that its operands and modifiers do not give.
 #[inline]
+pub(crate) fn apply_to(shape: &Shape) -> bool {
+    use Format::*;
+    match shape.layout.format {
+        _ if shape.layout.extension != Extension::None => true,
+        Sop1 | Sop2 | Sopk | Sopc | Sopp | Smem | Vop1 | Vop2 | Vopc | Vop3 | Vop3b | Flat | DualX | DualY => false,
+        Ds => shape.has(Trait::GdsOnly),
+        Global => shape.info.src.is_empty(),
+        _ => true,
+    }
+}
+
+/// The rules of memory, matrix, DPP and SDWA instructions.
+#[inline(never)]
 pub(crate) fn check(shape: &Shape, inst: &Inst) -> Result<(), Fault> {
     let (target, mods) = (shape.target, &inst.mods);
     let require = |holds: bool, place, problem| if holds { Ok(()) } else { Err((place, problem)) };

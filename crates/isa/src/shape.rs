@@ -22,7 +22,7 @@ pub(crate) struct Shape<'t> {
 
 impl<'t> Shape<'t> {
     /// `fetch_inactive` matters to DPP8 alone, where it picks the layout.
-    #[inline]
+    #[inline(always)]
     pub fn of(target: &'t Target, op: Op, form: Form, fetch_inactive: bool) -> Result<Self, Problem> {
         let (Some(tables), Some(encoding)) = (target.tables(), target.encoding(op)) else {
             return Err(Problem::UnsupportedOp);
@@ -59,7 +59,7 @@ impl<'t> Shape<'t> {
         Ok(Self { target, encoding, info, layout, opcode })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_inst(target: &'t Target, inst: &Inst) -> Result<Self, Problem> {
         let fetch_inactive = matches!(inst.form, Form::Dpp8 | Form::E64Dpp8) && inst.mods.is_set(Modifier::Fi);
         Self::of(target, inst.op, inst.form, fetch_inactive)
@@ -79,6 +79,13 @@ impl<'t> Shape<'t> {
                     self.info.unit == Unit::Salu || format.is_short() || matches!(format, Format::DualX | Format::DualY)
                 }
             }
+    }
+
+    /// Whether every register, other than a lane mask or a VGPR address, is whole and as wide as the row says.
+    #[inline]
+    pub fn has_simple_registers(&self) -> bool {
+        let varies = matches!(self.info.unit, Unit::Image | Unit::Mubuf | Unit::Mtbuf | Unit::Smem);
+        !varies && !self.info.has(Trait::Matrix) && !self.info.has(Trait::True16)
     }
 
     /// Whether the operand names half a VGPR.

@@ -71,15 +71,19 @@ fn every_row_round_trips() {
             let mut inst = example(&target, op, form);
             if op.info().unit == Unit::Image && target.has(wavecc_isa::Feature::SplitCounters) {
                 // GFX12 lists the parts of an address, and says how many it wants.
-                if let Err(wavecc_isa::EncodeError { problem: wavecc_isa::Problem::AddressParts(count), .. }) = wavecc_isa::check(&target, &inst) {
+                if let Err(wavecc_isa::EncodeError { problem: wavecc_isa::Problem::AddressParts(count), .. }) =
+                    wavecc_isa::check(&target, &inst)
+                {
                     inst.mods.set_further_addresses(&[100, 110, 120, 130][..usize::from(count) - 1]);
-                    inst.src[0] = example_operand(&target, &inst, &op.info().src[0], 16);
+
                     let address = op.info().src.iter().position(|it| it.role == Role::Addr).unwrap();
                     inst.src[address] = example_operand(&target, &inst, &op.info().src[address], 32);
                 }
             }
             covered[op as usize] = true;
-            faults.extend(round_trip(&target, &inst).err().map(|error| format!("{name}: {}: {error}", print(&target, &inst))));
+            faults.extend(
+                round_trip(&target, &inst).err().map(|error| format!("{name}: {}: {error}", print(&target, &inst))),
+            );
         }
     }
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults[..faults.len().min(30)].join("\n"));

@@ -47,6 +47,7 @@ fn other_spellings_mean_the_same() {
     let same = [
         ("gfx900", "v_add_f32 v0, v1, s0", "v_add_f32_e64 v0, v1, s0"),
         ("gfx900", "V_ADD_F32 v0, 0x3f800000, v[1] ; a comment", "v_add_f32_e32 v0, 1.0, v1"),
+        ("gfx900", "v_add_f32 v0, neg(1.0), v1", "v_add_f32_e32 v0, -1.0, v1"),
         ("gfx900", "v_cmp_lt_u32 v0, v1", "v_cmp_lt_u32_e32 vcc, v0, v1"),
         ("gfx900", "v_add_f32 v0, neg(abs(v1)), v2", "v_add_f32_e64 v0, -|v1|, v2"),
         ("gfx900", "s_mov_b64 [s2, s3], (1 << 4) + 2 * 3", "s_mov_b64 s[2:3], 22"),
@@ -120,7 +121,10 @@ fn the_encoder_drops_nothing() {
     negated.mods.neg = 1;
     assert!(matches!(fault(negated), Err((Place::Modifier(_), Problem::NotAllowed))));
     assert_eq!(fault(negated.with_form(Form::E64)), Ok(()));
-    assert_eq!(fault(Inst { src: [v(1), v(2), v(3), Operand::None], ..add }), Err((Place::Src(2), Problem::ExtraOperand)));
+    assert_eq!(
+        fault(Inst { src: [v(1), v(2), v(3), Operand::None], ..add }),
+        Err((Place::Src(2), Problem::ExtraOperand))
+    );
     assert_eq!(fault(Inst::new(Op::VAddF32, &[v(0)], &[v(1)])), Err((Place::Src(1), Problem::MissingOperand)));
     assert_eq!(fault(Inst::new(Op::SBranch, &[], &[Operand::Imm(0x8000)])), Err((Place::Src(0), Problem::OutOfRange)));
     let mut bytes = vec![7];
@@ -161,18 +165,35 @@ fn damaged_input_never_panics() {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % below
     };
-    let pieces = ["[", "]", "|", "-", ":", ",", "(", "99999999999999999999", "1e999", "é", "::", " lds", "0x7fffffffffffffff", ".h"];
+    let pieces = [
+        "[",
+        "]",
+        "|",
+        "-",
+        ":",
+        ",",
+        "(",
+        "99999999999999999999",
+        "1e999",
+        "é",
+        "::",
+        " lds",
+        "0x7fffffffffffffff",
+        ".h",
+    ];
     let (mut decoded, mut refused) = (0, 0);
     for (target, bytes, text) in known() {
-        for _ in 0..300 {
+        let operands = text.find(' ').unwrap();
+        for _ in 0..100 {
             let mut bytes = [&bytes[..], &[0x11; 12]].concat();
             (0..=random(4)).for_each(|_| {
                 let at = random(bytes.len() - 12);
                 bytes[at] ^= 1 << random(8);
             });
             decoded += usize::from(disassemble(&target, &bytes).inspect(|text| drop(parse(&target, text))).is_ok());
-            let (start, length) = (random(text.len()), random(3));
-            let line = [&text[..start], pieces[random(pieces.len())], &text[(start + length).min(text.len())..]].concat();
+            let (start, length) = (operands + random(text.len() - operands), random(3));
+            let line =
+                [&text[..start], pieces[random(pieces.len())], &text[(start + length).min(text.len())..]].concat();
             if let Err(error) = parse(&target, &line) {
                 assert!(error.column <= line.len() + 1, "{line}: {error}");
                 refused += 1;

@@ -103,7 +103,7 @@ fn register_budgets_give_the_occupancy_they_promise() {
     for target in PROCESSORS.iter().map(Target::new).filter(|target| target.family().is_some()) {
         for waves in 1..=target.max_waves_per_simd() {
             let sgprs = target.sgprs_for_occupancy(waves) + target.extra_sgprs(true, true);
-            assert!(target.occupancy(target.vgprs_for_occupancy(waves), sgprs, 0, 64) >= waves, "{target}");
+            assert!(target.occupancy(target.vgprs_for_occupancy(waves), sgprs, 0, 256) >= waves, "{target}");
         }
     }
 }

@@ -181,12 +181,32 @@ impl<'a> Bound<'a> {
             }
             Some(extra) => return error(extra.at, "too many operands"),
             None if arguments.len() < slots.len() => return error(statement.end, "too few operands"),
-            None => slots.iter().zip(arguments).try_for_each(|(&slot, argument)| self.argument(slot, argument))?,
+            None => slots.iter().zip(arguments).try_for_each(|(&slot, argument)| {
+                self.argument(slot, self.folded(slot, argument).as_ref().unwrap_or(argument))
+            })?,
         }
         if shape.returns_into_data() && shape.has_dst(&self.inst.mods) {
             self.inst.dst[0] = self.inst.src[0].with_dwords(shape.dwords(&self.inst, &info.dst[0]));
         }
         Ok(())
+    }
+
+    /// A form without `neg` and `abs` can still take them on a constant, by changing its sign.
+    fn folded(&self, slot: Slot, argument: &Argument) -> Option<Argument> {
+        let ty = self.info(slot)?.ty;
+        let has_modifiers = self.shape.layout.bits_of(Modifier::Neg).is_some();
+        if !(argument.neg || argument.abs) || has_modifiers || !self.shape.layout.format.is_short() || !ty.is_float() {
+            return None;
+        }
+        let apply = |bits: u64, sign: u64| bits & !(sign * u64::from(argument.abs)) ^ (sign * u64::from(argument.neg));
+        let value = match argument.value {
+            Value::Float(value) => Value::Float(f64::from_bits(apply(value.to_bits(), 1 << 63))),
+            Value::Integer(bits @ 0..) if matches!(ty, Type::F16 | Type::F32) => {
+                Value::Integer(apply(bits as u64, if ty == Type::F16 { 1 << 15 } else { 1 << 31 }) as i64)
+            }
+            _ => return None,
+        };
+        Some(Argument { value, neg: false, abs: false, ..*argument })
     }
 
     fn argument(&mut self, slot: Slot, argument: &Argument) -> Result<()> {
@@ -259,7 +279,7 @@ impl<'a> Bound<'a> {
             }
             Value::Integer(value) if info.ty.is_immediate() => value.try_into().ok().map(Operand::Imm),
             Value::Integer(value @ -0x8000..0) if info.role == Role::Literal => Some(Operand::Literal(value as u32)),
-Value::Integer(value) => from_integer(shape.target, value, spelled_type(&shape, info.ty), literal),
+            Value::Integer(value) => from_integer(shape.target, value, spelled_type(&shape, info.ty), literal),
             Value::Float(value) => from_float(shape.target, value, info.ty, literal),
         };
         operand.map_or_else(|| error(argument.at, "this value does not fit the operand"), Ok)

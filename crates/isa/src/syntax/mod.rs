@@ -70,7 +70,11 @@ fn list_bits(shape: &Shape, modifier: Modifier) -> SmallVec<[u8; 4]> {
 
 /// The type by which assembly decides whether an integer is an inline constant.
 fn spelled_type(shape: &Shape, ty: Type) -> Type {
-    if shape.has(Trait::IntegerSyntax) { Type::B16 } else { ty }
+    match ty {
+        Type::F16 if shape.has(Trait::IntegerSyntax) => Type::B16,
+        Type::B16 if shape.has(Trait::FloatSyntax) => Type::F16,
+        _ => ty,
+    }
 }
 
 fn symbol_name(target: &Target, kind: SymbolKind, value: u32) -> Option<&'static str> {

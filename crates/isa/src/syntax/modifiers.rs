@@ -8,7 +8,7 @@ use super::cursor::{Cursor, Result, error};
 use super::immediates::named;
 use super::{join, list_bits, swizzle, symbol_name, symbol_value};
 use crate::encode::WHOLE_DWORD;
-use crate::image::DIMENSIONS;
+use crate::image::{DIMENSIONS, ray_modifier};
 use crate::shape::Shape;
 use crate::{Format, Generation, Inst, Modifier, OpInfo, Target, Trait, Type, Unit, dpp};
 
@@ -71,8 +71,7 @@ pub(super) fn default(shape: &Shape, modifier: Modifier) -> u32 {
         Modifier::Format => 1,
         Modifier::Gds => shape.has(Trait::GdsOnly).into(),
         Modifier::Lds => (shape.has(Trait::Lds) && shape.info.unit == Unit::Mubuf).into(),
-        Modifier::Dmask if shape.has(Trait::Ray) => 0xf,
-        Modifier::Unorm | Modifier::R128 => shape.has(Trait::Ray).into(),
+        _ if shape.has(Trait::Ray) => ray_modifier(modifier),
         _ => 0,
     }
 }

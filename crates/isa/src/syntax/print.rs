@@ -45,8 +45,8 @@ impl Printer<'_> {
         let (format, no_operands) = (shape.layout.format, shape.info.src.is_empty());
         let is_promoted = shape.encoding.format.is_some_and(Format::is_short);
         match shape.layout.extension {
-_ if no_operands => "",
-Extension::None if format.is_short() => {
+            _ if no_operands => "",
+            Extension::None if format.is_short() => {
                 if shape.has(Trait::Bare) {
                     ""
                 } else {
@@ -60,7 +60,7 @@ Extension::None if format.is_short() => {
                     ""
                 }
             }
-            
+
             Extension::Sdwa if format == Format::Vopc && !shape.target.has(Feature::SdwaScalar) => "",
             Extension::Sdwa => "_sdwa",
             _ if format == Format::Vopc => "",

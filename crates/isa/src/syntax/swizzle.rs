@@ -25,7 +25,7 @@ pub(super) fn write(f: &mut Formatter, target: &Target, value: u32) -> fmt::Resu
         QUAD_PERM..=0x80ff => {
             write!(f, "swizzle(QUAD_PERM,{},{},{},{})", value & 3, value >> 2 & 3, value >> 4 & 3, value >> 6 & 3)
         }
-        QUAD_PERM.. => write!(f, "{value}"),
+        0x8100.. => write!(f, "{value}"),
         _ if (and, or) == (31, 0) && xor.is_power_of_two() => write!(f, "swizzle(SWAP,{xor})"),
         _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {
             write!(f, "swizzle(REVERSE,{})", xor + 1)
