@@ -74,6 +74,9 @@ fn triples_pick_the_runtime() {
     for triple in ["amdgcn-amd-amdhsa", "amdgcn--amdhsa", "amdgcn-unknown-amdhsa", "amdgcn-amd-amdhsa-opencl"] {
         assert_eq!(os("gfx900", triple), Some(Os::AmdHsa), "{triple}");
     }
+    for (triple, id) in [("amdgpu9.0a-amd-amdhsa", "gfx90a"), ("amdgpu11.00-amd-amdhsa", "gfx1100")] {
+        assert_eq!((Target::named_by_triple(triple), os(id, triple)), (Some(target(id)), Some(Os::AmdHsa)));
+    }
     assert_eq!(os("gfx900", "amdgcn--amdpal"), Some(Os::AmdPal));
     assert_eq!(os("gfx900", "amdgcn-mesa-mesa3d"), Some(Os::Mesa3d));
     assert_eq!(os("cypress", "r600--"), Some(Os::None));

@@ -242,7 +242,19 @@ impl Target {
         }
     }
 
-    /// Takes the runtime from a triple, which must be of the processor's architecture.
+    /// The processor in a triple of newer LLVM's, such as `amdgpu9.0a-amd-amdhsa`. A version without a stepping, such
+    /// as `amdgpu10.3`, names a generic processor.
+    pub fn named_by_triple(triple: &str) -> Option<Self> {
+        let version = triple.split('-').next()?.strip_prefix("amdgpu")?;
+        let name = match version.split_once('.') {
+            Some((major, rest)) if rest.len() == 2 => format!("gfx{major}{rest}"),
+            _ => format!("gfx{}-generic", version.replace('.', "-")),
+        };
+        PROCESSORS.iter().find(|processor| processor.name == name).map(Self::new)
+    }
+
+    /// Takes the runtime from a triple, which must be of the processor's architecture. A processor that the triple
+    /// names does not replace this one.
     pub fn set_triple(&mut self, triple: &str) -> Result<(), TargetError> {
         let (is_r600, os) = parse_triple(triple)?;
         if is_r600 != self.is_r600() {
@@ -306,7 +318,8 @@ fn parse_triple(text: &str) -> Result<(bool, Os), TargetError> {
     let mut parts = text.split('-').filter(|part| !part.is_empty());
     let architecture = parts.next().unwrap_or_default();
     let mut os = None;
-    let mut known = String::from(if architecture == "r600" { "amdgcn" } else { architecture });
+    let is_amd = ["r600", "amdgpu"].contains(&architecture) || Target::named_by_triple(architecture).is_some();
+    let mut known = String::from(if is_amd { "amdgcn" } else { architecture });
     for part in parts {
         match part {
             "amdpal" => os = Some(Os::AmdPal),
