@@ -1,15 +1,16 @@
 //! Tells the shared passes what selection can take for a target.
 
 use wavecc_ir::{Access, AddressSpace, AtomicOp, Type};
-use wavecc_isa::{Feature, Op, Target};
+use wavecc_isa::{Feature, Op, Os, Target};
 use wavecc_middle::{Capabilities, NativeAtomic};
 
 pub fn capabilities(target: &Target) -> Capabilities {
     let has_flat_scratch = target.has(Feature::ArchitectedFlatScratch);
     Capabilities {
         wave_size: target.wave_size(),
+        first_argument_offset: first_argument_offset(target),
         f16: target.has(Feature::Insts16Bit),
-        packed_16: false,
+        packed_16: target.supports(Op::VPkAddF16),
         unsigned_saturation: target.has(Feature::IntClamp),
         signed_saturation: target.supports(Op::VAddNcI32),
         f64_rounding: target.supports(Op::VFloorF64),
@@ -24,6 +25,11 @@ pub fn capabilities(target: &Target) -> Capabilities {
         local_pairs: true,
         atomics: float_atomics(target),
     }
+}
+
+/// With no runtime, nine dwords of launch sizes come before a kernel's arguments, which are aligned from there.
+pub fn first_argument_offset(target: &Target) -> u32 {
+    if target.os() == Os::None { 36 } else { 0 }
 }
 
 /// LDS does float atomics exactly. Other memory does so only if it is not fine-grained, and may flush denormals.

@@ -7,6 +7,8 @@ use wavecc_ir::{Access, AddressSpace, AtomicOp, Type};
 pub struct Capabilities {
     /// Lanes in a wave. Zero leaves `WavefrontSize` to the back end.
     pub wave_size: u32,
+    /// Where a kernel's arguments start in their segment. They are aligned from there.
+    pub first_argument_offset: u32,
     /// Arithmetic on f16; otherwise it is done in f32.
     pub f16: bool,
     /// Pairs of 16-bit lanes stay whole in `FAdd FMul Fma FMulAdd FNeg FMin FMax` on f16, and in `Add Sub Mul Shl LShr

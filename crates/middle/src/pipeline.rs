@@ -87,7 +87,7 @@ impl Optimizer {
         self.capabilities.clone_from(capabilities);
         self.has_implicit_sizes = module.code_object_version.is_some_and(|version| version >= 5);
         describe_variables(module, options.optimize, &mut self.variables);
-        timings.time("inline", || inline_all(module));
+        timings.time("inline", || inline_all(module, capabilities));
         for id in module.functions.keys() {
             if module.functions[id].is_declaration() {
                 continue;
@@ -238,7 +238,7 @@ if rewriter.run()? {
 }
 
 /// Inlines into every function that must be emitted, drops the other bodies, and settles the signatures.
-fn inline_all(module: &mut Module) {
+fn inline_all(module: &mut Module, capabilities: &Capabilities) {
     let mut may_call = vec![false; module.functions.len()];
     let mut emitted = vec![false; module.functions.len()];
     let mut pending = inline::roots(module);
@@ -258,5 +258,5 @@ fn inline_all(module: &mut Module) {
         module.functions[id] = func;
     }
     module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted).for_each(|(func, _)| func.blocks.clear());
-    signature::legalize(module, &may_call);
+    signature::legalize(module, capabilities.first_argument_offset, &may_call);
 }

@@ -24,7 +24,7 @@ fn carriers(ty: Type) -> Vec<Type> {
 }
 
 /// Rewrites all signatures and calls at once, so that they agree. `may_call` says which functions to search.
-pub(crate) fn legalize(module: &mut Module, may_call: &[bool]) {
+pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool]) {
     let extensions: Vec<Vec<Extension>> = match may_call.contains(&true) {
         true => module.functions.values().map(|func| func.params.iter().map(|p| p.extension).collect()).collect(),
         false => Vec::new(),
@@ -38,7 +38,7 @@ pub(crate) fn legalize(module: &mut Module, may_call: &[bool]) {
             continue;
         }
         if !func.is_declaration() {
-            legalize_body(func);
+            legalize_body(func, first_offset);
         }
         if !func.is_kernel() {
             for params in [&mut func.params, &mut func.results] {
@@ -48,7 +48,7 @@ pub(crate) fn legalize(module: &mut Module, may_call: &[bool]) {
     }
 }
 
-fn legalize_body(func: &mut Function) {
+fn legalize_body(func: &mut Function, first_offset: u32) {
     let entry = &mut func.blocks[Function::ENTRY];
     let (params, body) = (std::mem::take(&mut entry.params), std::mem::take(&mut entry.insts));
     let mut raw = Raw::new(func, Function::ENTRY);
@@ -64,6 +64,7 @@ fn legalize_body(func: &mut Function) {
             }
             (true, _) => {
                 raw.param(ty);
+                let offset = first_offset.saturating_add(offset);
                 let access = Access { hints: Access::INVARIANT, ..Access::aligned(offset | SEGMENT_ALIGN) };
                 build!(raw, ([{Load(access)} ty] (PtrAdd ([{Intrinsic::KernargSegmentPtr} {Type::CONSTANT_PTR}]) offset)))
             }

@@ -187,15 +187,14 @@ impl Selector<'_> {
     }
 
     fn lay_out_arguments(&self) -> KernelInputs {
-        // With no runtime, nine dwords of launch sizes come first.
-        let explicit_bytes = if self.target.os() == Os::None { 36 } else { 0 };
-        let mut kernel = KernelInputs { kernarg_align: 4, explicit_bytes, ..KernelInputs::default() };
+        let start = crate::capabilities::first_argument_offset(self.target);
+        let mut kernel = KernelInputs { kernarg_align: 4, explicit_bytes: start, ..KernelInputs::default() };
         for param in &self.func.params {
             let (bytes, align) = match param.by_reference {
                 Some(bytes) => (bytes, param.align.unwrap_or(4)),
                 None => (param.ty.stride(), param.ty.align()),
             };
-            let offset = kernel.explicit_bytes.next_multiple_of(align);
+            let offset = start + (kernel.explicit_bytes - start).next_multiple_of(align);
             kernel.arguments.push((offset, bytes));
             kernel.explicit_bytes = offset.saturating_add(bytes).min(1 << 30);
             kernel.kernarg_align = kernel.kernarg_align.max(align);
