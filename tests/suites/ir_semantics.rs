@@ -12,6 +12,7 @@ pub fn register(suite: &mut Suite) {
     suite.test("switches", &[], switches);
     suite.test("lanes_rejoin", &[], lanes_rejoin);
     suite.test("faults_are_found", &[], faults_are_found);
+    suite.test("dynamic_lds", &[], dynamic_lds);
     suite.test("builder", &[], builder);
     suite.test("builder_mistakes", &[], builder_mistakes);
 }
@@ -181,6 +182,23 @@ fn faults_are_found() -> Outcome {
         let outcome = run(&kernel(body)?, 4, 4);
         ensure!(matches!(&outcome, Err(Error::Finding(finding)) if finding.kind == kind), "{body}: {outcome:?}");
     }
+    Ok(())
+}
+
+/// An LDS argument beyond the parameters sizes the dynamic LDS.
+fn dynamic_lds() -> Outcome {
+    let module = wavecc_llvm::parse(
+        "@shared = external addrspace(3) global [0 x i8], align 4
+         define amdgpu_kernel void @k() {
+           store i32 1, ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @shared, i32 8)
+           ret void
+         }",
+    )?;
+    let fits = [8, 12].map(|bytes| {
+        let launch = Launch::new("k", [1; 3], [1; 3], vec![Arg::Local(bytes)]);
+        wavecc_sim::interpret(&module, &launch, 64, &mut Options::default()).is_ok()
+    });
+    ensure!(fits == [false, true], "{fits:?}");
     Ok(())
 }
 

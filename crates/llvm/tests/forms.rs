@@ -44,6 +44,7 @@ fn bitcode_gives_the_same_module_as_text() {
 fn line_endings_and_spacing_do_not_matter() {
     for variant in [
         TEXT.replace('\n', "\r\n"),
+        TEXT.replace('\n', "\r"),
         format!("\u{feff}{TEXT}"),
         TEXT.replace("  ", "\t"),
         TEXT.replace('\n', " ; }\"\n\n"),

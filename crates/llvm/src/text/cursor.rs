@@ -1,7 +1,7 @@
 //! Tokens, read straight from the bytes as the grammar asks for them. The cursor always rests on the start of a token.
 
 use crate::Result;
-use memchr::{memchr, memchr3, memrchr2};
+use memchr::{memchr, memchr2, memchr3, memrchr3};
 use std::borrow::Cow;
 use wavecc_ir::{Diagnostic, Span};
 
@@ -100,11 +100,12 @@ impl<'a> Cursor<'a> {
 
     /// Whether only space precedes the token on its line.
     pub fn starts_line(&self) -> bool {
-        self.text.as_bytes()[..self.position].iter().rfind(|byte| !matches!(byte, b' ' | b'\t')) == Some(&b'\n')
+        let before = self.text.as_bytes()[..self.position].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
+        matches!(before, Some(b'\n' | b'\r'))
     }
 
     pub fn line_length(&self) -> usize {
-        memchr(b'\n', self.rest()).unwrap_or(self.rest().len())
+        memchr2(b'\n', b'\r', self.rest()).unwrap_or(self.rest().len())
     }
 
     #[cold]
@@ -273,7 +274,7 @@ impl<'a> Cursor<'a> {
         loop {
             let rest = self.rest();
             let found = memchr3(open, close, b'"', rest).ok_or_else(unclosed)?;
-            let in_comment = memrchr2(b';', b'\n', &rest[..found]).is_some_and(|before| rest[before] == b';');
+            let in_comment = memrchr3(b';', b'\n', b'\r', &rest[..found]).is_some_and(|before| rest[before] == b';');
             self.position += found;
             self.position += match rest[found] {
                 _ if in_comment => self.line_length(),

@@ -76,7 +76,7 @@ fn check_shape(func: &Function, launch: &Launch) -> Result<(), String> {
     }
     match func.attributes.required_workgroup_size {
         Some(size) if size != launch.block => Err(format!("`{}` requires a work-group of {size:?}", func.name)),
-        _ if func.params.len() != launch.args.len() => Err(format!(
+        _ if !matches!(launch.args.get(func.params.len()..), Some([] | [Arg::Local(_)])) => Err(format!(
             "`{}` takes {} arguments, and the launch has {}",
             func.name,
             func.params.len(),
@@ -196,7 +196,7 @@ impl<'a> Dispatch<'a> {
                 put(memory.contents(self.address(Symbol::Global(id))), reference.offset as usize, 8, [value]);
             }
         }
-        // A launch has no size for dynamic LDS, so the kernel gets what every processor can give.
+        // If the launch gives no size for dynamic LDS, the kernel gets what every processor can give.
         if !dynamic.is_empty() && !self.launch.args.iter().any(|arg| matches!(arg, Arg::Local(_))) {
             self.lds_bytes = self.lds_bytes.max(64 << 10);
         }
@@ -240,6 +240,11 @@ impl<'a> Dispatch<'a> {
             }
             segment.extend(bytes);
             self.buffers.push(buffer);
+        }
+        // An LDS argument beyond the parameters is the size of the dynamic LDS.
+        if let Some(&Arg::Local(size)) = self.launch.args.get(self.buffers.len()) {
+            self.allocate_lds(size.into(), 16);
+            self.buffers.push(None);
         }
         Ok(segment)
     }
