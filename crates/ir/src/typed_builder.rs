@@ -159,7 +159,8 @@ impl FunctionBuilder<'_> {
 
     operations! {
         add(a, b) Add, sub(a, b) Sub, mul(a, b) Mul, udiv(a, b) UDiv, sdiv(a, b) SDiv, urem(a, b) URem, srem(a, b) SRem,
-        and(a, b) And, or(a, b) Or, xor(a, b) Xor, shl(value, amount) Shl, lshr(value, amount) LShr, ashr(value, amount) AShr,
+        and(a, b) And, or(a, b) Or, xor(a, b) Xor, shl(value, amount) Shl, lshr(value, amount) LShr,
+        ashr(value, amount) AShr,
         umin(a, b) UMin, umax(a, b) UMax, smin(a, b) SMin, smax(a, b) SMax, abs(value) Abs,
         ctlz(value) Ctlz, cttz(value) Cttz, ctpop(value) Ctpop,
         fadd(a, b) FAdd, fsub(a, b) FSub, fmul(a, b) FMul, fdiv(a, b) FDiv, fneg(value) FNeg, fabs(value) FAbs,

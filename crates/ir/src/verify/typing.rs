@@ -185,7 +185,7 @@ fn memory_rule(op: Opcode, ty: Type, count: usize, [first, second, third]: [Type
         ),
         Store(access) => (
             takes(2) && ty == Type::VOID && may_access(access, second, Ordering::Acquire),
-            "a pointer and a value; if atomic, also a size that is a power of two and an ordering that does not acquire",
+            "a pointer and a value; if atomic, a size that is a power of two and an ordering that does not acquire",
         ),
         Atomic(op, access) => {
             use AtomicOp::*;

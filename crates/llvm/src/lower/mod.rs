@@ -1,4 +1,4 @@
-//! Turns LLVM's constructs into the IR as a reader meets them. Nothing here knows whether the source is text or bitcode.
+//! Turns LLVM's constructs into the IR as a reader meets them. Text and bitcode share all of it.
 //!
 //! A method checks only the types that it must know to do its work. The verifier checks the rest when a function ends.
 

@@ -146,11 +146,10 @@ impl<'a> Parser<'a> {
         if !self.cursor.rest().starts_with(b"addrspace") {
             return Ok(None);
         }
-        if let [b'(', digit @ b'0'..=b'9', b')'] = [9, 10, 11].map(|ahead| self.cursor.byte(ahead)) {
-            if digit != b'9' {
-                self.cursor.advance(12);
-                return Ok(Some(AddressSpace(digit - b'0')));
-            }
+        // The usual spelling needs no tokens.
+        if let [b'(', digit @ b'0'..=b'8', b')'] = [9, 10, 11].map(|ahead| self.cursor.byte(ahead)) {
+            self.cursor.advance(12);
+            return Ok(Some(AddressSpace(digit - b'0')));
         }
         if !self.cursor.eat_word("addrspace") {
             return Ok(None);

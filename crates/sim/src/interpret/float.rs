@@ -45,8 +45,10 @@ pub fn flush(ty: Type, bits: u64) -> u64 {
 pub fn class(ty: Type, bits: u64) -> u64 {
     in_format!(ty, F => {
         let value = F::from_raw(bits);
-        let size = [1, F::QUIET * 2, <F as Float>::INFINITY].iter().filter(|&&bound| value.magnitude() >= bound).count();
-        1 << if value.nan() { usize::from(!value.signals()) } else if Float::is_negative(value) { 5 - size } else { 6 + size }
+        let bounds = [1, F::QUIET * 2, <F as Float>::INFINITY];
+        let size = bounds.iter().filter(|&&bound| value.magnitude() >= bound).count();
+        let ordinary = if Float::is_negative(value) { 5 - size } else { 6 + size };
+        1 << if value.nan() { usize::from(!value.signals()) } else { ordinary }
     })
 }
 

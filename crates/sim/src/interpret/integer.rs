@@ -1,6 +1,6 @@
 //! Operations on one lane that take or give integers, written once for any width.
 //!
-//! A [`Number`] is a mathematical integer, at least twice as wide as the lane. Results are wrapped when they are stored.
+//! A [`Number`] is a mathematical integer, at least twice as wide as the lane. Results wrap when they are stored.
 
 use super::float::{narrow, widen};
 use super::{GARBAGE, mask};

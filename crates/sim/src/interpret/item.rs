@@ -103,7 +103,7 @@ impl<'a> Item<'a> {
         Ok(())
     }
 
-    /// Runs until the next pause, or up to an instruction that has overrun a buffer, and tells `trace` of each instruction done.
+    /// Runs until the next pause, or up to an instruction that has overrun a buffer.
     pub fn run(&mut self, memory: &mut Memory, limit: u64, mut trace: Option<Tracer>) -> Result<(), Fault> {
         if self.frames.is_empty() {
             self.start(memory)?;
