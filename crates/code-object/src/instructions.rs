@@ -1,7 +1,7 @@
 //! What this crate needs to know about instructions: where they start, where they branch, and how to print one with a
 //! symbol in the place of a number.
 
-use wavecc_isa::{Form, Inst, Op, Operand, Target, Type};
+use wavecc_isa::{Form, Inst, Op, Operand, Parsed, Target, Type};
 
 /// Stands in for a relocated literal. It is no inline constant, and nothing else in an instruction prints like it.
 pub(crate) const PLACEHOLDER: u32 = 0x7ea5_e1f3;
@@ -40,6 +40,13 @@ impl Decoded {
         let inst = self.inst?;
         let Operand::Imm(dwords) = inst.src[label_operand(inst.op)?] else { return None };
         self.end.checked_add_signed(4 * i64::from(dwords as i16))
+    }
+
+    /// Whether the instruction's text would give `bytes` again. Decoding ignores unused bits, as the hardware does.
+    pub fn is_canonical(&self, target: &Target, bytes: &[u8]) -> bool {
+        let mut encoded = Vec::new();
+        self.inst.is_some_and(|inst| Parsed { inst, dual: self.dual }.encode(target, &mut encoded).is_ok())
+            && encoded == bytes
     }
 
     /// `expression` replaces the branch offset or the literal.

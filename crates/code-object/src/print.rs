@@ -213,12 +213,18 @@ impl<'a> Printer<'a> {
                 self.data(view, decoded.offset, decoded.end);
                 continue;
             };
+            let bytes = &view.section.bytes[decoded.offset as usize..decoded.end as usize];
+            if relocation.is_none() && !decoded.is_canonical(target, bytes) {
+                line!(self, "\t; {text}, in an encoding that assembly cannot spell:");
+                self.data(view, decoded.offset, decoded.end);
+                continue;
+            }
             if self.comments == Comments::None {
                 line!(self, "\t{text}");
                 continue;
             }
             _ = write!(self.text, "\t{text:58} ; {:06x}:", view.section.address + decoded.offset);
-            for word in view.section.bytes[decoded.offset as usize..decoded.end as usize].as_chunks().0 {
+            for word in bytes.as_chunks().0 {
                 _ = write!(self.text, " {:08x}", u32::from_le_bytes(*word));
             }
             self.text.push('\n');

@@ -23,7 +23,7 @@ const ARGUMENT_FORMS: &str = "Forms of --arg:
   f32[64]:1,2       a buffer filled by repeating the elements
   x.npy             a buffer from a NumPy file
   f32[64]@out.npy   any buffer, saved afterwards; other buffers are printed if they change
-  local:1024        that many bytes of LDS";
+  local:1024        that many bytes of LDS; after the last argument, the size of the dynamic LDS";
 
 const EXAMPLE_ARGUMENTS: [&str; 4] = ["u32:8", "f32:2.5", "f32[]:1,2,3,4,5,6,7,8", "f32[8]:100"];
 
@@ -180,7 +180,7 @@ impl Runner<'_, '_> {
             block,
             values.iter().map(|it| it.value.clone()).collect(),
         );
-        let outcome = match self.launch(&launch) {
+        let outcome = match self.launch(&launch).and_then(refuse_stray_reads) {
             Ok(outcome) => outcome,
             Err(error) => {
                 return self.print_result(&kernel.name, None, Some(&error.to_string())).and(Err(Failure::Reported));
@@ -200,5 +200,14 @@ impl Runner<'_, '_> {
             }
         }
         Ok(())
+    }
+}
+
+/// A read just past a buffer is only a warning, unless what it read may have reached an output.
+fn refuse_stray_reads(outcome: Outcome) -> std::result::Result<Outcome, sim::Error> {
+    let is_tainted = outcome.buffers.iter().flatten().any(|buffer| buffer.undefined.iter().any(|&bits| bits != 0));
+    match outcome.warnings.iter().find(|warning| is_tainted && warning.kind == sim::FindingKind::BadAccess) {
+        Some(stray) => Err(stray.clone().into()),
+        None => Ok(outcome),
     }
 }
