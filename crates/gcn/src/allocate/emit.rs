@@ -5,7 +5,7 @@ use super::layout::Code;
 use super::{FileState, frame, shorten};
 use crate::mir::{self, Arg, File, Kind, Program};
 use crate::stream::Item;
-use wavecc_isa::{Form, Inst, Op, Operand, Target};
+use wavecc_isa::{Form, Inst, Op, Operand, Target, Trait};
 
 pub(super) struct Emitter<'a> {
     pub program: &'a Program,
@@ -108,12 +108,8 @@ impl<'a> Emitter<'a> {
                 let is_tied = source.has(mir::Inst::TIED);
                 let uses = &uses[..if is_tied { op.info().src.len() } else { uses.len() }];
                 uses.iter().zip(&mut inst.src).for_each(|(&arg, src)| *src = self.operand(arg));
-                if let Operand::Vgpr { index, dwords: 2 } = inst.dst[0]
-                    && is_tied
-                    && op.info().has(wavecc_isa::Trait::Swaps)
-                {
-                    // Both its operands are written, so they were allocated as a pair.
-                    [inst.dst[0], inst.src[0]] = [index, index + 1].map(|index| Operand::Vgpr { index, dwords: 1 });
+                if is_tied {
+                    spread_tied_register(&mut inst);
                 }
                 if source.form == Form::Native {
                     shorten::choose_form(&mut inst, self.target);
@@ -133,5 +129,17 @@ impl<'a> Emitter<'a> {
             }
             Kind::Wait(kinds) => self.code.items.push(Item::Wait(kinds)),
         }
+    }
+}
+
+/// Some instructions name their tied register in their first source too.
+fn spread_tied_register(inst: &mut Inst) {
+    let (info, Operand::Vgpr { index, .. }) = (inst.op.info(), inst.dst[0]) else { return };
+    if info.has(Trait::Swaps) {
+        // Both operands are written, so they were allocated as a pair.
+        [inst.dst[0], inst.src[0]] = [index, index + 1].map(|index| Operand::Vgpr { index, dwords: 1 });
+    } else if info.has(Trait::Atomic) {
+        // A buffer atomic returns the old value at the start of its data.
+        (inst.src[0], inst.dst[0]) = (inst.dst[0], Operand::Vgpr { index, dwords: info.dst[0].dwords });
     }
 }

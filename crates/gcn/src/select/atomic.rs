@@ -69,14 +69,15 @@ impl Selector<'_> {
                 smallvec![self.in_vgprs(expected), self.in_vgprs(new)]
             }
             [_, expected, new] if is_lds => smallvec![self.in_vgprs(new), self.in_vgprs(expected)],
-            [_, expected, new] => smallvec![self.fresh_vgprs(&[new, expected])],
-            _ if returns && address.family == Family::Buffer => smallvec![self.fresh_vgprs(&args[1..])],
+            [_, expected, new] => smallvec![self.joined_in_vgprs(&[new, expected])],
+
             _ => smallvec![self.in_vgprs(args[1])],
         };
-        let result = returns.then(|| self.new_reg(File::Vector, ty.dwords()));
+        let dwords = if address.family == Family::Buffer { data[0].dwords() } else { ty.dwords() };
+        let result = returns.then(|| self.new_reg(File::Vector, dwords));
         let kind = if returns { AccessKind::ReturningAtomic } else { AccessKind::Atomic };
         self.access(instruction, (access, space, kind), address, result, &data);
-        Ok(result.map_or(Place::NONE, |result| self.values.of_reg(result)))
+        Ok(result.map_or(Place::NONE, |result| self.values.of_reg(result.slice(0, ty.dwords()))))
     }
 
     pub(super) fn compare_swap_instructions(&self, bits: u32) -> Option<[Op; 5]> {
@@ -92,8 +93,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Values end to end in a tuple that nothing else uses.
-    pub(super) fn fresh_vgprs(&mut self, values: &[Value]) -> Reg {
+    /// Values end to end in one tuple.
+    pub(super) fn joined_in_vgprs(&mut self, values: &[Value]) -> Reg {
         let mut parts: SmallVec<[Arg; 4]> = SmallVec::new();
         for &value in values {
             let place = self.place(value);

@@ -126,13 +126,14 @@ impl Selector<'_> {
         let mut uses: SmallVec<[Arg; 5]> = SmallVec::new();
         let stored = match data {
             [] => None,
-            &[only] if !returns => Some(self.in_vgprs(only)),
-            _ => Some(self.fresh_vgprs(data)),
+            &[only] => Some(self.in_vgprs(only)),
+            _ => Some(self.joined_in_vgprs(data)),
         };
         uses.extend(stored.map(Arg::Reg).into_iter().chain([address, descriptor, scalar_offset]));
         let mut flags = if data.is_empty() && returns && policy & VOLATILE == 0 { 0 } else { Inst::SIDE_EFFECTS };
         if let Some(stored) = stored.filter(|_| returns) {
-            uses.push(Arg::Reg(stored.slice(0, ty.dwords())));
+            uses[0] = NO_OPERAND;
+            uses.push(Arg::Reg(stored));
             flags |= Inst::TIED;
         } else {
             flags |= self.replay_flag();
@@ -146,13 +147,13 @@ impl Selector<'_> {
             self.set_m0(pointer);
             mods.set(Modifier::Lds, 1);
         }
-        let result = returns.then(|| self.new_reg(File::Vector, ty.dwords()));
+        let result = returns.then(|| self.new_reg(File::Vector, stored.map_or(ty.dwords(), Reg::dwords)));
         let inst = self.push(Kind::Real(op), result.map(Arg::Reg).as_slice(), &uses);
         (inst.flags, inst.mods) = (flags, mods);
         if action == Action::LoadToLds {
             self.steps(&[Step::Wait(Wait::VECTOR_LOADS)]);
         }
-        Ok(result.map_or(Place::NONE, |result| self.values.of_reg(result)))
+        Ok(result.map_or(Place::NONE, |result| self.values.of_reg(result.slice(0, ty.dwords()))))
     }
 
     fn buffer_instruction(&self, value: Value, action: Action, ty: Type, bytes: u64) -> Option<Op> {

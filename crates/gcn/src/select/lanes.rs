@@ -144,7 +144,7 @@ impl Selector<'_> {
         let args = self.func.args(value);
         let flags = [self.func.as_const(args[2])?, self.func.as_const(args[3])?];
         self.dwords(&args[..2]).filter(|_| self.target.supports(op))?;
-        let (before, after) = (self.fresh_vgprs(&args[..2]), self.new_reg(File::Vector, 2));
+        let (before, after) = (self.joined_in_vgprs(&args[..2]), self.new_reg(File::Vector, 2));
         let inst = self.push(Kind::Real(op), &[Arg::Reg(after)], &[Arg::Reg(before)]);
         inst.flags |= Inst::TIED;
         inst.mods.set(Modifier::Fi, flags[0] as u32);

@@ -216,8 +216,9 @@ impl Selector<'_> {
         }
         match (address.family, result, data) {
             // A buffer atomic returns the old value in its data register.
-            (Family::Buffer, Some(result), [data]) => {
-                uses.push(Arg::Reg(data.slice(0, result.dwords())));
+            (Family::Buffer, Some(_), [_]) => {
+                let data = std::mem::replace(&mut uses[0], NO_OPERAND);
+                uses.push(data);
                 flags |= Inst::TIED;
             }
             (Family::Lds, ..) => self.unbound_lds(),
