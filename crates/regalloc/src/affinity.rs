@@ -66,9 +66,29 @@ impl Affinity {
                             self.link(f, live, uses.end - 1..uses.end, defs, weight);
                         }
                     }
+                    Role::Plain if !defs.is_empty() => {
+                        self.follow_recurrence(f, live, f.reg(defs.start), uses.clone());
+                        uses.for_each(|operand| self.note_pin(f, live, operand));
+                    }
                     _ => uses.for_each(|operand| self.note_pin(f, live, operand)),
                 }
             }
+        }
+    }
+
+    /// The home of a loop parameter is empty from its last use to the definition of its next value. The values that
+    /// lead up to that one may have it meanwhile, which costs nothing and saves a register.
+    #[inline]
+    fn follow_recurrence(&mut self, f: &Function, live: &Liveness, result: Reg, uses: Range<usize>) {
+        let Some(goal) = self[result].goal.filter(|goal| self[goal.tuple].is_anchor) else { return };
+        let hands_over = |&(operand, reg): &(usize, Reg)| {
+            let is_whole = live.pieces[reg.first_piece() as usize].tuple == reg && reg.dwords() == result.dwords();
+            is_whole && live.dying[operand].count_ones() == reg.dwords() && self[reg].goal.is_none()
+        };
+        // The oldest is the likeliest to come from the parameter.
+        let oldest = f.regs(uses).filter(hands_over).map(|(_, reg)| reg).min_by_key(|reg| reg.first_piece());
+        if let Some(reg) = oldest.filter(|&reg| !self[reg].is_anchor) {
+            self[reg].goal = Some(goal);
         }
     }
 

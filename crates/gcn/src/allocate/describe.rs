@@ -217,7 +217,7 @@ impl Describer<'_> {
             (true, true) => Role::TiedEarlyClobber,
             (true, false) => Role::Tied,
             (false, true) => Role::EarlyClobber,
-            _ if super::shorten::accumulating_form(op, self.target).is_some() && ends_in_file() => Role::Accumulates,
+            _ if super::shorten::is_multiply_add(op) && ends_in_file() => Role::Accumulates,
             _ => Role::Plain,
         }
     }

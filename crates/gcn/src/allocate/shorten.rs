@@ -12,8 +12,8 @@ const MULTIPLY_ADDS: [(Op, Op, Option<[Op; 2]>); 5] = [
 ];
 
 #[inline]
-pub(super) fn accumulating_form(op: Op, target: &Target) -> Option<Op> {
-    MULTIPLY_ADDS.iter().find(|row| row.0 == op).map(|row| row.1).filter(|&short| target.supports(short))
+pub(super) fn is_multiply_add(op: Op) -> bool {
+    MULTIPLY_ADDS.iter().any(|row| row.0 == op)
 }
 
 pub(super) fn needs_long_form(mods: &Modifiers) -> bool {
