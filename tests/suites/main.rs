@@ -3,6 +3,7 @@
 wavecc_tests::suites! {
     assembler,
     bundles,
+    calls,
     code_objects,
     encodings,
     interpreter,
@@ -13,6 +14,7 @@ wavecc_tests::suites! {
     command_line,
     filecheck,
     multiply_add,
+    register_pressure,
     simulator,
     simulator_matrices,
     simulator_operations,

@@ -125,7 +125,8 @@ impl Backend {
     }
 
     fn structurise(&mut self, job: &mut Job<'_>) -> Outcome {
-        self.flow.structurise(job.func());
+        job.output.callees = crate::calls::prepare(job.func());
+self.flow.structurise(job.func());
         Ok(())
     }
 
@@ -200,7 +201,8 @@ impl Backend {
             uses_vcc,
             scratch_bytes,
             lds_bytes,
-            sgpr_spills,
+has_dynamic_stack: self.program.frame.has_dynamic_stack,
+sgpr_spills,
             vgpr_spills,
             ..job.output.resources
         };

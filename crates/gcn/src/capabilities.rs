@@ -9,6 +9,7 @@ pub fn capabilities(target: &Target) -> Capabilities {
     Capabilities {
         wave_size: target.wave_size(),
         first_argument_offset: first_argument_offset(target),
+        calls: target.has(Feature::FlatAddressing),
         f16: target.has(Feature::Insts16Bit),
         packed_16: target.supports(Op::VPkAddF16),
         unsigned_saturation: target.has(Feature::IntClamp),

@@ -2,6 +2,7 @@
 
 pub mod late;
 mod backend;
+mod calls;
 mod capabilities;
 pub mod memory_model;
 pub mod allocate;
@@ -13,5 +14,6 @@ mod select;
 pub mod stream;
 
 pub use backend::{AfterPass, Backend, Options, Snapshot};
+pub use calls::{add_callee_resources, is_reached_through_got};
 pub use capabilities::capabilities;
 pub use output::{CompiledFunction, KernelInputs, Relocation, Resources};

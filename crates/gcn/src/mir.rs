@@ -42,6 +42,9 @@ pub enum Kind {
     Entry,
     /// Leaves the function with its pinned uses: results, after the return address. A kernel has none.
     Return,
+    /// Calls the address in its first use. The other uses and the definitions are pinned by the calling convention,
+    /// and it clobbers SCC, VCC, M0 and the registers that a caller saves.
+    Call,
     /// Defines a scalar pair as the address of `Program::symbols[index]`. It clobbers SCC.
     Address(u32),
     /// Waits for the memory operations in this set of `crate::stream::Wait` bits.
@@ -145,6 +148,9 @@ pub struct Frame {
     pub is_kernel: bool,
     /// Bytes per lane that stack slots take; spills go above them.
     pub stack_bytes: u32,
+    pub makes_calls: bool,
+    /// Whether it moves the stack pointer by an amount that is only known at run time.
+    pub has_dynamic_stack: bool,
     /// Whether flat instructions may reach the stack, which needs FLAT_SCRATCH set up.
     pub flat_reaches_stack: bool,
     /// In a kernel, the SGPR pair with the flat scratch base, if `flat_reaches_stack` needs one.
@@ -157,7 +163,25 @@ pub struct Frame {
     pub waves_per_simd: (u32, u32),
 }
 
-/// Where scratch goes through a buffer, s[0:3] holds its descriptor. Outside kernels, s32 is the stack pointer.
+impl Frame {
+    /// It counts bytes per lane or, where scratch goes through a buffer, per wave.
+    pub const STACK_POINTER: Operand = Operand::Sgpr { index: 32, dwords: 1 };
+    pub const FRAME_POINTER: Operand = Operand::Sgpr { index: 33, dwords: 1 };
+    pub const SCRATCH_BUFFER: Operand = Operand::Sgpr { index: 0, dwords: 4 };
+    pub const RETURN_ADDRESS: u16 = 30;
+    pub const STACK_ALIGN: u32 = 16;
+
+    /// Whether the stack pointer is past the frame. Otherwise it stays at the frame's start, and a kernel has none.
+    pub fn moves_stack_pointer(&self) -> bool {
+        self.makes_calls || self.has_dynamic_stack
+    }
+
+    /// The register with the start of the frame, which in a kernel is zero.
+    pub fn base(&self) -> Option<Operand> {
+        (!self.is_kernel).then_some(if self.moves_stack_pointer() { Frame::FRAME_POINTER } else { Frame::STACK_POINTER })
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     pub blocks: PrimaryMap<Block, BlockData>,

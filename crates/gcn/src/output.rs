@@ -1,12 +1,15 @@
 //! What the back end reports of a compiled function.
 
-use wavecc_ir::Symbol;
+use wavecc_ir::{FuncId, Symbol};
 
 #[derive(Clone, Debug, Default)]
 pub struct CompiledFunction {
     pub code: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// Its own, until [`crate::add_callee_resources`] has run.
     pub resources: Resources,
+    /// The functions that it calls; `None` stands for indirect calls.
+    pub callees: Vec<Option<FuncId>>,
     /// Present for a kernel.
     pub inputs: Option<KernelInputs>,
 }

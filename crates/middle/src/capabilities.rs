@@ -9,6 +9,8 @@ pub struct Capabilities {
     pub wave_size: u32,
     /// Where a kernel's arguments start in their segment. They are aligned from there.
     pub first_argument_offset: u32,
+    /// Whether a function marked `noinline` can stay a function, whatever its pointers point at.
+    pub calls: bool,
     /// Arithmetic on f16; otherwise it is done in f32.
     pub f16: bool,
     /// Pairs of 16-bit lanes stay whole in `FAdd FMul Fma FMulAdd FNeg FMin FMax` on f16, and in `Add Sub Mul Shl LShr

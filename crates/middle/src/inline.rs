@@ -5,7 +5,7 @@
 use crate::raw::Raw;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavecc_ir::{
-    Access, AddressSpace, Block, Edge, FuncId, Function, Linkage, Module, Opcode, Symbol, Terminator, Type, Value,
+    Access, AddressSpace, Block, Edge, FuncId, Function, Inlining, Linkage, Module, Opcode, Symbol, Terminator, Type, Value,
     ValueList,
 };
 
@@ -40,6 +40,13 @@ pub(crate) fn referenced(func: &Function, blocks: impl Iterator<Item = Block>, f
     }
 }
 
+/// Only a kernel can place an LDS variable, so a function that names one has to become part of its kernel.
+pub(crate) fn functions_name_lds(module: &Module) -> bool {
+    let is_lds = |op| matches!(op, Opcode::Address(Symbol::Global(id)) if module.globals[id].space == AddressSpace::LOCAL);
+    let mut functions = module.functions.values().filter(|func| !func.is_kernel());
+    functions.any(|func| func.values.values().any(|inst| is_lds(inst.op)))
+}
+
 /// One copy of a body: whose it is, and the copy that holds its call.
 struct Frame {
     func: FuncId,
@@ -47,7 +54,7 @@ struct Frame {
 }
 
 /// Inlines into `func`, which is a copy of, or was taken from, `module.functions[id]`.
-pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module) {
+pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, honours_noinline: bool) {
     let mut frames = vec![Frame { func: id, caller: None }];
     let mut pending: Vec<(Block, usize)> = func.blocks.keys().map(|block| (block, 0)).collect();
     while let Some((block, frame)) = pending.pop() {
@@ -60,7 +67,10 @@ pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module) {
         let mut last: Option<(Value, Block)> = None;
         for value in insts {
             match (raw.func.op(value), last) {
-                (Opcode::Call(callee), _) if may_inline(raw.func, value, module, &frames, frame) => {
+                (Opcode::Call(callee), _)
+                    if !(honours_noinline && module.functions[callee].attributes.inlining == Inlining::Never)
+                        && may_inline(raw.func, value, module, &frames, frame) =>
+                {
                     let first = raw.func.blocks.len();
                     splice(&mut raw, value, &module.functions[callee]);
                     frames.push(Frame { func: callee, caller: Some(frame) });

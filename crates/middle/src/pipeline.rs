@@ -239,6 +239,8 @@ if rewriter.run()? {
 
 /// Inlines into every function that must be emitted, drops the other bodies, and settles the signatures.
 fn inline_all(module: &mut Module, capabilities: &Capabilities) {
+    let has_noinline = module.functions.values().any(|func| func.attributes.inlining == wavecc_ir::Inlining::Never);
+    let honours_noinline = capabilities.calls && has_noinline && !inline::functions_name_lds(module);
     let mut may_call = vec![false; module.functions.len()];
     let mut emitted = vec![false; module.functions.len()];
     let mut pending = inline::roots(module);
@@ -251,7 +253,7 @@ fn inline_all(module: &mut Module, capabilities: &Capabilities) {
             continue;
         }
         let mut func = std::mem::take(func);
-        inline::run(&mut func, id, module);
+        inline::run(&mut func, id, module, honours_noinline);
         inline::referenced(&func, func.blocks.keys(), &mut pending);
         let is_call = |&value: &Value| matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect);
         may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));

@@ -25,6 +25,8 @@ pub struct Wish {
     pub home: Option<u8>,
     /// A loop parameter or a pinned value, whose home stays put once it is known.
     pub is_anchor: bool,
+/// It is read after an instruction with clobbers, so it had better keep out of them from the start.
+pub outlives_clobbers: bool,
 }
 
 #[derive(Default)]
@@ -74,6 +76,21 @@ impl Affinity {
                 }
             }
         }
+if !f.clobbers.is_empty() { self.find_survivors(f, live); }
+    }
+
+    /// Judges by the order of the instructions alone, which is enough for a hint.
+    fn find_survivors(&mut self, f: &Function, live: &Liveness) {
+        let mut clobbers_before_def = vec![0; f.piece_count];
+        let mut clobbers = 0u32;
+        for inst in &f.insts {
+            for piece in f.pieces(inst.uses()).filter(|&piece| clobbers_before_def[piece] < clobbers) {
+                let tuple = live.pieces[piece].tuple;
+                self[tuple] = Wish { outlives_clobbers: true, home: None, ..self[tuple] };
+            }
+            clobbers += u32::from(inst.has_clobbers);
+            f.pieces(inst.defs()).for_each(|piece| clobbers_before_def[piece] = clobbers);
+        }
     }
 
     /// The home of a loop parameter is empty from its last use to the definition of its next value. The values that
@@ -98,7 +115,7 @@ impl Affinity {
         let piece = f.reg(operand).first_piece();
         let tuple = live.pieces[piece as usize].tuple;
         let home = pin.checked_sub((piece - tuple.first_piece()) as u8);
-        self[tuple] = Wish { goal: None, weight: 0, home, is_anchor: true };
+        self[tuple] = Wish { goal: None, weight: 0, home, is_anchor: true, ..Wish::default() };
     }
 
     /// Records that the `sources`, laid end to end, are copied to the `targets`.

@@ -158,7 +158,7 @@ impl Model<'_> {
                 self.add_moves(index);
             } else {
                 self.add_moves(index);
-                self.add_operands(inst);
+                self.add_operands(inst, f.clobbers_of(index) & self.allocation.used);
             }
         }
         let sources = self.sources(f.insts[data.last]);
@@ -174,7 +174,12 @@ impl Model<'_> {
         self.view.end_block(f, block);
     }
 
-    fn add_operands(&mut self, inst: Inst) {
+    fn add_operands(&mut self, inst: Inst, clobbers: RegSet) {
+        // These come first, so that a real definition of the same register wins.
+        for reg in clobbers.iter() {
+            let vreg = self.view.new_vreg(RegClass::Int);
+            self.operand(Operand::any_def(vreg), Place::Reg(reg));
+        }
         for (operand, reg) in self.f.regs(inst.defs().start..inst.uses().end) {
             for (at, piece) in (self.allocation.register(operand).into()..).zip(reg.pieces()) {
                 if inst.defs().contains(&operand) {

@@ -3,7 +3,7 @@
 //! The function is in strict SSA. Its blocks are in topological order apart from back edges, with each loop
 //! together, and no edge is critical. Every block opens with [`Role::Params`] and closes with [`Role::Edge`].
 
-use crate::Reg;
+use crate::{Reg, RegSet};
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,7 @@ impl Role {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Inst {
     pub role: Role,
+ pub has_clobbers: bool,
     first_def: u32,
     first_use: u32,
     end: u32,
@@ -97,6 +98,8 @@ pub struct Function {
     pub(crate) insts: Vec<Inst>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) piece_count: usize,
+/// The instructions that overwrite registers besides their definitions, in order.
+pub(crate) clobbers: Vec<(usize, RegSet)>,
     successors: Vec<u32>,
     predecessors: Vec<u32>,
     pending_defs: u32,
@@ -108,6 +111,7 @@ impl Function {
         self.insts.clear();
         self.operands.clear();
         self.successors.clear();
+self.clobbers.clear();
         self.piece_count = piece_count as usize;
     }
 
@@ -121,6 +125,21 @@ impl Function {
     #[inline]
     pub fn push_use(&mut self, value: Value, pin: Option<u8>) {
         self.operands.push(Operand { value, pin });
+    }
+
+    /// Says that the next instruction overwrites these registers, after it has read its uses.
+    pub fn set_clobbers(&mut self, registers: RegSet) {
+        self.clobbers.push((self.insts.len(), registers));
+    }
+
+    /// The clobbers of the instructions in a range.
+    pub(crate) fn clobbers_within(&self, insts: Range<usize>) -> &[(usize, RegSet)] {
+        let [start, end] = [insts.start, insts.end].map(|at| self.clobbers.partition_point(|&(inst, _)| inst < at));
+        &self.clobbers[start..end.max(start)]
+    }
+
+    pub(crate) fn clobbers_of(&self, inst: usize) -> RegSet {
+        if self.insts[inst].has_clobbers { self.clobbers_within(inst..inst + 1)[0].1 } else { RegSet::EMPTY }
     }
 
     pub fn operand_count(&self) -> usize {
@@ -137,7 +156,8 @@ impl Function {
     pub fn end_inst(&mut self, role: Role) {
         let first_def = self.insts.last().map_or(0, |inst| inst.end);
         let first_use = first_def + std::mem::take(&mut self.pending_defs);
-        self.insts.push(Inst { role, first_def, first_use, end: self.operands.len() as u32 });
+        let has_clobbers = self.clobbers.last().is_some_and(|&(inst, _)| inst == self.insts.len());
+self.insts.push(Inst { role, has_clobbers, first_def, first_use, end: self.operands.len() as u32 });
     }
 
     /// Ends a block that has the instructions since the last one. Blocks are numbered in order.

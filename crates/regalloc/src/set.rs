@@ -18,6 +18,11 @@ impl RegSet {
         RegSet([ones(end), ones(end.saturating_sub(64)), ones(end.saturating_sub(128)), ones(end.saturating_sub(192))])
     }
 
+    /// The same bits for every 64 registers.
+    pub const fn repeating(bits: u64) -> RegSet {
+        RegSet([bits; WORDS])
+    }
+
     pub fn range(range: Range<u32>) -> RegSet {
         RegSet::below(range.end) - RegSet::below(range.start)
     }
@@ -74,7 +79,7 @@ impl RegSet {
             2 => 0x5555_5555_5555_5555,
             _ => 0x1111_1111_1111_1111,
         };
-        self & RegSet([multiples; WORDS])
+        self & RegSet::repeating(multiples)
     }
 }
 

@@ -14,6 +14,7 @@ struct Generator {
     depth: u16,
     /// Keeps to what Ion accepts.
     is_simple: bool,
+makes_calls: bool,
 }
 
 const MAX_PIECES: u32 = 1 << 13;
@@ -23,7 +24,7 @@ impl Generator {
         let mut f = Function::default();
         f.clear(MAX_PIECES);
         f.end_inst(Role::Params);
-        Generator { f, seed, pieces: 0, scope: Vec::new(), block: 0, depth: 0, is_simple }
+        Generator { f, seed, pieces: 0, scope: Vec::new(), block: 0, depth: 0, is_simple, makes_calls: !is_simple && seed % 11 < 4 }
     }
 
     fn below(&mut self, bound: u32) -> u32 {
@@ -91,6 +92,14 @@ impl Generator {
                 uses.push(self.pick(4));
                 let role = [Role::Tied, Role::TiedEarlyClobber, Role::Accumulates][self.below(3) as usize];
                 self.inst(role, uses[uses.len() - 1].dwords(), &uses)
+            }
+            4 if self.makes_calls => {
+                let result = self.def(dwords, Some(0));
+                let pins = [None, Some(0), Some(4)].into_iter().skip(self.below(2) as usize);
+                uses.into_iter().zip(pins).for_each(|(reg, pin)| self.f.push_use(Value::Reg(reg), pin));
+                self.f.set_clobbers(RegSet::below(10));
+                self.f.end_inst(Role::Plain);
+                result
             }
             _ => self.inst(Role::Plain, dwords, &uses),
         };
@@ -170,7 +179,7 @@ fn allocate(ssa: &mut SsaAllocator, f: &Function, registers: &Registers) -> Allo
     allocation
 }
 
-const ROOMY: Registers = Registers { usable: RegSet::below(100), comfortable: 100, max_align: 4, can_swap: false };
+const ROOMY: Registers = Registers { usable: RegSet::below(100), comfortable: 100, costly: RegSet::EMPTY, max_align: 4, can_swap: false };
 
 #[test]
 fn ssa_allocations_pass_the_checker() {
@@ -179,7 +188,7 @@ fn ssa_allocations_pass_the_checker() {
         let f = random_function(seed, false);
         let count = [13, 16, 24, 40, 256][seed as usize % 5];
         let (max_align, comfortable) = (1 << (seed / 5 % 3), ssa.analyse(&f));
-        let registers = Registers { usable: RegSet::below(count), comfortable, max_align, can_swap: seed % 7 < 4 };
+        let registers = Registers { usable: RegSet::below(count), costly: RegSet::range(10..20), comfortable, max_align, can_swap: seed % 7 < 4 };
         let allocation = allocate(&mut ssa, &f, &registers);
         assert_eq!(check(&f, &registers, &allocation), Ok(()), "seed {seed}");
         assert!(count < 256 || allocation.spill_count == 0, "seed {seed}");

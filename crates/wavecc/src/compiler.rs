@@ -153,6 +153,7 @@ impl Compiler {
         }
 
         self.timings.time("write", || {
+            wavecc_gcn::add_callee_resources(&mut functions, &module, &self.target);
             let mut emitter = Emitter::new(&module, &self.target, version, emit == Emit::CodeObject);
             functions.iter().try_for_each(|(id, compiled)| emitter.add_function(*id, compiled))?;
             let (unit, kernels) = emitter.finish()?;

@@ -45,7 +45,12 @@ impl<'a> Emitter<'a> {
     pub fn add_function(&mut self, id: FuncId, compiled: &CompiledFunction) -> Result<(), Diagnostic> {
         let symbol = self.symbol(ir::Symbol::Function(id))?;
         let relocate = |field: &wavecc_gcn::Relocation| {
-            let kind = if field.is_high_half { RelocationKind::Rel32Hi } else { RelocationKind::Rel32Lo };
+            let kind = match (wavecc_gcn::is_reached_through_got(self.module, field.symbol), field.is_high_half) {
+                (true, true) => RelocationKind::GotPcRel32Hi,
+                (true, false) => RelocationKind::GotPcRel32Lo,
+                (false, true) => RelocationKind::Rel32Hi,
+                (false, false) => RelocationKind::Rel32Lo,
+            };
             Ok(Relocation {
                 offset: field.offset.into(),
                 kind,

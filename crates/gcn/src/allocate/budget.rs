@@ -37,46 +37,75 @@ impl<'a> Budget<'a> {
         self.step(pressure, |waves| self.target.sgprs_for_occupancy(waves))
     }
 
-    /// Outside kernels, the VGPRs that the caller saves: v0-v39, and every second group of eight from v48.
     pub fn all_vgprs(&self) -> RegSet {
-        let all = RegSet::below(self.vgpr_step(u32::MAX));
-        if self.frame.is_kernel { all } else { all & (RegSet::below(40) | every_second_eight(48)) }
+        RegSet::below(self.vgpr_step(u32::MAX))
     }
 
-    /// Outside kernels, the SGPRs that the caller saves: s0-s29, and every second group of eight from s40.
     pub fn all_sgprs(&self, uses_scratch: bool) -> RegSet {
         let mut all = RegSet::below(self.sgpr_step(u32::MAX));
         if self.has_scratch_buffer() && (uses_scratch || !self.frame.is_kernel) {
             all -= RegSet::below(4);
         }
-        if self.frame.is_kernel { all } else { all & (RegSet::below(30) | every_second_eight(40) & RegSet::below(96)) }
+        if !self.frame.is_kernel || self.frame.moves_stack_pointer() {
+            all -= RegSet::range(32..34);
+        }
+        all
     }
 
     pub fn has_scratch_buffer(&self) -> bool {
         !self.target.has(Feature::ArchitectedFlatScratch)
     }
 
+    /// Those of `all` that the function must give back as it found them.
+    pub fn preserved(&self, all: RegSet, caller_saved: RegSet) -> RegSet {
+        if self.frame.is_kernel { RegSet::EMPTY } else { all - caller_saved }
+    }
+
+    /// The VGPRs that can hold spilled SGPRs: calls must leave them alone.
+    pub fn lane_vgprs(&self) -> RegSet {
+        if self.frame.makes_calls { self.all_vgprs() - caller_saved_vgprs() } else { self.all_vgprs() }
+    }
+
+    /// The SGPRs that can hold an offset for a moment, anywhere from the prologue to the epilogue.
+    pub fn spare_sgprs(&self) -> RegSet {
+        let all = self.all_sgprs(true);
+        all - self.preserved(all, caller_saved_sgprs())
+    }
+
     /// `reserved` VGPRs are left for spilled SGPRs.
     pub fn vgprs(&self, pressure: u32, reserved: u32, limit: Option<u32>) -> Registers {
-        let usable = without_highest(self.all_vgprs(), reserved) & RegSet::below(limit.unwrap_or(u32::MAX));
-        let comfortable = self.vgpr_step(pressure + reserved).saturating_sub(reserved);
+        let all = self.all_vgprs() - highest(self.lane_vgprs(), reserved);
+        let usable = all & RegSet::below(limit.unwrap_or(u32::MAX));
+        // A call may write everything below v40 anyway.
+        let floor = if self.frame.makes_calls { 40 } else { 0 };
+        let comfortable = self.vgpr_step(pressure.max(floor) + reserved).saturating_sub(reserved);
         let max_align = if self.target.has(Feature::AlignedVgprTuples) { 2 } else { 1 };
-        Registers { usable, comfortable, max_align, can_swap: true }
+        Registers { usable, comfortable, costly: self.preserved(all, caller_saved_vgprs()), max_align, can_swap: true }
     }
 
     /// With scratch, one SGPR is left for offsets that an instruction cannot hold.
     pub fn sgprs(&self, pressure: u32, uses_scratch: bool, limit: Option<u32>) -> Registers {
-        let all = self.all_sgprs(uses_scratch);
-        let usable = without_highest(all, uses_scratch.into()) & RegSet::below(limit.unwrap_or(u32::MAX));
+        let all = self.all_sgprs(uses_scratch) - highest(self.spare_sgprs(), uses_scratch.into());
+        let usable = all & RegSet::below(limit.unwrap_or(u32::MAX));
         let comfortable = self.sgpr_step(pressure + all.first().unwrap_or(0));
-        Registers { usable, comfortable, max_align: 4, can_swap: false }
+        Registers { usable, comfortable, costly: self.preserved(all, caller_saved_sgprs()), max_align: 4, can_swap: false }
     }
 }
 
-fn every_second_eight(from: u32) -> RegSet {
-    (from..RegSet::CAPACITY).step_by(16).fold(RegSet::EMPTY, |set, first| set | RegSet::range(first..first + 8))
+/// In LLVM's convention: s0-s31, and every second group of eight from s40 to s95.
+pub(super) fn caller_saved_sgprs() -> RegSet {
+    RegSet::below(32) | every_second_eight(40) & RegSet::below(96)
 }
 
-fn without_highest(set: RegSet, count: u32) -> RegSet {
-    (0..count).fold(set, |set, _| set & RegSet::below(set.end().saturating_sub(1)))
+/// In LLVM's convention: v0-v39, and every second group of eight from v48.
+pub(super) fn caller_saved_vgprs() -> RegSet {
+    RegSet::below(40) | every_second_eight(48)
+}
+
+fn every_second_eight(from: u32) -> RegSet {
+    RegSet::repeating(0x00ff_00ff_00ff_00ff << (from % 16)) - RegSet::below(from)
+}
+
+fn highest(set: RegSet, count: u32) -> RegSet {
+    set - (0..count).fold(set, |rest, _| rest & RegSet::below(rest.end().saturating_sub(1)))
 }

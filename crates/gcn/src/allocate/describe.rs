@@ -4,11 +4,12 @@
 //! which is how [`super::emit`] finds them again.
 
 use super::FileState;
+use super::budget::{caller_saved_sgprs, caller_saved_vgprs};
 use crate::mir::{Arg, Block, BlockData, Exit, File, Inst, Kind, Program, Reg};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavecc_isa::{Operand, Target, Trait, Unit};
-use wavecc_regalloc::{Function, Role, Value};
+use wavecc_regalloc::{Function, RegSet, Role, Value};
 
 /// A dword that is copied into a file from outside it.
 #[derive(Clone, Copy)]
@@ -74,6 +75,11 @@ pub(super) fn body(program: &Program, data: &BlockData) -> std::ops::Range<u32> 
     };
     let closing = insts.iter().rev().take_while(|inst| inst.has(Inst::CLOSES_BLOCK) && is_scalar(inst)).count();
     data.insts.start..data.insts.end - closing as u32
+}
+
+/// The SGPRs and VGPRs that an instruction overwrites besides its definitions.
+fn clobbers(inst: &Inst) -> Option<[RegSet; 2]> {
+    (inst.kind == Kind::Call).then(|| [caller_saved_sgprs(), caller_saved_vgprs()])
 }
 
 fn register(arg: &Arg) -> Option<(Reg, Option<u8>)> {
@@ -159,6 +165,11 @@ impl Describer<'_> {
             self.function(reg.file()).push_use(Value::Reg(reg), pin);
             read[reg.file() as usize] = true;
         }
+        if let Some(clobbers) = clobbers(inst) {
+            self.scalar.function.set_clobbers(clobbers[0]);
+            self.vector.function.set_clobbers(clobbers[1]);
+            written = [true; 2];
+        }
         let replayed = self.extend_replayed_run(at);
         replayed.into_iter().for_each(|file| read[file as usize] = true);
         for file in [File::Scalar, File::Vector] {
@@ -211,7 +222,7 @@ impl Describer<'_> {
     /// The role in a file that the instruction both reads and writes.
     fn role(&self, inst: &Inst, file: File) -> Role {
         let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
-        let ends_in_file = || file_of(&defs[0]) == Some(file) && uses.last().and_then(file_of) == Some(file);
+        let ends_in_file = || defs.first().and_then(file_of) == Some(file) && uses.last().and_then(file_of) == Some(file);
         let Kind::Real(op) = inst.kind else { return Role::Plain };
         match (inst.has(Inst::TIED) && ends_in_file(), inst.has(Inst::EARLY_CLOBBER)) {
             (true, true) => Role::TiedEarlyClobber,

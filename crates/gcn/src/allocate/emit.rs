@@ -3,7 +3,7 @@
 use super::describe::{External, body};
 use super::layout::Code;
 use super::{FileState, frame, shorten};
-use crate::mir::{self, Arg, File, Kind, Program};
+use crate::mir::{self, Arg, File, Frame, Kind, Program};
 use crate::stream::Item;
 use wavecc_isa::{Form, Inst, Op, Operand, Target, Trait};
 
@@ -117,6 +117,11 @@ impl<'a> Emitter<'a> {
                 self.code.items.push(Item::Inst(inst));
             }
             Kind::Build | Kind::Entry => {}
+            Kind::Call => {
+                defs.iter().for_each(|&def| _ = self.operand(def));
+                let (link, callee) = (register(File::Scalar, Frame::RETURN_ADDRESS.into(), 2), self.operand(uses[0]));
+                self.push(Op::SSwappcB64, link, &[callee]);
+            }
             Kind::Return if self.program.frame.is_kernel => self.push(Op::SEndpgm, Operand::None, &[]),
             Kind::Return => {
                 let address = self.operand(uses[0]);

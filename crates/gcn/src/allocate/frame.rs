@@ -1,25 +1,30 @@
 //! The stack frame: where spills go, the prologue that makes scratch reachable, and the register totals.
 //!
-//! A lane's scratch holds the stack slots, then spilled VGPRs, then (outside kernels) the caller's inactive lanes of
-//! the VGPRs that hold spilled SGPRs. The set-up follows "Kernel Prolog" in LLVM's AMDGPUUsage.
+//! A lane's frame holds the stack arguments and slots, then spilled VGPRs, then the VGPRs saved for the caller. SGPRs
+//! are spilled, and saved for the caller, in the lanes of VGPRs. A kernel's set-up follows "Kernel Prolog" in LLVM's
+//! AMDGPUUsage.
 
+use super::budget::{caller_saved_sgprs, caller_saved_vgprs};
 use super::Budget;
 use super::emit::{Emitter, instruction, register};
-use crate::mir::File;
+use crate::mir::{File, Frame};
 use crate::stream::Item;
 use wavecc_isa::{Feature, Op, Operand, Special};
-use wavecc_regalloc::Allocation;
+use wavecc_regalloc::{Allocation, RegSet};
 
 /// Every generation's scratch and buffer instructions hold an offset below this.
 const OFFSET_LIMIT: u32 = 4096;
-const STACK_POINTER: Operand = Operand::Sgpr { index: 32, dwords: 1 };
+
 
 #[derive(Default)]
 pub(super) struct Layout {
     /// Each holds a wave's worth of spilled SGPRs, one per lane.
     pub lane_vgprs: Vec<u32>,
     pub saves_lane_vgprs: bool,
-    /// Byte offsets of the spill slots and of the saved lane VGPRs.
+    /// Kept for the caller. The SGPRs take the lanes after those of the spilled ones.
+    saved_sgprs: RegSet,
+    saved_vgprs: RegSet,
+    /// Byte offsets of the spill slots and of the saved VGPRs.
     pub first_slot: u32,
     first_save: u32,
     pub scratch_bytes: u32,
@@ -33,29 +38,47 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn plan(&mut self, budget: &Budget, scalar: &Allocation, vector: &Allocation, lane_vgprs: u32) {
+    /// Returns how many VGPRs it takes to hold the SGPRs that are spilled or saved.
+    pub fn plan_lanes(&mut self, budget: &Budget, scalar: &Allocation) -> u32 {
+        self.saved_sgprs = budget.preserved(scalar.used, caller_saved_sgprs());
+        if budget.frame.base() == Some(Frame::FRAME_POINTER) {
+            self.saved_sgprs.insert(33);
+        }
+        (scalar.slot_count + self.saved_sgprs.count()).div_ceil(budget.target.wave_size())
+    }
+
+    /// Fails if there are not that many VGPRs for lanes.
+    pub fn plan(&mut self, budget: &Budget, scalar: &Allocation, vector: &Allocation, lane_vgprs: u32) -> Option<()> {
         let frame = budget.frame;
         self.has_buffer = budget.has_scratch_buffer();
         self.aligns_tuples = budget.target.has(Feature::AlignedVgprTuples);
         self.lane_vgprs.clear();
-        self.lane_vgprs.extend((budget.all_vgprs() - vector.used).iter().take(lane_vgprs as usize));
+        self.lane_vgprs.extend((budget.lane_vgprs() - vector.used).iter().take(lane_vgprs as usize));
         self.saves_lane_vgprs = !frame.is_kernel && lane_vgprs > 0;
+        self.saved_vgprs = budget.preserved(vector.used, caller_saved_vgprs());
         self.first_slot = frame.stack_bytes.next_multiple_of(4);
         self.first_save = self.first_slot + 4 * vector.slot_count;
-        self.scratch_bytes = self.first_save + if self.saves_lane_vgprs { 4 * lane_vgprs } else { 0 };
-        self.sets_flat_scratch =
-            frame.is_kernel && self.scratch_bytes > 0 && frame.flat_reaches_stack && self.has_buffer;
-        self.spare_sgpr = (budget.all_sgprs(true) - scalar.used).first().unwrap_or(0);
+        let saved = self.saved_vgprs.count() + if self.saves_lane_vgprs { lane_vgprs } else { 0 };
+        self.scratch_bytes = self.first_save + 4 * saved;
+        self.spare_sgpr = (budget.spare_sgprs() - scalar.used).first().unwrap_or(0);
         self.vgprs = vector.used.end().max(self.lane_vgprs.last().map_or(0, |last| last + 1));
         self.sgprs = scalar.used.end();
         if self.scratch_bytes > OFFSET_LIMIT && self.scratch_bytes > self.first_slot {
             self.sgprs = self.sgprs.max(self.spare_sgpr + 1);
         }
-        if self.scratch_bytes > 0 && !frame.is_kernel {
-            self.sgprs = self.sgprs.max(33);
-        } else if self.scratch_bytes > 0 && self.has_buffer {
+        if frame.moves_stack_pointer() {
+            // It is never empty, so that its size alone says that scratch is in use.
+            self.scratch_bytes = self.scratch_bytes.max(1).next_multiple_of(Frame::STACK_ALIGN);
+        }
+        if frame.moves_stack_pointer() || self.scratch_bytes > 0 && !frame.is_kernel {
+            self.sgprs = self.sgprs.max(34);
+        }
+        let sets_up_buffer = frame.is_kernel && self.scratch_bytes > 0 && self.has_buffer;
+        if sets_up_buffer {
             self.sgprs = self.sgprs.max(u32::from(frame.wave_offset) + 1);
         }
+        self.sets_flat_scratch = sets_up_buffer && frame.flat_scratch_init.is_some();
+        (self.lane_vgprs.len() == lane_vgprs as usize).then_some(())
     }
 
     /// The most dwords that one instruction can spill from this VGPR on. A buffer interleaves lanes by the dword.
@@ -71,19 +94,43 @@ fn sgpr(index: u32) -> Operand {
 impl Emitter<'_> {
     pub(super) fn prologue(&mut self) {
         let frame = &self.program.frame;
-        self.transfer_lane_vgprs(true);
-        if !frame.is_kernel || self.frame.scratch_bytes == 0 || !self.frame.has_buffer {
+        if frame.is_kernel && self.frame.scratch_bytes > 0 && self.frame.has_buffer {
+            let wave_offset = sgpr(frame.wave_offset.into());
+            if let Some(init) = frame.flat_scratch_init {
+                self.set_flat_scratch([sgpr(init.into()), sgpr(u32::from(init) + 1)], wave_offset);
+            }
+            self.add_to_pair([sgpr(0), sgpr(1)], [sgpr(0), sgpr(1)], wave_offset);
+        }
+        self.transfer_vgprs(true);
+        self.transfer_sgprs(true);
+        if !frame.moves_stack_pointer() {
             return;
         }
-        let wave_offset = sgpr(frame.wave_offset.into());
-        if let Some(init) = frame.flat_scratch_init.filter(|_| self.frame.sets_flat_scratch) {
-            self.set_flat_scratch([sgpr(init.into()), sgpr(u32::from(init) + 1)], wave_offset);
+        let size = self.constant(self.in_stack_units(self.frame.scratch_bytes));
+        if frame.is_kernel {
+            self.push_shortest(Op::SMovB32, Frame::STACK_POINTER, &[size]);
+        } else {
+            self.push(Op::SMovB32, Frame::FRAME_POINTER, &[Frame::STACK_POINTER]);
+            self.push_shortest(Op::SAddI32, Frame::STACK_POINTER, &[Frame::STACK_POINTER, size]);
         }
-        self.add_to_pair([sgpr(0), sgpr(1)], [sgpr(0), sgpr(1)], wave_offset);
     }
 
     pub(super) fn epilogue(&mut self) {
-        self.transfer_lane_vgprs(false);
+        if self.program.frame.moves_stack_pointer() {
+            self.push(Op::SMovB32, Frame::STACK_POINTER, &[Frame::FRAME_POINTER]);
+        }
+        self.transfer_sgprs(false);
+        self.transfer_vgprs(false);
+    }
+
+    /// A buffer's scalar offset counts the bytes of the whole wave.
+    fn in_stack_units(&self, bytes: u32) -> u32 {
+        if self.frame.has_buffer { bytes * self.target.wave_size() } else { bytes }
+    }
+
+    fn transfer_sgprs(&mut self, saves: bool) {
+        let first_slot = self.files[File::Scalar as usize].allocation.slot_count;
+        self.frame.saved_sgprs.iter().zip(first_slot..).for_each(|(sgpr, slot)| self.access_lane(saves, sgpr, slot));
     }
 
     fn add_to_pair(&mut self, sum: [Operand; 2], pair: [Operand; 2], addend: Operand) {
@@ -110,27 +157,31 @@ impl Emitter<'_> {
         }
     }
 
-    /// Saves or restores the inactive lanes of the VGPRs that hold SGPRs, since those lanes are the caller's.
-    fn transfer_lane_vgprs(&mut self, stores: bool) {
+    /// Saves or restores the caller's VGPRs. Those that hold SGPRs are written in inactive lanes too.
+    fn transfer_vgprs(&mut self, saves: bool) {
+        let mut offsets = (self.frame.first_save..).step_by(4);
+        for (vgpr, offset) in self.frame.saved_vgprs.iter().zip(&mut offsets) {
+            self.access_scratch(saves, vgpr, 1, Some(Frame::STACK_POINTER), offset);
+        }
         if !self.frame.saves_lane_vgprs {
             return;
         }
-        let (invert, restore) = match self.target.wave_size() {
-            32 => (Op::SXorSaveexecB32, Op::SMovB32),
-            _ => (Op::SXorSaveexecB64, Op::SMovB64),
+        let (enable_all, restore) = match self.target.wave_size() {
+            32 => (Op::SOrSaveexecB32, Op::SMovB32),
+            _ => (Op::SOrSaveexecB64, Op::SMovB64),
         };
-        self.push(invert, self.target.vcc(), &[self.constant(u32::MAX)]);
-        for (offset, &vgpr) in (self.frame.first_save..).step_by(4).zip(&self.frame.lane_vgprs) {
-            self.access_scratch(stores, vgpr, 1, offset);
+        self.push(enable_all, self.target.vcc(), &[self.constant(u32::MAX)]);
+        for (&vgpr, offset) in self.frame.lane_vgprs.iter().zip(offsets) {
+            self.access_scratch(saves, vgpr, 1, Some(Frame::STACK_POINTER), offset);
         }
         self.push(restore, self.target.exec(), &[self.target.vcc()]);
     }
 
-    pub(super) fn access_scratch(&mut self, stores: bool, vgpr: u32, dwords: u32, offset: u32) {
-        const LOADS: [Op; 4] = [Op::ScratchLoadB32, Op::ScratchLoadB64, Op::ScratchLoadB96, Op::ScratchLoadB128];
+    pub(super) fn access_scratch(&mut self, stores: bool, vgpr: u32, dwords: u32, base: Option<Operand>, offset: u32) {
+const LOADS: [Op; 4] = [Op::ScratchLoadB32, Op::ScratchLoadB64, Op::ScratchLoadB96, Op::ScratchLoadB128];
         const STORES: [Op; 4] = [Op::ScratchStoreB32, Op::ScratchStoreB64, Op::ScratchStoreB96, Op::ScratchStoreB128];
-        let base = self.scratch_base(offset - offset % OFFSET_LIMIT);
-        let (data, none, buffer) = (register(File::Vector, vgpr, dwords), Operand::None, register(File::Scalar, 0, 4));
+        let base = self.scratch_base(base, offset - offset % OFFSET_LIMIT);
+        let (data, none, buffer) = (register(File::Vector, vgpr, dwords), Operand::None, Frame::SCRATCH_BUFFER);
         let mut inst = match (self.frame.has_buffer, stores) {
             (true, true) => instruction(Op::BufferStoreB32, none, &[data, none, buffer, base]),
             (true, false) => instruction(Op::BufferLoadB32, data, &[none, buffer, base]),
@@ -141,18 +192,17 @@ impl Emitter<'_> {
         self.code.items.push(Item::Inst(inst));
     }
 
-    /// The scalar operand that addresses `offset` bytes into each lane's frame.
-    fn scratch_base(&mut self, offset: u32) -> Operand {
-        // A buffer's scalar offset counts the bytes of the whole wave.
-        let bytes = if self.frame.has_buffer { offset * self.target.wave_size() } else { offset };
+    /// The scalar operand that addresses `offset` bytes past `base` in each lane.
+    fn scratch_base(&mut self, base: Option<Operand>, offset: u32) -> Operand {
         let (spare, zero) = (sgpr(self.frame.spare_sgpr), self.constant(0));
-        match (self.program.frame.is_kernel, offset) {
-            (true, 0) => return if self.frame.has_buffer { zero } else { Operand::None },
-            (false, 0) => return STACK_POINTER,
-            (true, _) => self.push_shortest(Op::SMovB32, spare, &[Operand::Literal(bytes)]),
-            (false, _) => {
+        let distance = Operand::Literal(self.in_stack_units(offset));
+        match (base, offset) {
+            (None, 0) => return if self.frame.has_buffer { zero } else { Operand::None },
+            (Some(base), 0) => return base,
+            (None, _) => self.push_shortest(Op::SMovB32, spare, &[distance]),
+            (Some(base), _) => {
                 // SCC rides in bit 0 of the sum, which is otherwise clear.
-                self.push(Op::SAddcU32, spare, &[STACK_POINTER, Operand::Literal(bytes)]);
+                self.push(Op::SAddcU32, spare, &[base, distance]);
                 self.push(Op::SBitcmp1B32, Operand::None, &[spare, zero]);
                 self.push(Op::SBitset0B32, spare, &[zero]);
             }

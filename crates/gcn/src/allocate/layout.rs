@@ -3,7 +3,7 @@
 //! Only after allocation is it known which edge blocks are empty. One backward walk threads jumps through those,
 //! drops skips over short bodies, and drops writes to EXEC that nothing reads; each enables the others.
 
-use crate::mir::{Block, Exit};
+use crate::mir::{Block, Exit, Frame};
 use crate::stream::{Item, Label, Stream};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
@@ -197,6 +197,7 @@ fn reads_exec(inst: &Inst) -> bool {
 fn is_harmless_without_lanes(item: &Item) -> bool {
     let Item::Inst(inst) = item else { return false };
     let info = inst.op.info();
-    let computes = info.unit == Unit::Salu && (inst.dst[0] != Operand::None || info.writes.contains(Implicit::SCC));
+    let has_result = inst.dst[0] != Operand::None || info.writes.contains(Implicit::SCC);
+    let computes = info.unit == Unit::Salu && has_result && !info.has(Trait::Call) && inst.dst[0] != Frame::STACK_POINTER;
     computes || info.unit == Unit::Valu && !info.has(Trait::CrossLane)
 }

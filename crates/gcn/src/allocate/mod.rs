@@ -83,14 +83,14 @@ impl Allocator {
     pub fn assign(&mut self, program: &Program, target: &Target, options: &Options) -> Result<(), Diagnostic> {
         let budget = Budget::new(&program.frame, target);
         // Scratch takes SGPRs, so a function that turns out to spill VGPRs goes round again.
-        let mut uses_scratch = program.frame.stack_bytes > 0;
+        let mut uses_scratch = program.frame.stack_bytes > 0 || program.frame.moves_stack_pointer();
         loop {
             let scalars = self.assign_scalars(&budget, uses_scratch, options)?;
-            let lane_vgprs = self.scalar.allocation.slot_count.div_ceil(target.wave_size());
+            let lane_vgprs = self.frame.plan_lanes(&budget, &self.scalar.allocation);
             let FileState { function, allocation, .. } = &mut self.vector;
             let vectors = budget.vgprs(self.ssa.analyse(function), lane_vgprs, options.max_vgprs);
             self.ssa.assign(function, &vectors, allocation).map_err(|_| too_few(&vectors, "VGPRs"))?;
-            self.frame.plan(&budget, &self.scalar.allocation, allocation, lane_vgprs);
+            self.frame.plan(&budget, &self.scalar.allocation, allocation, lane_vgprs).ok_or_else(|| too_few(&vectors, "VGPRs"))?;
             if self.frame.scratch_bytes > 0 && !std::mem::replace(&mut uses_scratch, true) {
                 continue;
             }

@@ -58,22 +58,22 @@ impl Emitter<'_> {
         1
     }
 
+    pub(super) fn access_lane(&mut self, stores: bool, sgpr: u32, slot: u32) {
+        let lanes = self.target.wave_size();
+        let vgpr = register(File::Vector, self.frame.lane_vgprs[(slot / lanes) as usize], 1);
+        let (sgpr, lane) = (register(File::Scalar, sgpr, 1), self.constant(slot % lanes));
+        if stores { self.push(Op::VWritelaneB32, vgpr, &[sgpr, lane]) } else { self.push(Op::VReadlaneB32, sgpr, &[vgpr, lane]) }
+    }
+
     fn spill(&mut self, file: File, stores: bool, reg: u32, slot: u32, moves: &[Move]) -> usize {
         if file == File::Scalar {
-            let lanes = self.target.wave_size();
-            let vgpr = register(File::Vector, self.frame.lane_vgprs[(slot / lanes) as usize], 1);
-            let (sgpr, lane) = (register(file, reg, 1), self.constant(slot % lanes));
-            if stores {
-                self.push(Op::VWritelaneB32, vgpr, &[sgpr, lane])
-            } else {
-                self.push(Op::VReadlaneB32, sgpr, &[vgpr, lane])
-            }
+self.access_lane(stores, reg, slot);
             return 1;
         }
         let Move::Copy { to, from } = moves[0] else { unreachable!("a spill is a copy") };
         let follows = |&(at, &step): &(u32, &Move)| step == Move::Copy { to: plus(to, at), from: plus(from, at) };
         let dwords = (0..self.frame.widest_access(reg)).zip(moves).take_while(follows).count();
-        self.access_scratch(stores, reg, dwords as u32, self.frame.first_slot + 4 * slot);
+        self.access_scratch(stores, reg, dwords as u32, self.program.frame.base(), self.frame.first_slot + 4 * slot);
         dwords
     }
 

@@ -46,6 +46,12 @@ impl Copies {
         self.hoisted.clear();
     }
 
+    /// Making a copy again is cheaper than keeping it over a call.
+    pub fn forget(&mut self) {
+        self.made.clear();
+        self.addresses.clear();
+    }
+
     pub fn open_block(&mut self, position: Position, first_inst: u32) {
         self.addresses.clear();
         self.block_start = first_inst;

@@ -1,23 +1,22 @@
 //! Addresses that the compiler chooses: LDS variables, stack slots and symbols.
 
-use super::emit::Src;
+use super::emit::{NO_OPERAND, Src};
 use super::{Place, Selected, Selector};
-use crate::mir::{Arg, File};
+use crate::mir::{Arg, File, Frame, Inst};
 use cranelift_entity::EntityRef;
 use wavecc_ir::{AddressSpace, Diagnostic, Function, GlobalId, Module, Opcode, Symbol, Value};
 use wavecc_isa::{Feature, Op, Operand, Target};
 
 /// The descriptor's limit is higher on some processors, but every one allows this much per lane.
 const MAX_STACK_BYTES: u64 = 128 * 1024 - 16;
-const STACK_POINTER: Operand = Operand::Sgpr { index: 32, dwords: 1 };
-const STACK_ALIGN: u64 = 16;
+const STACK_ALIGN: u64 = Frame::STACK_ALIGN as u64;
 
 #[derive(Default)]
 pub struct Layout {
     lds: Vec<(GlobalId, u32)>,
     pub lds_bytes: u32,
     pub has_dynamic_lds: bool,
-    stack_bytes: u64,
+    pub stack_bytes: u64,
 }
 
 impl Layout {
@@ -70,18 +69,26 @@ impl Selector<'_> {
         if index == symbols.len() {
             symbols.push(symbol);
         }
-        let address = self.address_of(index as u32);
+        let mut address = self.address_of(index as u32);
+        if crate::is_reached_through_got(self.module, symbol) {
+            address = self.scalar_load([Arg::Reg(address), NO_OPERAND], 0, 2);
+        }
         self.values.of_reg(address).slice(0, dwords.min(2))
     }
 
     pub(super) fn stack_slot(&mut self, value: Value, bytes: u32, align_log2: u8) -> Selected {
-        let align = 1u64 << align_log2;
-        if !self.func.args(value).is_empty() {
-            return Err(self.refuse(value, "an `alloca` whose size is only known at run time"));
-        }
         if self.func.ty(value).address_space() != Some(AddressSpace::PRIVATE) {
             return Err(self.refuse(value, "an `alloca` outside addrspace(5)"));
         }
+        let address = match *self.func.args(value) {
+            [count] => self.grow_stack(value, count, bytes, 1 << align_log2),
+            _ => self.reserve_stack(value, bytes, 1 << align_log2)?,
+        };
+        Ok(self.place_of(address))
+    }
+
+    /// Returns the address of new bytes in the frame.
+    pub(super) fn reserve_stack(&mut self, value: Value, bytes: u32, align: u64) -> Selected<Src> {
         // An over-aligned slot of a function gets room to be rounded up in.
         let slack = if self.func.is_kernel() { 0 } else { align.saturating_sub(STACK_ALIGN) };
         let offset = self.frame.stack_bytes.next_multiple_of(align - slack);
@@ -90,23 +97,56 @@ impl Selector<'_> {
             let error = self.refuse(value, &format!("a stack of {} bytes", self.frame.stack_bytes));
             return Err(error.note(format!("a lane can have {MAX_STACK_BYTES}")));
         }
-        let base = self.stack_base();
-        let mut address = self.add(base, ((offset + slack) as u32).into());
-        if slack > 0 {
-            address = self.and(address, (!(align - 1) as u32).into());
-        }
-        Ok(self.place_of(address))
+        let base = self.frame_base();
+        let address = self.add(base, ((offset + slack) as u32).into());
+        Ok(if slack > 0 { self.and(address, (!(align - 1) as u32).into()) } else { address })
+    }
+
+    /// The lanes share the stack pointer, so it moves by the most that any of them asks for.
+    fn grow_stack(&mut self, value: Value, count: Value, element_bytes: u32, align: u64) -> Src {
+        let count = self.low(count);
+        let bytes = self.alu(Op::SMulI32, Op::VMulLoU32, &[count, element_bytes.into()]);
+        let bytes = self.round_up(bytes, STACK_ALIGN);
+        let bytes = if bytes.is_scalar() { bytes } else { self.largest_size(bytes) };
+        let top = self.lane_address(Frame::STACK_POINTER);
+        let address = if align > STACK_ALIGN { self.round_up(top, align) } else { top };
+        let top = self.add(address, bytes);
+        let top = self.shift(Opcode::Shl, top, self.stack_scale().into());
+        self.salu_into(Op::SMovB32, &[Arg::Final(Frame::STACK_POINTER)], &[top]);
+        self.last().flags |= Inst::SIDE_EFFECTS;
+        if self.flow.is_uniform(value) { address } else { self.in_file(address, File::Vector, 1).into() }
+    }
+
+    fn round_up(&mut self, number: Src, align: u64) -> Src {
+        let sum = self.add(number, ((align - 1) as u32).into());
+        self.and(sum, (!(align - 1) as u32).into())
+    }
+
+    /// The maximum over the active lanes, found bit by bit. No larger size than these bits hold can be had anyway.
+    fn largest_size(&mut self, bytes: Src) -> Src {
+        (STACK_ALIGN.ilog2()..=MAX_STACK_BYTES.ilog2()).rev().fold(0.into(), |largest, bit| {
+            let trial = self.or(largest, (1 << bit).into());
+            let trial = self.in_file(trial, File::Scalar, 1).into();
+            let reached = self.valu(Op::VCmpLeU32, &[trial, bytes]);
+            self.salu(self.by_wave(Op::SAndB32, Op::SAndB64), &[reached, self.exec().into()]);
+            self.salu(Op::SCselectB32, &[trial, largest])
+        })
+    }
+
+    /// With buffers the stack pointer counts the bytes of all lanes.
+    fn stack_scale(&self) -> u32 {
+        if self.target.has(Feature::ArchitectedFlatScratch) { 0 } else { self.target.wave_size().ilog2() }
+    }
+
+    /// The stack or frame pointer as a private address.
+    pub(super) fn lane_address(&mut self, register: Operand) -> Src {
+        let pointer = self.read_final(register);
+        self.shift(Opcode::LShr, pointer, self.stack_scale().into())
     }
 
     /// Where the frame starts, in a lane's private addresses.
-    fn stack_base(&mut self) -> Src {
-        if self.func.is_kernel() {
-            return 0.into();
-        }
-        let pointer = self.read_final(STACK_POINTER);
-        // With buffers the stack pointer counts the bytes of all lanes.
-        let scale = if self.target.has(Feature::ArchitectedFlatScratch) { 0 } else { self.target.wave_size().ilog2() };
-        self.shift(Opcode::LShr, pointer, scale.into())
+    pub(super) fn frame_base(&mut self) -> Src {
+        self.program.frame.base().map_or(0.into(), |register| self.lane_address(register))
     }
 
     /// A copy of a reserved scalar register.
@@ -125,7 +165,7 @@ impl Selector<'_> {
             }
         }
         let frame = &mut self.program.frame;
-        frame.is_kernel = self.func.is_kernel();
+        
         frame.stack_bytes = self.frame.stack_bytes.next_multiple_of(4) as u32;
         frame.flat_reaches_stack = self.inputs.needs.flat_reaches_stack;
         frame.lds_bytes = self.frame.lds_bytes;

@@ -1,4 +1,5 @@
-//! What a function receives and returns: a kernel's launch registers and arguments, or LLVM's calling convention.
+//! What a function receives: a kernel's launch registers and arguments, and the inputs that every
+//! function can ask for.
 
 use super::emit::{NO_OPERAND, Src};
 use super::{Piece, Place, Selected, Selector};
@@ -6,13 +7,14 @@ use crate::KernelInputs;
 use crate::mir::{Arg, File, Inst, Kind, Reg};
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
-use wavecc_ir::{AddressSpace, Diagnostic, Extension, Function, Intrinsic, Opcode, Type, Value};
+use wavecc_ir::{AddressSpace, Function, Intrinsic, Opcode, Type, Value};
 use wavecc_isa::{Feature, Operand, Os};
 use wavecc_middle::flow::Position;
 
-/// In a function, v31 holds the work-item ids, so arguments and results take the registers below it.
-const WORKITEM_ID_VGPR: u16 = 31;
-const RETURN_ADDRESS_SGPR: u16 = 30;
+/// Where a call passes the dispatch, queue and hidden-argument pointers, the dispatch id, and the other ids.
+const POINTER_SGPRS: [u16; 4] = [4, 6, 8, 10];
+const WORKGROUP_ID_SGPRS: [u16; 3] = [12, 13, 14];
+pub const WORKITEM_ID_VGPR: u16 = 31;
 
 /// What a function asks for anywhere in its body.
 #[derive(Default)]
@@ -25,7 +27,9 @@ pub struct Needs {
     kernarg_ptr: bool,
     implicit_args: bool,
     apertures: bool,
-    pub flat_reaches_stack: bool,
+    makes_calls: bool,
+has_dynamic_stack: bool,
+pub flat_reaches_stack: bool,
     pub sign_extended_loads: EntitySet<Value>,
 }
 
@@ -50,6 +54,13 @@ impl Needs {
                 IsShared | IsPrivate | Trap => self.apertures = true,
                 _ => {}
             },
+            // A callee may ask for anything.
+            Opcode::Call(_) | Opcode::CallIndirect => {
+                (self.workitem_ids, self.workgroup_ids) = ([true; 3], [true; 3]);
+                [self.dispatch_ptr, self.dispatch_id, self.queue_ptr, self.implicit_args] = [true; 4];
+                (self.flat_reaches_stack, self.makes_calls) = (true, true);
+            }
+            Opcode::Alloca { .. } => self.has_dynamic_stack |= !func.args(value).is_empty(),
             Opcode::AddrSpaceCast => {
                 let from = func.ty(inst.arg(0)).address_space();
                 self.flat_reaches_stack |= from == Some(AddressSpace::PRIVATE);
@@ -75,7 +86,13 @@ pub struct Inputs {
     /// A pointer, and the offset of the hidden arguments from it.
     pub implicit_args: Option<(Reg, u32)>,
     pub m0_set_in: Option<Position>,
-    return_address: Option<Reg>,
+    pub return_address: Option<Reg>,
+    /// Where to store results that do not fit in registers.
+    pub result_pointer: Option<Src>,
+    /// The launch's inputs as every call passes them on.
+    pub for_calls: SmallVec<[Arg; 8]>,
+    /// The work-item ids, ten bits each.
+    packed_ids: Option<Reg>,
     pinned: SmallVec<[Arg; 16]>,
     kernel: Option<KernelInputs>,
 }
@@ -92,17 +109,41 @@ impl Inputs {
 
 impl Selector<'_> {
     pub(super) fn receive_inputs(&mut self) -> Selected<()> {
-        let needs = &mut self.inputs.needs;
+        let (needs, frame) = (&mut self.inputs.needs, &mut self.program.frame);
         needs.queue_ptr |= needs.apertures && !self.target.has(Feature::ApertureRegs);
-        if self.func.is_kernel() {
-            self.receive_launch();
-            Ok(())
-        } else {
-            self.receive_call()
+        frame.is_kernel = self.func.is_kernel();
+        (frame.makes_calls, frame.has_dynamic_stack) = (needs.makes_calls, needs.has_dynamic_stack);
+        if self.func.is_kernel() { self.receive_launch() } else { self.receive_call()? }
+        if self.inputs.needs.makes_calls {
+            self.prepare_for_calls();
         }
+        Ok(())
     }
 
-    fn pin(&mut self, file: File, index: u16, dwords: u32) -> Reg {
+    fn prepare_for_calls(&mut self) {
+        let implicit_args = self.inputs.implicit_args.map(|(base, offset)| {
+            let pointer = if offset == 0 { self.values.of_reg(base) } else { self.offset_pointer(base, offset) };
+            self.tuple(pointer, File::Scalar)
+        });
+        let pointers = [self.inputs.dispatch_ptr, self.inputs.queue_ptr, implicit_args, self.inputs.dispatch_id];
+        self.inputs.for_calls.extend(pointers.into_iter().flatten().zip(POINTER_SGPRS).map(|(reg, at)| Arg::Pinned(reg, at)));
+        if !self.target.has(Feature::ArchitectedSgprs) {
+            for (id, at) in self.inputs.workgroup_ids.into_iter().flatten().zip(WORKGROUP_ID_SGPRS) {
+                let id = self.in_file(id, File::Scalar, 1);
+                self.inputs.for_calls.push(Arg::Pinned(id, at));
+            }
+        }
+        let packed = self.inputs.packed_ids.unwrap_or_else(|| {
+            let packed = self.inputs.workitem_ids.into_iter().flatten().rev().reduce(|high, low| {
+                let high = self.shift(Opcode::Shl, high, 10.into());
+                self.or(high, low)
+            });
+            self.in_file(packed.unwrap_or(0.into()), File::Vector, 1)
+        });
+        self.inputs.for_calls.push(Arg::Pinned(packed, WORKITEM_ID_VGPR));
+    }
+
+    pub(super) fn pin(&mut self, file: File, index: u16, dwords: u32) -> Reg {
         let reg = self.new_reg(file, dwords);
         self.inputs.pinned.push(Arg::Pinned(reg, index));
         reg
@@ -173,8 +214,9 @@ impl Selector<'_> {
                 (packed, self.inputs.workitem_ids[dim]) = (Some(reg), Some(reg.into()));
             }
         }
-        self.push_entry();
-        for dim in 0..3 {
+        self.inputs.packed_ids = packed.filter(|_| is_packed);
+self.push_entry();
+for dim in 0..3 {
             if groups[dim] && in_trap_registers {
                 let id = self.read_final(Operand::Ttmp { index: if dim == 0 { 9 } else { 7 }, dwords: 1 });
                 let id = if dim == 0 { id } else { self.extract(id, 16 * (dim as u32 - 1), 16, false) };
@@ -257,7 +299,7 @@ impl Selector<'_> {
     }
 
     /// An argument that starts at some bit of its first dword.
-    fn argument_in(&mut self, place: Place, bit: u32, ty: Type) -> Place {
+    pub(super) fn argument_in(&mut self, place: Place, bit: u32, ty: Type) -> Place {
         if ty.bits() >= 32 {
             return place;
         }
@@ -267,77 +309,14 @@ impl Selector<'_> {
         self.place_of(field)
     }
 
-    fn receive_call(&mut self) -> Selected<()> {
-        self.inputs.return_address = Some(self.pin(File::Scalar, RETURN_ADDRESS_SGPR, 2));
+    /// Ends the list of a function's inputs with those of the launch that it needs.
+    pub(super) fn receive_launch_inputs(&mut self) {
         let needs = &self.inputs.needs;
-        let pairs = [(needs.dispatch_ptr, 4), (needs.queue_ptr, 6), (needs.implicit_args, 8), (needs.dispatch_id, 10)];
-        let [dispatch_ptr, queue_ptr, implicit_args, dispatch_id] =
-            pairs.map(|(needed, index)| needed.then(|| self.pin(File::Scalar, index, 2)));
-        (self.inputs.dispatch_ptr, self.inputs.queue_ptr, self.inputs.dispatch_id) =
-            (dispatch_ptr, queue_ptr, dispatch_id);
+        let needed = [needs.dispatch_ptr, needs.queue_ptr, needs.implicit_args, needs.dispatch_id];
+        let implicit_args;
+        [self.inputs.dispatch_ptr, self.inputs.queue_ptr, implicit_args, self.inputs.dispatch_id] =
+            std::array::from_fn(|index| needed[index].then(|| self.pin(File::Scalar, POINTER_SGPRS[index], 2)));
         self.inputs.implicit_args = implicit_args.map(|pointer| (pointer, 0));
-
-        let first_sgprs = if self.target.has(Feature::ArchitectedFlatScratch) { 0..4 } else { 0..0 };
-        let (mut sgprs, mut vgprs) = (first_sgprs.chain(16..RETURN_ADDRESS_SGPR), 0..WORKITEM_ID_VGPR);
-        let mut received: SmallVec<[(Value, Place); 8]> = SmallVec::new();
-        for (&value, param) in self.func.blocks[Function::ENTRY].params.iter().zip(&self.func.params) {
-            self.check_register_type(param.ty, param.by_value.is_some())?;
-            let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
-            for _ in 0..param.ty.dwords() {
-                let (file, index) =
-                    if param.in_register { (File::Scalar, sgprs.next()) } else { (File::Vector, vgprs.next()) };
-                let index = index.ok_or_else(|| self.beyond_registers("arguments"))?;
-                pieces.push(Piece::Reg(self.pin(file, index, 1)));
-            }
-            received.push((value, self.values.of(&pieces)));
-        }
-        self.receive_ids([12, 13, 14], [WORKITEM_ID_VGPR; 3], true);
-        for (value, place) in received {
-            let place = self.argument_in(place, 0, self.func.ty(value));
-            self.values.define(value, place);
-        }
-        Ok(())
-    }
-
-    /// Refuses what the convention does not pass as plain dwords.
-    fn check_register_type(&self, ty: Type, is_by_value: bool) -> Selected<()> {
-        let is_packed = ty.element_bits() == 16 && self.target.has(Feature::Insts16Bit);
-        if is_by_value || ty.is_vector() && ty.element_bits() % 32 != 0 && !is_packed {
-            let what = if is_by_value { "`byval` argument".to_owned() } else { format!("`{ty}`") };
-            let message = format!("cannot pass a {what} to or from `@{}` for {}", self.func.name, self.target);
-            return Err(Diagnostic::error(self.func.span, message)
-                .help("make the function internal, so that it is only inlined"));
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn beyond_registers(&self, what: &str) -> Diagnostic {
-        Diagnostic::error(self.func.span, format!("the {what} of `@{}` do not fit in registers", self.func.name))
-            .note("passing values on the stack is not supported")
-    }
-
-    pub(super) fn leave_function(&mut self, results: &[Value]) -> Selected<()> {
-        let mut uses: SmallVec<[Arg; 8]> = SmallVec::new();
-        uses.extend(self.inputs.return_address.map(|address| Arg::Pinned(address, RETURN_ADDRESS_SGPR)));
-        let mut vgprs = 0..=WORKITEM_ID_VGPR;
-        for (&value, result) in results.iter().zip(&self.func.results) {
-            self.check_register_type(result.ty, false)?;
-            let is_narrow = result.ty.is_int() && !result.ty.is_vector() && result.ty.bits() < 32;
-            let place = if is_narrow && (result.extension != Extension::None || result.ty == Type::I1) {
-                let extended = self.extended(value, result.extension == Extension::Sign);
-                self.place_of(extended)
-            } else {
-                self.place(value)
-            };
-            for index in 0..place.dwords as usize {
-                // A copy of its own, since one value may be returned twice.
-                let piece = self.values.pieces(place)[index];
-                let copy = self.build(File::Vector, 1, &[piece.arg()]);
-                uses.push(Arg::Pinned(copy, vgprs.next().ok_or_else(|| self.beyond_registers("results"))?));
-            }
-        }
-        self.push(Kind::Return, &[], &uses).flags |= Inst::SIDE_EFFECTS;
-        Ok(())
+        self.receive_ids(WORKGROUP_ID_SGPRS, [WORKITEM_ID_VGPR; 3], true);
     }
 }

@@ -11,7 +11,7 @@ use wavecc_isa::Op::{self, *};
 use wavecc_isa::{Feature, Modifiers, Operand, Special};
 
 /// Rows: unsigned 1 and 2 bytes, signed 1 and 2 bytes, then 1 to 4 dwords. Columns: `Family`.
-const LOADS: [[Op; 5]; 8] = [
+pub const LOADS: [[Op; 5]; 8] = [
     [GlobalLoadU8, FlatLoadU8, BufferLoadU8, DsLoadU8, ScratchLoadU8],
     [GlobalLoadU16, FlatLoadU16, BufferLoadU16, DsLoadU16, ScratchLoadU16],
     [GlobalLoadI8, FlatLoadI8, BufferLoadI8, DsLoadI8, ScratchLoadI8],
@@ -23,7 +23,7 @@ const LOADS: [[Op; 5]; 8] = [
 ];
 
 /// Rows: 1 and 2 bytes, then 1 to 4 dwords.
-const STORES: [[Op; 5]; 6] = [
+pub const STORES: [[Op; 5]; 6] = [
     [GlobalStoreB8, FlatStoreB8, BufferStoreB8, DsStoreB8, ScratchStoreB8],
     [GlobalStoreB16, FlatStoreB16, BufferStoreB16, DsStoreB16, ScratchStoreB16],
     [GlobalStoreB32, FlatStoreB32, BufferStoreB32, DsStoreB32, ScratchStoreB32],

@@ -9,6 +9,7 @@ mod address;
 mod atomic;
 mod boolean;
 mod buffer;
+mod call;
 mod control;
 mod convert;
 mod copies;
@@ -178,6 +179,9 @@ impl Selector<'_> {
             Atomic(op, access) => return self.atomic(value, Some(op), access),
             CompareSwap(access) => return self.atomic(value, None, access),
             Fence(access) => Some(self.fence(access)),
+Call(_) | CallIndirect => return self.call(value),
+// The call has placed it.
+Result(_) if matches!(self.func.op(inst.arg(0)), Call(_) | CallIndirect) => Some(self.place(value)),
             Alloca { bytes, align_log2 } => return self.stack_slot(value, bytes, align_log2),
             Intrinsic(wavecc_ir::Intrinsic::ScalarBufferLoad) => return self.scalar_buffer_load(value),
             Intrinsic(intrinsic) => match buffer::action(intrinsic) {
@@ -216,8 +220,7 @@ impl Selector<'_> {
         let Inst { op, ty, .. } = self.func.values[value];
         let what = match op {
             Opcode::Intrinsic(intrinsic) => format!("`llvm.{}` giving `{ty}`", intrinsic.name()),
-            Opcode::Call(callee) => format!("a call to `@{}` that is not inlined", self.module.functions[callee].name),
-            Opcode::CallIndirect => "an indirect call".to_owned(),
+            
             _ => {
                 let name = format!("{op:?}");
                 let types: Vec<_> = self.func.args(value).iter().map(|&arg| self.func.ty(arg).to_string()).collect();

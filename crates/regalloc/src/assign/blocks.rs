@@ -27,6 +27,10 @@ impl Walk<'_> {
         let latch = f.last_latch(block);
         if let Some(latch) = latch {
             self.spill_around_loop(latch);
+            if !f.clobbers_within(self.inst..f.blocks[latch].last).is_empty() {
+                self.vacate(self.volatile);
+                self.settle_displaced(self.volatile);
+            }
         }
         self.assign_params(model, latch.is_some());
         if let Some(latch) = latch {
@@ -53,7 +57,8 @@ impl Walk<'_> {
         let mut waiting = SmallVec::<[(usize, Reg); 16]>::new();
         let mut offset = 0;
         for (operand, tuple) in f.regs(f.params(self.block)) {
-            let free = self.free();
+            let is_exposed = self.s.affinity[tuple].outlives_clobbers;
+let free = if is_exposed { self.free() - self.volatile } else { self.free() };
             let goal = self.s.affinity.deciding_goal(tuple);
             let others = f.predecessors(self.block).iter().take(4).map(|&from| from as usize);
             let arguments = [model].into_iter().chain(others).filter_map(|from| self.argument_register(from, offset));
@@ -67,7 +72,7 @@ impl Walk<'_> {
         }
         waiting.sort_by_key(|(_, tuple)| std::cmp::Reverse(tuple.dwords()));
         for (operand, tuple) in waiting {
-            if let Some(first) = self.choose_free(tuple, self.free(), None) {
+            if let Some(first) = self.choose_free(tuple, RegSet::EMPTY, None) {
                 self.define_param(operand, tuple, first, is_loop);
                 continue;
             }

@@ -22,11 +22,22 @@ impl Walk<'_> {
         u32::from(self.s.affinity[goal.tuple].home?).checked_add_signed(goal.offset)
     }
 
-    /// Finds registers among `free` for a new tuple. `hint` saves something, but less than a move.
+    /// Finds free registers outside `avoid` for a new tuple. `hint` saves something, but less than a move.
     #[inline]
-    pub(super) fn choose_free(&mut self, tuple: Reg, free: RegSet, hint: Option<u32>) -> Option<u32> {
+    pub(super) fn choose_free(&mut self, tuple: Reg, avoid: RegSet, hint: Option<u32>) -> Option<u32> {
+let free = self.free() - avoid;
         let (goal, dwords) = (self.s.affinity.deciding_goal(tuple), tuple.dwords());
         let home = self.home_of(goal);
+        if self.s.affinity[tuple].outlives_clobbers {
+            
+            let safe = self.registers.usable - self.s.file.occupied - avoid - self.volatile;
+            let first = home.filter(|&first| self.fits(&safe, first, dwords));
+            let first = first.or_else(|| self.run_starts(safe - self.wanted, dwords).first());
+            if let Some(first) = first.or_else(|| self.run_starts(safe, dwords).first()) {
+                self.allowed.insert_run(first, dwords);
+                return Some(first);
+            }
+        }
         if let Some(first) = home.filter(|&first| self.fits(&free, first, dwords)) {
             return Some(first);
         }
@@ -91,7 +102,7 @@ impl Walk<'_> {
         loop {
             let starts = self.run_starts(self.allowed - avoid, dwords);
             let best = starts.iter().min_by_key(|first| (0..dwords).map(|at| cost(self, at, first + at)).sum::<u32>());
-            if best.is_some() || !self.grow() {
+            if best.is_some() || !self.grow(avoid) {
                 return best;
             }
         }

@@ -40,7 +40,16 @@ impl Walk<'_> {
             _ => self.gather_uses(uses.clone(), apart)?,
         };
         self.remove_dying(inst.uses());
-        let mut written = RegSet::EMPTY;
+        let (mut written, mut clobbered) = (RegSet::EMPTY, RegSet::EMPTY);
+        if inst.has_clobbers {
+            clobbered = self.f.clobbers_of(self.inst);
+            self.vacate(clobbered);
+        }
+        if defs.len() > 1 {
+            for (operand, reg) in self.f.regs(defs.clone()) {
+                self.f.operands[operand].pin.into_iter().for_each(|pin| written.insert_run(pin.into(), reg.dwords()));
+            }
+        }
         if inst.role.is_tied() {
             let first = self.assign_tied(inst, &tied, read)?;
             self.out.registers[uses.end] = first as u8;
@@ -55,7 +64,7 @@ impl Walk<'_> {
             written.insert_run(first, self.f.reg(operand).dwords());
         }
         self.out.used |= written;
-        Ok(read | written)
+        Ok(read | written | clobbered)
     }
 
     /// Where a tuple starts, if an instruction can read it there.
@@ -92,10 +101,8 @@ impl Walk<'_> {
             self.s.file.register(piece).map_or_else(|| missing += 1, |reg| resident.insert(reg));
         }
         self.make_room(missing, resident);
-        let plan = |walk: &mut Self, repack| {
-            walk.plan_uses(uses.clone(), repack).filter(|&read| walk.leaves_room(read, apart))
-        };
-        let read = plan(self, false).or_else(|| plan(self, true)).ok_or(TooFewRegisters)?;
+        let read = self.plan_uses(uses.clone(), None).filter(|&read| self.leaves_room(read, apart));
+        let read = read.or_else(|| self.plan_uses(uses.clone(), Some(apart))).ok_or(TooFewRegisters)?;
         let (mut written, mut arrivals) = (RegSet::EMPTY, SmallVec::<[(usize, u32); 16]>::new());
         for (operand, reg) in self.f.regs(uses) {
             for (to, piece) in (self.out.registers[operand].into()..).zip(reg.pieces()) {
@@ -106,18 +113,24 @@ impl Walk<'_> {
             }
         }
         let sources: Sources = arrivals.iter().map(|&(piece, _)| Some(self.source(piece))).collect();
-        written.iter().for_each(|reg| self.displace(reg));
+        self.vacate(written);
+let clobbered = self.f.clobbers_of(self.inst);
         for (&(piece, to), from) in arrivals.iter().zip(sources.into_iter().flatten()) {
             self.s.copies.push(Copy { to: Place::Reg(to), from });
-            self.s.file.relocate(piece, to as u16);
+            if !clobbered.contains(to) { self.s.file.relocate(piece, to as u16); }
         }
         self.out.used |= written;
         Ok(read)
     }
 
-    /// Chooses the registers of the uses. `repack` ignores where they are, for a file too small to do otherwise.
-    fn plan_uses(&mut self, uses: Range<usize>, repack: bool) -> Option<RegSet> {
-        let f = self.f;
+    /// Chooses the registers of the uses. In a file too small to do otherwise, `repack_after` sets that many
+    /// registers aside and ignores where the uses are.
+    fn plan_uses(&mut self, uses: Range<usize>, repack_after: Option<u32>) -> Option<RegSet> {
+        let (f, repack) = (self.f, repack_after.is_some());
+        let mut aside = RegSet::EMPTY;
+        if let Some(dwords @ 1..) = repack_after {
+            aside.insert_run(self.run_starts(self.registers.usable, dwords).first()?, dwords);
+        }
         let mut order: SmallVec<[usize; 8]> = uses.collect();
         order.sort_by_key(|&operand| {
             let must_move = repack || self.readable_at(operand).is_none();
@@ -136,7 +149,7 @@ impl Walk<'_> {
                 }
                 (_, Some(&twin), _) => self.out.registers[twin].into(),
                 (.., Some(first)) => first,
-                _ => self.cheapest_run(reg.dwords(), read, |walk, at, to| {
+                _ => self.cheapest_run(reg.dwords(), read | aside, |walk, at, to| {
                     let is_there = walk.s.file.register((reg.first_piece() + at) as usize) == Some(to);
                     if repack || is_there { 0 } else { MOVE + walk.clearing_cost(to) }
                 })?,
@@ -163,7 +176,7 @@ impl Walk<'_> {
     fn claim(&mut self, operand: usize, avoid: RegSet, hint: Option<u32>) -> Result<u32, TooFewRegisters> {
         let (tuple, pin) = (self.f.reg(operand), self.f.operands[operand].pin);
         if pin.is_none()
-            && let Some(first) = self.choose_free(tuple, self.free() - avoid, hint)
+            && let Some(first) = self.choose_free(tuple, avoid, hint)
         {
             return Ok(first);
         }
@@ -248,8 +261,10 @@ impl Walk<'_> {
         let (dwords, free) = (tuple.dwords(), self.free());
         let goal = self.s.affinity.deciding_goal(tuple);
         let home = self.home_of(goal).filter(|_| goal.tuple != tuple);
-        let cost = |walk: &Self, at: u32, reg: u32| {
-            let later = if home.is_some_and(|home| home + at != reg) { MOVE + 1 } else { 0 };
+        let is_exposed = self.s.affinity[tuple].outlives_clobbers;
+let cost = |walk: &Self, at: u32, reg: u32| {
+            let must_leave = home.is_some_and(|home| home + at != reg) || is_exposed && walk.volatile.contains(reg);
+            let later = if must_leave { MOVE + 1 } else { 0 };
             let clearing = if home.is_some() && free.contains(reg) { 0 } else { walk.clearing_cost(reg) };
             later + if sources[at as usize] == Some(Place::Reg(reg)) { 0 } else { MOVE + clearing }
         };
@@ -257,7 +272,7 @@ impl Walk<'_> {
             Some(Place::Reg(reg)) => reg.checked_sub(at),
             _ => None,
         });
-        let elsewhere = self.choose_free(tuple, free, None);
+        let elsewhere = self.choose_free(tuple, RegSet::EMPTY, None);
         let mut best = None;
         for first in over_sources.chain(elsewhere) {
             if best.is_none_or(|(_, known)| known != first) && self.fits(&self.allowed, first, dwords) {
@@ -299,6 +314,10 @@ impl Walk<'_> {
         &self.s.copies[self.s.copy_starts[self.inst] as usize..]
     }
 
+    pub(super) fn vacate(&mut self, registers: RegSet) {
+        (registers & self.s.file.occupied).iter().for_each(|reg| self.displace(reg));
+    }
+
     /// Empties a register; its pieces wait for [`Walk::settle_displaced`].
     fn displace(&mut self, reg: u32) {
         loop {
@@ -311,7 +330,7 @@ impl Walk<'_> {
 
     /// Moves the displaced pieces to registers outside `busy`, or failing that to memory.
     #[cold]
-    fn settle_displaced(&mut self, mut busy: RegSet) {
+    pub(super) fn settle_displaced(&mut self, mut busy: RegSet) {
         let mut displaced = std::mem::take(&mut self.s.displaced);
         let mut last: Option<(Place, u32)> = None;
         for (index, &(piece, from)) in displaced.iter().enumerate() {

@@ -182,7 +182,7 @@ impl Walk<'_> {
     /// Frees `count` registers outside `keep`, or as many as there are.
     pub(super) fn make_room(&mut self, count: u32, keep: RegSet) {
         while (self.free() - keep).count() < count {
-            if !self.grow() {
+            if !self.grow(keep) {
                 let Some((_, reg)) = self.furthest(keep) else { return };
                 self.spill_register(reg);
             }
@@ -191,7 +191,7 @@ impl Walk<'_> {
 
     /// An empty register outside `keep`, unless every piece there is needed sooner than this one.
     pub(super) fn register_for(&mut self, piece: usize, keep: RegSet) -> Option<u32> {
-        while (self.free() - keep).first().is_none() && self.grow() {}
+        while (self.free() - keep).first().is_none() && self.grow(keep) {}
         (self.free() - keep).first().or_else(|| {
             let (distance, reg) = self.furthest(keep)?;
             (distance > self.distance(piece)).then(|| self.spill_register(reg))?;

@@ -73,7 +73,7 @@ impl IonAllocator {
     }
 
     fn assign(&mut self, f: &Function, registers: &Registers, out: &mut Allocation) -> Option<()> {
-        if f.insts.len() > MAX_INSTS {
+        if f.insts.len() > MAX_INSTS || !f.clobbers.is_empty() {
             return None;
         }
         self.groups.compute(f, registers);

@@ -1,0 +1,79 @@
+//! Calls give what the IR interpreter gives: within our own code, and to and from LLVM's.
+
+use std::fs;
+
+use wavecc::sim::{Arg, Launch, Options, Simulator, interpret};
+use wavecc_tests::{Outcome, Suite, ensure, llvm, processors, wavecc};
+
+const SOURCE: &str = include_str!("../data/calls.ll");
+
+/// LLVM gives a kernel that calls out of its module the registers of the hungriest function in it.
+const HUNGRY: &str = "define void @hungry() {\n call void asm sideeffect \"\", \"~{v95},~{s95},~{vcc}\"()\n ret void\n}\n";
+
+pub fn register(suite: &mut Suite) {
+    // GFX6 has no flat instructions, which one of the callees needs.
+    let all = processors(&["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"]);
+    for processor in all.into_iter().filter(|&processor| processor != "gfx600") {
+        for (name, flags) in [("O2", ""), ("O0", "-O0"), ("spilling", "--max-vgprs 12 --max-sgprs 24")] {
+            suite.test(format!("own::{processor}::{name}"), &[], move || runs(&compile(SOURCE, processor, flags)?));
+        }
+        for ours in 0..2 {
+            suite.test(format!("mixed::{processor}::{ours}"), &[llvm::LLC, llvm::LLD], move || mixed(processor, ours));
+        }
+    }
+    suite.test("stack_covers_the_deepest_chain", &[], stack_covers_the_deepest_chain);
+}
+
+fn compile(source: &str, processor: &str, flags: &str) -> Outcome<Vec<u8>> {
+    wavecc(&format!("compile - --target {processor} --verify {flags} -o -"), source.as_bytes())
+}
+
+fn runs(object: &[u8]) -> Outcome {
+    let arguments = vec![Arg::Buffer(vec![0; 40 * 32]), Arg::Value(77u32.to_le_bytes().to_vec())];
+    let launch = Launch::new("calls", [20, 2, 1], [10, 2, 1], arguments);
+    let expected = interpret(&wavecc_llvm::parse(SOURCE)?, &launch, 64, &mut Options::default())?;
+    let actual = Simulator::load(object)?.run(&launch, &mut Options::default())?;
+    ensure!(actual.warnings.is_empty(), "{}", actual.warnings[0]);
+    ensure!(actual.buffers == expected.buffers, "got {:?}\nnot {:?}", actual.buffers[0], expected.buffers[0]);
+    Ok(())
+}
+
+/// The source with every second function reduced to a declaration.
+fn half(kept: usize) -> String {
+    let mut parts = SOURCE.split("\ndefine ");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for (index, function) in parts.enumerate() {
+        let signature = function.split(" {\n").next().unwrap_or_default();
+        text += &if index % 2 == kept { format!("\ndefine {function}") } else { format!("\ndeclare {signature}\n") };
+    }
+    text
+}
+
+fn mixed(processor: &str, ours: usize) -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let (source, object) = (folder.path().join("theirs.ll"), folder.path().join("ours.o"));
+    fs::write(&source, half(1 - ours) + HUNGRY)?;
+    fs::write(&object, compile(&half(ours), processor, "--emit obj")?)?;
+    let theirs = llvm::llc(&source, processor, &["-filetype=obj"])?;
+    runs(&llvm::run_on("ld.lld-22", &["-shared", "--threads=1", "-o", "-", &object.to_string_lossy()], &theirs)?)
+}
+
+fn stack_covers_the_deepest_chain() -> Outcome {
+    let function = |header: &str, words: u32, callees: &[&str]| {
+        let calls: String = callees.iter().map(|callee| format!("call void @{callee}()\n")).collect();
+        let slot = format!("%a = alloca [{words} x i32], addrspace(5)\nstore volatile i32 0, ptr addrspace(5) %a");
+        format!("define {header}() noinline {{\n{slot}\n{calls}ret void\n}}\n")
+    };
+    let source = [
+        function("void @leaf", 100, &[]),
+        function("void @inner", 200, &["leaf"]),
+        function("amdgpu_kernel void @kernel", 400, &["leaf", "inner"]),
+    ];
+    let output = wavecc::Compiler::new(&"gfx1100".parse()?).compile(wavecc::Module::parse(&source.concat())?)?;
+    let object = wavecc::code_object::CodeObject::parse(output.bytes())?;
+    let metadata = object.kernels[0].metadata.as_ref().ok_or("no metadata")?;
+    // The inner function also saves a VGPR, and is rounded up to 16 bytes.
+    let stack = (metadata.private_segment_fixed_size, metadata.uses_dynamic_stack);
+    ensure!(stack == (400 + 816 + 1600, false), "the stack is {stack:?}");
+    Ok(())
+}
