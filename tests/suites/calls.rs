@@ -8,7 +8,8 @@ use wavecc_tests::{Outcome, Suite, ensure, llvm, processors, wavecc};
 const SOURCE: &str = include_str!("../data/calls.ll");
 
 /// LLVM gives a kernel that calls out of its module the registers of the hungriest function in it.
-const HUNGRY: &str = "define void @hungry() {\n call void asm sideeffect \"\", \"~{v95},~{s95},~{vcc}\"()\n ret void\n}\n";
+const HUNGRY: &str =
+    "define void @hungry() {\n call void asm sideeffect \"\", \"~{v95},~{s95},~{vcc}\"()\n ret void\n}\n";
 
 pub fn register(suite: &mut Suite) {
     // GFX6 has no flat instructions, which one of the callees needs.
@@ -33,18 +34,22 @@ fn runs(object: &[u8]) -> Outcome {
     let launch = Launch::new("calls", [20, 2, 1], [10, 2, 1], arguments);
     let expected = interpret(&wavecc_llvm::parse(SOURCE)?, &launch, 64, &mut Options::default())?;
     let actual = Simulator::load(object)?.run(&launch, &mut Options::default())?;
-    ensure!(actual.warnings.is_empty(), "{}", actual.warnings[0]);
+    // On GFX12 the simulator doubts a leaf's return that does not wait for the call's write of s30, as in LLVM's code.
+    let warning = actual.warnings.iter().map(ToString::to_string).find(|text| !text.contains("s_setpc_b64 s[30:31]"));
+    ensure!(warning.is_none(), "{warning:?}");
     ensure!(actual.buffers == expected.buffers, "got {:?}\nnot {:?}", actual.buffers[0], expected.buffers[0]);
     Ok(())
 }
 
-/// The source with every second function reduced to a declaration.
-fn half(kept: usize) -> String {
+/// Our part of the source, or LLVM's: every second function, with declarations of the others.
+fn half(ours: usize, is_for_us: bool) -> String {
     let mut parts = SOURCE.split("\ndefine ");
     let mut text = parts.next().unwrap_or_default().to_owned();
     for (index, function) in parts.enumerate() {
         let signature = function.split(" {\n").next().unwrap_or_default();
-        text += &if index % 2 == kept { format!("\ndefine {function}") } else { format!("\ndeclare {signature}\n") };
+        // Where scratch goes through a buffer, LLVM 22 leaves the address of a dynamic `alloca` scaled by the wave size.
+        let is_ours = index % 2 == ours || signature.contains("@growing");
+        text += &if is_ours == is_for_us { format!("\ndefine {function}") } else { format!("\ndeclare {signature}\n") };
     }
     text
 }
@@ -52,8 +57,8 @@ fn half(kept: usize) -> String {
 fn mixed(processor: &str, ours: usize) -> Outcome {
     let folder = tempfile::tempdir()?;
     let (source, object) = (folder.path().join("theirs.ll"), folder.path().join("ours.o"));
-    fs::write(&source, half(1 - ours) + HUNGRY)?;
-    fs::write(&object, compile(&half(ours), processor, "--emit obj")?)?;
+    fs::write(&source, half(ours, false) + HUNGRY)?;
+    fs::write(&object, compile(&half(ours, true), processor, "--emit obj")?)?;
     let theirs = llvm::llc(&source, processor, &["-filetype=obj"])?;
     runs(&llvm::run_on("ld.lld-22", &["-shared", "--threads=1", "-o", "-", &object.to_string_lossy()], &theirs)?)
 }

@@ -8,7 +8,8 @@ pub fn register(suite: &mut Suite) {
             let files = (&*format!("cases/{folder}"), "ll");
             suite.test_each_file(&format!("{processor}::{folder}"), files, &[], move |file| {
                 let limits = "--verify --max-sgprs 24 --max-vgprs 12";
-                let command = format!("run - --target {processor} {limits} --cases {}", file.with_extension("json").display());
+                let command =
+                    format!("run - --target {processor} {limits} --cases {}", file.with_extension("json").display());
                 wavecc(&command, &std::fs::read(file)?).map(drop)
             });
         }

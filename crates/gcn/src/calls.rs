@@ -6,7 +6,9 @@ use crate::mir::Frame;
 use crate::{CompiledFunction, Resources};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
-use wavecc_ir::{Block, Edge, Flags, FuncId, Function, IntCC, Intrinsic, Module, Opcode, Symbol, Terminator, Type, Value, Visibility};
+use wavecc_ir::{
+    Block, Edge, Flags, FuncId, Function, IntCC, Intrinsic, Module, Opcode, Symbol, Terminator, Type, Value, Visibility,
+};
 use wavecc_isa::Target;
 
 /// Code object version 4 cannot say that the stack is unbounded, so it asks for as much as LLVM does.
@@ -25,7 +27,9 @@ pub fn is_reached_through_got(module: &Module, symbol: Symbol) -> bool {
 pub(crate) fn results_of(func: &Function, block: Block, call: Value) -> SmallVec<[Value; 4]> {
     let insts = func.blocks[block].insts.iter().copied().skip_while(|&value| value != call).skip(1);
     let before_next_call = insts.take_while(|&value| !matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect));
-    before_next_call.filter(|&value| matches!(func.op(value), Opcode::Result(_)) && func.args(value)[0] == call).collect()
+    before_next_call
+        .filter(|&value| matches!(func.op(value), Opcode::Result(_)) && func.args(value)[0] == call)
+        .collect()
 }
 
 /// Gives every indirect call a uniform address, and returns the callees.
@@ -61,7 +65,8 @@ fn call_each_address(func: &mut Function, block: Block, index: usize) {
     let mut rest: Vec<Value> = func.blocks[block].insts.drain(index..).skip(1).collect();
     rest.retain(|value| !results.contains(value));
     func.blocks[after].insts.extend(rest);
-    func.blocks[after].terminator = std::mem::replace(&mut func.blocks[block].terminator, Terminator::Jump(Edge::new(header, &[])));
+    func.blocks[after].terminator =
+        std::mem::replace(&mut func.blocks[block].terminator, Terminator::Jump(Edge::new(header, &[])));
 
     let address = func.create(Opcode::Bitcast, Type::I64, Flags::NONE, &[pointer], span);
     let first = func.create(Opcode::Intrinsic(Intrinsic::ReadFirstLane), Type::I64, Flags::NONE, &[address], span);
@@ -81,7 +86,8 @@ fn call_each_address(func: &mut Function, block: Block, index: usize) {
         func.blocks[latch].params.push(result);
     }
     func.blocks[calling].insts.extend_from_slice(&returned);
-    func.blocks[header].terminator = Terminator::Branch(agrees, [Edge::new(calling, &[]), Edge::new(latch, &undefined)]);
+    func.blocks[header].terminator =
+        Terminator::Branch(agrees, [Edge::new(calling, &[]), Edge::new(latch, &undefined)]);
     func.blocks[calling].terminator = Terminator::Jump(Edge::new(latch, &returned));
     func.blocks[latch].terminator = Terminator::Branch(agrees, [Edge::new(after, &[]), Edge::new(header, &[])]);
 }
@@ -99,7 +105,9 @@ fn add_registers(total: &mut Resources, other: &Resources) {
 /// The stack is that of the deepest chain of direct calls; recursion and unknown callees make it dynamic. An indirect
 /// call may reach any function of the module. A function from elsewhere may use every register that the kernel could.
 pub fn add_callee_resources(functions: &mut [(FuncId, CompiledFunction)], module: &Module, target: &Target) {
-    let needs_totals = |compiled: &CompiledFunction| compiled.inputs.is_some() && (!compiled.callees.is_empty() || compiled.resources.has_dynamic_stack);
+    let needs_totals = |compiled: &CompiledFunction| {
+        compiled.inputs.is_some() && (!compiled.callees.is_empty() || compiled.resources.has_dynamic_stack)
+    };
     let mut indices = SecondaryMap::new();
     functions.iter().enumerate().for_each(|(index, &(id, _))| indices[id] = Some(index));
     for kernel in (0..functions.len()).filter(|&index| needs_totals(&functions[index].1)).collect::<Vec<_>>() {
@@ -107,14 +115,18 @@ pub fn add_callee_resources(functions: &mut [(FuncId, CompiledFunction)], module
         if reach.is_indirect {
             for (_, other) in functions.iter().filter(|(_, other)| other.inputs.is_none()) {
                 add_registers(&mut reach.total, &other.resources);
-                reach.total.scratch_bytes = reach.total.scratch_bytes.max(functions[kernel].1.resources.scratch_bytes + other.resources.scratch_bytes);
+                reach.total.scratch_bytes = reach
+                    .total
+                    .scratch_bytes
+                    .max(functions[kernel].1.resources.scratch_bytes + other.resources.scratch_bytes);
                 reach.is_external |= other.callees.iter().flatten().any(|&callee| indices[callee].is_none());
             }
             reach.is_external |= functions.iter().all(|(_, other)| other.inputs.is_some());
         }
         if reach.is_external {
             let attributes = &module.functions[functions[kernel].0].attributes;
-            let (max_workgroup_size, waves_per_simd) = (attributes.max_workgroup_size(), attributes.waves_per_eu.unwrap_or((0, 0)));
+            let (max_workgroup_size, waves_per_simd) =
+                (attributes.max_workgroup_size(), attributes.waves_per_eu.unwrap_or((0, 0)));
             let frame = Frame { is_kernel: true, max_workgroup_size, waves_per_simd, ..Frame::default() };
             let budget = Budget::new(&frame, target);
             let (sgprs, vgprs) = (budget.sgpr_step(u32::MAX), budget.vgpr_step(u32::MAX));
@@ -136,7 +148,11 @@ struct Reach {
 }
 
 impl Reach {
-    fn from(kernel: usize, functions: &[(FuncId, CompiledFunction)], indices: &SecondaryMap<FuncId, Option<usize>>) -> Reach {
+    fn from(
+        kernel: usize,
+        functions: &[(FuncId, CompiledFunction)],
+        indices: &SecondaryMap<FuncId, Option<usize>>,
+    ) -> Reach {
         let mut reach = Reach { total: functions[kernel].1.resources, is_indirect: false, is_external: false };
         // By function: whether the walk has come to it, and once it has left, the stack from there down.
         let (mut is_seen, mut depths) = (vec![false; functions.len()], vec![None; functions.len()]);

@@ -178,7 +178,11 @@ impl Frame {
 
     /// The register with the start of the frame, which in a kernel is zero.
     pub fn base(&self) -> Option<Operand> {
-        (!self.is_kernel).then_some(if self.moves_stack_pointer() { Frame::FRAME_POINTER } else { Frame::STACK_POINTER })
+        (!self.is_kernel).then_some(if self.moves_stack_pointer() {
+            Frame::FRAME_POINTER
+        } else {
+            Frame::STACK_POINTER
+        })
     }
 }
 

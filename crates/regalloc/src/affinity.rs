@@ -25,8 +25,8 @@ pub struct Wish {
     pub home: Option<u8>,
     /// A loop parameter or a pinned value, whose home stays put once it is known.
     pub is_anchor: bool,
-/// It is read after an instruction with clobbers, so it had better keep out of them from the start.
-pub outlives_clobbers: bool,
+    /// It is read after an instruction with clobbers, so it had better keep out of them from the start.
+    pub outlives_clobbers: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +76,9 @@ impl Affinity {
                 }
             }
         }
-if !f.clobbers.is_empty() { self.find_survivors(f, live); }
+        if !f.clobbers.is_empty() {
+            self.find_survivors(f, live);
+        }
     }
 
     /// Judges by the order of the instructions alone, which is enough for a hint.

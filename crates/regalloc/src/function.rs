@@ -66,7 +66,7 @@ impl Role {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Inst {
     pub role: Role,
- pub has_clobbers: bool,
+    pub has_clobbers: bool,
     first_def: u32,
     first_use: u32,
     end: u32,
@@ -98,8 +98,8 @@ pub struct Function {
     pub(crate) insts: Vec<Inst>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) piece_count: usize,
-/// The instructions that overwrite registers besides their definitions, in order.
-pub(crate) clobbers: Vec<(usize, RegSet)>,
+    /// The instructions that overwrite registers besides their definitions, in order.
+    pub(crate) clobbers: Vec<(usize, RegSet)>,
     successors: Vec<u32>,
     predecessors: Vec<u32>,
     pending_defs: u32,
@@ -111,7 +111,7 @@ impl Function {
         self.insts.clear();
         self.operands.clear();
         self.successors.clear();
-self.clobbers.clear();
+        self.clobbers.clear();
         self.piece_count = piece_count as usize;
     }
 
@@ -157,7 +157,7 @@ self.clobbers.clear();
         let first_def = self.insts.last().map_or(0, |inst| inst.end);
         let first_use = first_def + std::mem::take(&mut self.pending_defs);
         let has_clobbers = self.clobbers.last().is_some_and(|&(inst, _)| inst == self.insts.len());
-self.insts.push(Inst { role, has_clobbers, first_def, first_use, end: self.operands.len() as u32 });
+        self.insts.push(Inst { role, has_clobbers, first_def, first_use, end: self.operands.len() as u32 });
     }
 
     /// Ends a block that has the instructions since the last one. Blocks are numbered in order.

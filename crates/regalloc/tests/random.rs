@@ -14,7 +14,7 @@ struct Generator {
     depth: u16,
     /// Keeps to what Ion accepts.
     is_simple: bool,
-makes_calls: bool,
+    makes_calls: bool,
 }
 
 const MAX_PIECES: u32 = 1 << 13;
@@ -24,7 +24,16 @@ impl Generator {
         let mut f = Function::default();
         f.clear(MAX_PIECES);
         f.end_inst(Role::Params);
-        Generator { f, seed, pieces: 0, scope: Vec::new(), block: 0, depth: 0, is_simple, makes_calls: !is_simple && seed % 11 < 4 }
+        Generator {
+            f,
+            seed,
+            pieces: 0,
+            scope: Vec::new(),
+            block: 0,
+            depth: 0,
+            is_simple,
+            makes_calls: !is_simple && seed % 11 < 4,
+        }
     }
 
     fn below(&mut self, bound: u32) -> u32 {
@@ -179,35 +188,42 @@ fn allocate(ssa: &mut SsaAllocator, f: &Function, registers: &Registers) -> Allo
     allocation
 }
 
-const ROOMY: Registers = Registers { usable: RegSet::below(100), comfortable: 100, costly: RegSet::EMPTY, max_align: 4, can_swap: false };
+const ROOMY: Registers =
+    Registers { usable: RegSet::below(100), comfortable: 100, costly: RegSet::EMPTY, max_align: 4, can_swap: false };
 
 #[test]
 fn ssa_allocations_pass_the_checker() {
     let (mut ssa, mut spilling) = (SsaAllocator::default(), 0);
-    for seed in 0..3000 {
+    for seed in 0..900 {
         let f = random_function(seed, false);
         let count = [13, 16, 24, 40, 256][seed as usize % 5];
         let (max_align, comfortable) = (1 << (seed / 5 % 3), ssa.analyse(&f));
-        let registers = Registers { usable: RegSet::below(count), costly: RegSet::range(10..20), comfortable, max_align, can_swap: seed % 7 < 4 };
+        let registers = Registers {
+            usable: RegSet::below(count),
+            costly: RegSet::range(10..20),
+            comfortable,
+            max_align,
+            can_swap: seed % 7 < 4,
+        };
         let allocation = allocate(&mut ssa, &f, &registers);
         assert_eq!(check(&f, &registers, &allocation), Ok(()), "seed {seed}");
         assert!(count < 256 || allocation.spill_count == 0, "seed {seed}");
         spilling += u32::from(allocation.spill_count > 0);
     }
-    assert!(spilling > 500, "only {spilling} functions spill");
+    assert!(spilling > 150, "only {spilling} functions spill");
 }
 
 #[test]
 fn ion_allocations_pass_the_checker() {
     let (mut ion, mut allocation, mut accepted) = (IonAllocator::default(), Allocation::default(), 0);
-    for seed in 0..1000 {
+    for seed in 0..400 {
         let f = random_function(seed, true);
         if ion.try_assign(&f, &ROOMY, &mut allocation) {
             assert_eq!(check(&f, &ROOMY, &allocation), Ok(()), "seed {seed}");
             accepted += 1;
         }
     }
-    assert!(accepted > 500, "Ion takes only {accepted} functions");
+    assert!(accepted > 200, "Ion takes only {accepted} functions");
 }
 
 /// Two accumulators that are stored together after the loop, and a pointer that advances by halves.

@@ -88,7 +88,13 @@ impl<'a> Budget<'a> {
         let all = self.all_sgprs(uses_scratch) - highest(self.spare_sgprs(), uses_scratch.into());
         let usable = all & RegSet::below(limit.unwrap_or(u32::MAX));
         let comfortable = self.sgpr_step(pressure + all.first().unwrap_or(0));
-        Registers { usable, comfortable, costly: self.preserved(all, caller_saved_sgprs()), max_align: 4, can_swap: false }
+        Registers {
+            usable,
+            comfortable,
+            costly: self.preserved(all, caller_saved_sgprs()),
+            max_align: 4,
+            can_swap: false,
+        }
     }
 }
 

@@ -222,7 +222,8 @@ impl Describer<'_> {
     /// The role in a file that the instruction both reads and writes.
     fn role(&self, inst: &Inst, file: File) -> Role {
         let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
-        let ends_in_file = || defs.first().and_then(file_of) == Some(file) && uses.last().and_then(file_of) == Some(file);
+        let ends_in_file =
+            || defs.first().and_then(file_of) == Some(file) && uses.last().and_then(file_of) == Some(file);
         let Kind::Real(op) = inst.kind else { return Role::Plain };
         match (inst.has(Inst::TIED) && ends_in_file(), inst.has(Inst::EARLY_CLOBBER)) {
             (true, true) => Role::TiedEarlyClobber,

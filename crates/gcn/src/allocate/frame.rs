@@ -4,8 +4,8 @@
 //! are spilled, and saved for the caller, in the lanes of VGPRs. A kernel's set-up follows "Kernel Prolog" in LLVM's
 //! AMDGPUUsage.
 
-use super::budget::{caller_saved_sgprs, caller_saved_vgprs};
 use super::Budget;
+use super::budget::{caller_saved_sgprs, caller_saved_vgprs};
 use super::emit::{Emitter, instruction, register};
 use crate::mir::{File, Frame};
 use crate::stream::Item;
@@ -14,7 +14,6 @@ use wavecc_regalloc::{Allocation, RegSet};
 
 /// Every generation's scratch and buffer instructions hold an offset below this.
 const OFFSET_LIMIT: u32 = 4096;
-
 
 #[derive(Default)]
 pub(super) struct Layout {
@@ -178,7 +177,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn access_scratch(&mut self, stores: bool, vgpr: u32, dwords: u32, base: Option<Operand>, offset: u32) {
-const LOADS: [Op; 4] = [Op::ScratchLoadB32, Op::ScratchLoadB64, Op::ScratchLoadB96, Op::ScratchLoadB128];
+        const LOADS: [Op; 4] = [Op::ScratchLoadB32, Op::ScratchLoadB64, Op::ScratchLoadB96, Op::ScratchLoadB128];
         const STORES: [Op; 4] = [Op::ScratchStoreB32, Op::ScratchStoreB64, Op::ScratchStoreB96, Op::ScratchStoreB128];
         let base = self.scratch_base(base, offset - offset % OFFSET_LIMIT);
         let (data, none, buffer) = (register(File::Vector, vgpr, dwords), Operand::None, Frame::SCRATCH_BUFFER);

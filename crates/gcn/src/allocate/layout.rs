@@ -198,6 +198,7 @@ fn is_harmless_without_lanes(item: &Item) -> bool {
     let Item::Inst(inst) = item else { return false };
     let info = inst.op.info();
     let has_result = inst.dst[0] != Operand::None || info.writes.contains(Implicit::SCC);
-    let computes = info.unit == Unit::Salu && has_result && !info.has(Trait::Call) && inst.dst[0] != Frame::STACK_POINTER;
+    let computes =
+        info.unit == Unit::Salu && has_result && !info.has(Trait::Call) && inst.dst[0] != Frame::STACK_POINTER;
     computes || info.unit == Unit::Valu && !info.has(Trait::CrossLane)
 }

@@ -90,7 +90,9 @@ impl Allocator {
             let FileState { function, allocation, .. } = &mut self.vector;
             let vectors = budget.vgprs(self.ssa.analyse(function), lane_vgprs, options.max_vgprs);
             self.ssa.assign(function, &vectors, allocation).map_err(|_| too_few(&vectors, "VGPRs"))?;
-            self.frame.plan(&budget, &self.scalar.allocation, allocation, lane_vgprs).ok_or_else(|| too_few(&vectors, "VGPRs"))?;
+            self.frame
+                .plan(&budget, &self.scalar.allocation, allocation, lane_vgprs)
+                .ok_or_else(|| too_few(&vectors, "VGPRs"))?;
             if self.frame.scratch_bytes > 0 && !std::mem::replace(&mut uses_scratch, true) {
                 continue;
             }

@@ -62,12 +62,16 @@ impl Emitter<'_> {
         let lanes = self.target.wave_size();
         let vgpr = register(File::Vector, self.frame.lane_vgprs[(slot / lanes) as usize], 1);
         let (sgpr, lane) = (register(File::Scalar, sgpr, 1), self.constant(slot % lanes));
-        if stores { self.push(Op::VWritelaneB32, vgpr, &[sgpr, lane]) } else { self.push(Op::VReadlaneB32, sgpr, &[vgpr, lane]) }
+        if stores {
+            self.push(Op::VWritelaneB32, vgpr, &[sgpr, lane])
+        } else {
+            self.push(Op::VReadlaneB32, sgpr, &[vgpr, lane])
+        }
     }
 
     fn spill(&mut self, file: File, stores: bool, reg: u32, slot: u32, moves: &[Move]) -> usize {
         if file == File::Scalar {
-self.access_lane(stores, reg, slot);
+            self.access_lane(stores, reg, slot);
             return 1;
         }
         let Move::Copy { to, from } = moves[0] else { unreachable!("a spill is a copy") };

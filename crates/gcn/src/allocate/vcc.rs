@@ -86,7 +86,10 @@ impl Masks {
             let inst = &program.insts[at as usize];
             let (defs, uses, op) = (program.defs(inst), program.uses(inst), arithmetic(inst));
             let is_short = || op.is_some_and(|op| could_be_short(op, inst, uses, target));
-            if inst.kind == Kind::Call || defs.iter().any(is_vcc) || op.is_some_and(|op| op.info().writes.contains(Implicit::VCC)) {
+            if inst.kind == Kind::Call
+                || defs.iter().any(is_vcc)
+                || op.is_some_and(|op| op.info().writes.contains(Implicit::VCC))
+            {
                 (free_until, self.uses_vcc) = (Some(at), true);
             } else if let (Some(op), Some(&Arg::Reg(reg))) = (op, defs.last())
                 && reg.file() == File::Scalar

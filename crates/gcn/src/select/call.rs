@@ -41,7 +41,8 @@ impl Convention {
     }
 
     fn dword(&mut self, in_register: bool) -> Location {
-        let sgpr = in_register.then(|| self.sgprs.next()).flatten().map(|index| Location::Register(File::Scalar, index));
+        let sgpr =
+            in_register.then(|| self.sgprs.next()).flatten().map(|index| Location::Register(File::Scalar, index));
         let register = sgpr.or_else(|| self.vgprs.next().map(|index| Location::Register(File::Vector, index)));
         register.unwrap_or_else(|| Location::Stack(self.stack(4, None)))
     }
@@ -51,11 +52,6 @@ impl Convention {
         self.stack_bytes = offset.saturating_add(bytes).min(2 * MAX_STACK_ARGUMENTS).next_multiple_of(4);
         offset
     }
-}
-
-/// The registers that a value takes. Lanes have one each, but for 16-bit ones, which pair up.
-fn dwords_passed(ty: Type) -> u32 {
-    if ty.is_vector() && ty.element_bits() != 16 { ty.lanes() * ty.element().dwords() } else { ty.dwords() }
 }
 
 /// Where each result lies in memory, and then their size; or nothing if they fit in registers.
@@ -120,12 +116,15 @@ impl Selector<'_> {
     pub(super) fn leave_function(&mut self, results: &[Value]) -> Selected<()> {
         let mut uses: SmallVec<[Arg; 8]> = SmallVec::new();
         uses.extend(self.inputs.return_address.map(|address| Arg::Pinned(address, Frame::RETURN_ADDRESS)));
-        let in_memory = self.inputs.result_pointer.zip(results_in_memory(self.func.results.iter().map(|result| result.ty)));
+        let in_memory =
+            self.inputs.result_pointer.zip(results_in_memory(self.func.results.iter().map(|result| result.ty)));
         for (index, (&value, result)) in results.iter().zip(&self.func.results).enumerate() {
             self.check_passable(result.ty)?;
             for (at, piece) in (0..).zip(self.passed_pieces(value, result.extension)) {
                 match &in_memory {
-                    Some((base, (offsets, _))) => self.store_to_stack(*base, offsets[index] + 4 * at, result.ty.bytes(), piece),
+                    Some((base, (offsets, _))) => {
+                        self.store_to_stack(*base, offsets[index] + 4 * at, result.ty.bytes(), piece)
+                    }
                     None => uses.push(self.pinned_copy(piece, File::Vector, uses.len() as u16 - 1)),
                 }
             }
@@ -138,7 +137,9 @@ impl Selector<'_> {
     pub(super) fn call(&mut self, call: Value) -> Selected {
         let (func, module) = (self.func, self.module);
         let (params, args) = match func.op(call) {
-            Opcode::Call(callee) if module.functions[callee].is_kernel() => return Err(self.refuse(call, "a call to a kernel")),
+            Opcode::Call(callee) if module.functions[callee].is_kernel() => {
+                return Err(self.refuse(call, "a call to a kernel"));
+            }
             Opcode::Call(callee) => (&module.functions[callee].params[..], func.args(call)),
             _ => (&[][..], &func.args(call)[1..]),
         };
@@ -193,7 +194,7 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// A parameter whose type is not legal stands for several arguments, so the two lists are matched by dwords.
+    /// An indirect call has no `params`.
     fn locate_arguments(
         &mut self,
         params: &[Param],
@@ -201,15 +202,9 @@ impl Selector<'_> {
         convention: &mut Convention,
         passed: &mut SmallVec<[(Location, Piece); 16]>,
     ) -> Selected<()> {
-        let (mut params, plain) = (params.iter(), Param::default());
-        let (mut param, mut left) = (&plain, 0);
-        for &arg in args {
+        let plain = Param::default();
+        for (&arg, param) in args.iter().zip(params.iter().chain(std::iter::repeat(&plain))) {
             self.check_passable(self.func.ty(arg))?;
-            if left == 0 {
-                param = params.next().unwrap_or(&plain);
-                left = dwords_passed(param.ty);
-            }
-            left = left.saturating_sub(self.func.ty(arg).dwords());
             let Some(bytes) = param.by_value else {
                 let pieces = self.passed_pieces(arg, param.extension);
                 passed.extend(pieces.into_iter().map(|piece| (convention.dword(param.in_register), piece)));
@@ -293,7 +288,10 @@ impl Selector<'_> {
 
     #[cold]
     fn cannot_pass(&self, what: &str) -> Diagnostic {
-        Diagnostic::error(self.func.span, format!("cannot pass {what} to or from `@{}` for {}", self.func.name, self.target))
-            .help("make the callee internal and let it be inlined")
+        Diagnostic::error(
+            self.func.span,
+            format!("cannot pass {what} to or from `@{}` for {}", self.func.name, self.target),
+        )
+        .help("make the callee internal and let it be inlined")
     }
 }

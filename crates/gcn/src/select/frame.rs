@@ -165,7 +165,7 @@ impl Selector<'_> {
             }
         }
         let frame = &mut self.program.frame;
-        
+
         frame.stack_bytes = self.frame.stack_bytes.next_multiple_of(4) as u32;
         frame.flat_reaches_stack = self.inputs.needs.flat_reaches_stack;
         frame.lds_bytes = self.frame.lds_bytes;

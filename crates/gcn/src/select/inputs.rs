@@ -28,8 +28,8 @@ pub struct Needs {
     implicit_args: bool,
     apertures: bool,
     makes_calls: bool,
-has_dynamic_stack: bool,
-pub flat_reaches_stack: bool,
+    has_dynamic_stack: bool,
+    pub flat_reaches_stack: bool,
     pub sign_extended_loads: EntitySet<Value>,
 }
 
@@ -113,7 +113,11 @@ impl Selector<'_> {
         needs.queue_ptr |= needs.apertures && !self.target.has(Feature::ApertureRegs);
         frame.is_kernel = self.func.is_kernel();
         (frame.makes_calls, frame.has_dynamic_stack) = (needs.makes_calls, needs.has_dynamic_stack);
-        if self.func.is_kernel() { self.receive_launch() } else { self.receive_call()? }
+        if self.func.is_kernel() {
+            self.receive_launch()
+        } else {
+            self.receive_call()?
+        }
         if self.inputs.needs.makes_calls {
             self.prepare_for_calls();
         }
@@ -126,7 +130,9 @@ impl Selector<'_> {
             self.tuple(pointer, File::Scalar)
         });
         let pointers = [self.inputs.dispatch_ptr, self.inputs.queue_ptr, implicit_args, self.inputs.dispatch_id];
-        self.inputs.for_calls.extend(pointers.into_iter().flatten().zip(POINTER_SGPRS).map(|(reg, at)| Arg::Pinned(reg, at)));
+        self.inputs
+            .for_calls
+            .extend(pointers.into_iter().flatten().zip(POINTER_SGPRS).map(|(reg, at)| Arg::Pinned(reg, at)));
         if !self.target.has(Feature::ArchitectedSgprs) {
             for (id, at) in self.inputs.workgroup_ids.into_iter().flatten().zip(WORKGROUP_ID_SGPRS) {
                 let id = self.in_file(id, File::Scalar, 1);
@@ -215,8 +221,8 @@ impl Selector<'_> {
             }
         }
         self.inputs.packed_ids = packed.filter(|_| is_packed);
-self.push_entry();
-for dim in 0..3 {
+        self.push_entry();
+        for dim in 0..3 {
             if groups[dim] && in_trap_registers {
                 let id = self.read_final(Operand::Ttmp { index: if dim == 0 { 9 } else { 7 }, dwords: 1 });
                 let id = if dim == 0 { id } else { self.extract(id, 16 * (dim as u32 - 1), 16, false) };

@@ -58,7 +58,7 @@ impl Walk<'_> {
         let mut offset = 0;
         for (operand, tuple) in f.regs(f.params(self.block)) {
             let is_exposed = self.s.affinity[tuple].outlives_clobbers;
-let free = if is_exposed { self.free() - self.volatile } else { self.free() };
+            let free = if is_exposed { self.free() - self.volatile } else { self.free() };
             let goal = self.s.affinity.deciding_goal(tuple);
             let others = f.predecessors(self.block).iter().take(4).map(|&from| from as usize);
             let arguments = [model].into_iter().chain(others).filter_map(|from| self.argument_register(from, offset));

@@ -25,11 +25,10 @@ impl Walk<'_> {
     /// Finds free registers outside `avoid` for a new tuple. `hint` saves something, but less than a move.
     #[inline]
     pub(super) fn choose_free(&mut self, tuple: Reg, avoid: RegSet, hint: Option<u32>) -> Option<u32> {
-let free = self.free() - avoid;
+        let free = self.free() - avoid;
         let (goal, dwords) = (self.s.affinity.deciding_goal(tuple), tuple.dwords());
         let home = self.home_of(goal);
         if self.s.affinity[tuple].outlives_clobbers {
-            
             let safe = self.registers.usable - self.s.file.occupied - avoid - self.volatile;
             let first = home.filter(|&first| self.fits(&safe, first, dwords));
             let first = first.or_else(|| self.run_starts(safe - self.wanted, dwords).first());

@@ -114,10 +114,12 @@ impl Walk<'_> {
         }
         let sources: Sources = arrivals.iter().map(|&(piece, _)| Some(self.source(piece))).collect();
         self.vacate(written);
-let clobbered = self.f.clobbers_of(self.inst);
+        let clobbered = self.f.clobbers_of(self.inst);
         for (&(piece, to), from) in arrivals.iter().zip(sources.into_iter().flatten()) {
             self.s.copies.push(Copy { to: Place::Reg(to), from });
-            if !clobbered.contains(to) { self.s.file.relocate(piece, to as u16); }
+            if !clobbered.contains(to) {
+                self.s.file.relocate(piece, to as u16);
+            }
         }
         self.out.used |= written;
         Ok(read)
@@ -262,7 +264,7 @@ let clobbered = self.f.clobbers_of(self.inst);
         let goal = self.s.affinity.deciding_goal(tuple);
         let home = self.home_of(goal).filter(|_| goal.tuple != tuple);
         let is_exposed = self.s.affinity[tuple].outlives_clobbers;
-let cost = |walk: &Self, at: u32, reg: u32| {
+        let cost = |walk: &Self, at: u32, reg: u32| {
             let must_leave = home.is_some_and(|home| home + at != reg) || is_exposed && walk.volatile.contains(reg);
             let later = if must_leave { MOVE + 1 } else { 0 };
             let clearing = if home.is_some() && free.contains(reg) { 0 } else { walk.clearing_cost(reg) };

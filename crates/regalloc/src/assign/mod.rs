@@ -26,8 +26,8 @@ pub struct Registers {
     pub usable: RegSet,
     /// Registers from this one up cost occupancy, so moves are preferred to them. Spills are not.
     pub comfortable: u32,
-/// Registers that the function has to save before it uses them, so they come last.
-pub costly: RegSet,
+    /// Registers that the function has to save before it uses them, so they come last.
+    pub costly: RegSet,
     /// A tuple is aligned to its size rounded up to a power of two, but to no more than this: 1, 2 or 4.
     pub max_align: u32,
     /// Whether the target can exchange two registers. If not, one usable register is kept for that.
@@ -82,9 +82,9 @@ struct Walk<'a> {
     allowed: RegSet,
     /// The homes of affinity sets, which other values keep out of if they can.
     wanted: RegSet,
-/// The registers that any instruction clobbers.
-volatile: RegSet,
-block: usize,
+    /// The registers that any instruction clobbers.
+    volatile: RegSet,
+    block: usize,
     inst: usize,
 }
 
@@ -114,8 +114,9 @@ impl SsaAllocator {
             open.usable.remove(registers.usable.end().checked_sub(1).ok_or(TooFewRegisters)?);
         }
         let allowed = (open.usable - open.costly) & RegSet::below(registers.comfortable);
-let volatile = f.clobbers.iter().fold(RegSet::EMPTY, |all, &(_, some)| all | some);
-        let mut walk = Walk { f, live, s, out, registers: open, allowed, wanted: RegSet::EMPTY, volatile, block: 0, inst: 0 };
+        let volatile = f.clobbers.iter().fold(RegSet::EMPTY, |all, &(_, some)| all | some);
+        let mut walk =
+            Walk { f, live, s, out, registers: open, allowed, wanted: RegSet::EMPTY, volatile, block: 0, inst: 0 };
         for (block, data) in f.blocks.iter().enumerate() {
             walk.block = block;
             walk.start_inst(data.first);
