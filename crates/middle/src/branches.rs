@@ -27,7 +27,12 @@ fn speculation_cost(func: &Function, block: Block) -> Option<u32> {
 }
 
 fn select_cost(func: &Function, a: &Edge, b: &Edge) -> u32 {
-    a.args.iter().zip(&b.args).filter(|(a, b)| a != b).map(|(&a, _)| if func.ty(a).is_vector() { BUDGET + 1 } else { func.ty(a).dwords() }).sum()
+    a.args
+        .iter()
+        .zip(&b.args)
+        .filter(|(a, b)| a != b)
+        .map(|(&a, _)| if func.ty(a).is_vector() { BUDGET + 1 } else { func.ty(a).dwords() })
+        .sum()
 }
 
 /// Says whether the graph changed. Inner branches go first, so that what is left of them may vanish too.
@@ -56,10 +61,13 @@ fn choose(raw: &mut Raw<'_>, condition: Value, a: &Edge, b: &Edge) -> Edge {
 fn flatten(func: &mut Function, block: Block, entries: &mut [u32]) -> Option<()> {
     let Terminator::Branch(condition, edges) = &func.blocks[block].terminator else { return None };
     let through = |edge: &Edge| match &func.blocks[edge.target].terminator {
-        Terminator::Jump(onward) if entries[edge.target.index()] == 1 => Some((onward, Some(edge.target), speculation_cost(func, edge.target)?)),
+        Terminator::Jump(onward) if entries[edge.target.index()] == 1 => {
+            Some((onward, Some(edge.target), speculation_cost(func, edge.target)?))
+        }
         _ => None,
     };
-    let [(a, first, first_cost), (b, second, second_cost)] = edges.each_ref().map(|edge| through(edge).unwrap_or((edge, None, 0)));
+    let [(a, first, first_cost), (b, second, second_cost)] =
+        edges.each_ref().map(|edge| through(edge).unwrap_or((edge, None, 0)));
     if a.target != b.target || first_cost + second_cost + select_cost(func, a, b) > BUDGET {
         return None;
     }
@@ -80,14 +88,16 @@ fn combine(func: &mut Function, cfg: &Cfg, block: Block, entries: &mut [u32]) ->
         let Terminator::Branch(inner, inner_edges) = &func.blocks[arm].terminator else { return None };
         let inner_side = inner_edges.iter().position(|edge| edge.target != common.target)?;
         let shared = &inner_edges[1 - inner_side];
-        let is_simple = entries[arm.index()] == 1 && shared.target == common.target && !cfg.retreats(block, common.target);
+        let is_simple =
+            entries[arm.index()] == 1 && shared.target == common.target && !cfg.retreats(block, common.target);
         (is_simple && speculation_cost(func, arm)? + select_cost(func, common, shared) < BUDGET - 1)
             .then(|| (side, *inner, inner_side, inner_edges.clone()))
     })?;
     let (outer, edges) = (*outer, edges.clone());
     let mut raw = Raw::new(func, block);
     absorb(&mut raw, edges[side].target);
-    let [outer, inner] = [(outer, side), (inner, inner_side)].map(|(test, side)| if side == 0 { test } else { build!(raw, (Xor test 1)) });
+    let [outer, inner] = [(outer, side), (inner, inner_side)]
+        .map(|(test, side)| if side == 0 { test } else { build!(raw, (Xor test 1)) });
     let common = choose(&mut raw, outer, &inner_edges[1 - inner_side], &edges[1 - side]);
     let both = raw.inst(And, Type::I1, &[outer, inner]);
     entries[common.target.index()] -= 1;

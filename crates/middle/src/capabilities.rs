@@ -13,8 +13,8 @@ pub struct Capabilities {
     pub calls: bool,
     /// Arithmetic on f16; otherwise it is done in f32.
     pub f16: bool,
-    /// Pairs of 16-bit lanes stay whole in `FAdd FMul Fma FMulAdd FNeg FMin FMax` on f16, and in `Add Sub Mul Shl LShr
-    /// AShr UMin UMax SMin SMax` on i16.
+    /// Pairs of 16-bit lanes stay whole in `FAdd FSub FMul Fma FMulAdd FNeg FAbs FMin FMax` on f16, and in `Add Sub Mul
+    /// Shl LShr AShr UMin UMax SMin SMax` on i16.
     pub packed_16: bool,
     /// `UAddSat` and `USubSat` on i32.
     pub unsigned_saturation: bool,

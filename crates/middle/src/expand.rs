@@ -112,7 +112,9 @@ impl Raw<'_> {
         if a != b && a != Type::FLAT_PTR && b != Type::FLAT_PTR && a.bits().min(b.bits()) == 32 {
             return None;
         }
-        let [to, from] = [to, from].map(|p| if a == b || self.ty(p) == Type::FLAT_PTR { p } else { self.inst(AddrSpaceCast, Type::FLAT_PTR, &[p]) });
+        let [to, from] = [to, from].map(|p| {
+            if a == b || self.ty(p) == Type::FLAT_PTR { p } else { self.inst(AddrSpaceCast, Type::FLAT_PTR, &[p]) }
+        });
         Some(build!(self, (Ugt to from)))
     }
 
@@ -185,7 +187,7 @@ impl Raw<'_> {
         let (int, word) = (Type::int(ty.bits()), Type::int(ty.bits().max(32)));
         let (mut address, mut shift, mut access) = (pointer, self.func.constant(word, 0), access);
         if int != word && access.align() < 4 {
-            let within = build!(self, (And ([Bitcast {space.index_type()}] pointer) 3));
+            let within = build!(self, (And {self.reinterpret(pointer, space.index_type())} 3));
             address = build!(self, (PtrAdd pointer (Sub 0 within)));
             shift = build!(self, (Shl {self.resize(within, word)} 3));
             access.align_log2 = 2;

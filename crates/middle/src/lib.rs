@@ -18,7 +18,8 @@
 //!   and a function's parameters and results. Their lanes have 16, 32 or 64 bits and fill at most 32 whole
 //!   dwords. A kernel's parameters keep their types, but those of other types are unused.
 //! - Each load, store and atomic is one that [`Capabilities`] allows; loads from constant memory may also take 32 or
-//!   64 bytes. There is no `MemCopy` or `MemSet`. Addresses end in `PtrAdd(base, constant)` where they can.
+//!   64 bytes. There is no `MemCopy`, `MemSet` or fat pointer.
+//!   Addresses end in `PtrAdd(base, constant)` where they can.
 
 mod blocks;
 mod branches;

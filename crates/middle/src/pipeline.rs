@@ -134,7 +134,8 @@ impl Optimizer {
 
     fn rotate(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         self.loops.compute(func, &self.cfg);
-        let worthwhile = (0..self.loops.all.len()).filter(|&id| rotate::is_worthwhile(func, &self.cfg, &self.loops, id));
+        let worthwhile =
+            (0..self.loops.all.len()).filter(|&id| rotate::is_worthwhile(func, &self.cfg, &self.loops, id));
         let headers: Vec<_> = worthwhile.map(|id| self.loops.all[id].header).collect();
         if !headers.is_empty() {
             // What the test does not need, such as the counter's increment, should not be copied.
@@ -162,7 +163,8 @@ impl Optimizer {
             clobbers::run(func, &self.cfg, &self.aliases);
         }
         let (values, known) = (func.values.len(), self.buffers.known());
-        self.needs_folding |= Merger::new(func, &self.capabilities, &self.variables, known).run(&self.cfg, &self.aliases);
+        self.needs_folding |=
+            Merger::new(func, &self.capabilities, &self.variables, known).run(&self.cfg, &self.aliases);
         if func.values.len() > values {
             self.dead_code.run(func, &self.cfg);
         }
@@ -221,8 +223,8 @@ impl Optimizer {
 
     fn rewrite(&mut self, func: &mut Function, legalizing: bool) -> Result<(), Diagnostic> {
         let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, legalizing);
-rewriter.has_implicit_sizes = self.has_implicit_sizes;
-if rewriter.run()? {
+        rewriter.has_implicit_sizes = self.has_implicit_sizes;
+        if rewriter.run()? {
             self.cfg.compute(func);
         }
         self.dead_code.run(func, &self.cfg);
@@ -244,7 +246,8 @@ fn inline_all(module: &mut Module, capabilities: &Capabilities) {
     let mut may_call = vec![false; module.functions.len()];
     let mut emitted = vec![false; module.functions.len()];
     let mut pending = inline::roots(module);
-    let mentions_function = |op| matches!(op, Opcode::Call(_) | Opcode::CallIndirect | Opcode::Address(wavecc_ir::Symbol::Function(_)));
+    let mentions_function =
+        |op| matches!(op, Opcode::Call(_) | Opcode::CallIndirect | Opcode::Address(wavecc_ir::Symbol::Function(_)));
     while let Some(id) = pending.pop() {
         let func = &mut module.functions[id];
         if std::mem::replace(&mut emitted[id.index()], true)
@@ -259,6 +262,8 @@ fn inline_all(module: &mut Module, capabilities: &Capabilities) {
         may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));
         module.functions[id] = func;
     }
-    module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted).for_each(|(func, _)| func.blocks.clear());
+    for (func, _) in module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted) {
+        func.blocks.clear();
+    }
     signature::legalize(module, capabilities.first_argument_offset, &may_call);
 }

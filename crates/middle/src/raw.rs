@@ -29,7 +29,9 @@ impl<'f> Raw<'f> {
     pub fn apply(&mut self, op: impl Operation, ty: Option<Type>, operands: &[Operand]) -> Value {
         let op = op.opcode();
         let wide = operands.iter().find_map(|operand| match *operand {
-            Operand::Value(value) => Some(self.ty(value)).filter(|ty| ty.is_int() && ty.element_bits() > 64 && !ty.is_vector()),
+            Operand::Value(value) => {
+                Some(self.ty(value)).filter(|ty| ty.is_int() && ty.element_bits() > 64 && !ty.is_vector())
+            }
             _ => None,
         });
         let widen = |&operand: &Operand| match (operand, wide) {

@@ -1,7 +1,7 @@
 //! Parameters and results of illegal types. A kernel reads them from its argument segment. A function passes them in
 //! the registers that LLVM's convention gives them: a narrow lane has a dword to itself, and 16-bit lanes pair up.
 
-use crate::legalize::{container, is_legal};
+use crate::legalize::{FAT_POINTER, RESOURCE, container, is_legal};
 use crate::raw::Raw;
 use crate::rewrite::build;
 use wavecc_ir::{Access, Extension, Function, Intrinsic, Module, Opcode::*, Param, Terminator, Type, Value, ValueList};
@@ -17,6 +17,7 @@ fn passes_by_lane(ty: Type) -> bool {
 fn carriers(ty: Type) -> Vec<Type> {
     match ty.bits() {
         _ if is_legal(ty) => vec![ty],
+        _ if ty == FAT_POINTER => vec![RESOURCE, Type::I32],
         _ if passes_by_lane(ty) => carriers(ty.element()).repeat(ty.lanes() as usize),
         ..=64 if !ty.is_vector() => vec![container(ty)],
         _ => vec![Type::I32; ty.dwords() as usize],
@@ -42,7 +43,10 @@ pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool]
         }
         if !func.is_kernel() {
             for params in [&mut func.params, &mut func.results] {
-                *params = params.iter().flat_map(|p| carriers(p.ty).into_iter().map(|ty| Param { ty, ..p.clone() })).collect();
+                *params = params
+                    .iter()
+                    .flat_map(|p| carriers(p.ty).into_iter().map(|ty| Param { ty, ..p.clone() }))
+                    .collect();
             }
         }
     }
@@ -105,7 +109,10 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>]) {
                     next = 0;
                 }
                 Result(_) if !matches!(raw.func.op(inst.arg(0)), Intrinsic(_)) => {
-                    let parts: Vec<_> = (next..).zip(carriers(inst.ty)).map(|(n, ty)| raw.inst(Result(n), ty, &[inst.arg(0)])).collect();
+                    let parts: Vec<_> = (next..)
+                        .zip(carriers(inst.ty))
+                        .map(|(n, ty)| raw.inst(Result(n), ty, &[inst.arg(0)]))
+                        .collect();
                     next += parts.len() as u32;
                     results.push((value, parts));
                 }
@@ -129,6 +136,7 @@ fn join(raw: &mut Raw<'_>, ty: Type, next: &mut dyn FnMut(&mut Raw<'_>, Type) ->
     }
     let whole = match *carriers(ty).into_iter().map(|ty| next(raw, ty)).collect::<ValueList>() {
         [only] => only,
+        [resource, offset] if ty == FAT_POINTER => raw.concatenate(&[offset, resource], Type::I32),
         ref dwords => raw.inst(BuildVector, Type::I32.vector(ty.dwords()), dwords),
     };
     raw.reinterpret(whole, ty)
@@ -138,6 +146,11 @@ fn split(raw: &mut Raw<'_>, value: Value, extension: Extension, parts: &mut Valu
     let ty = raw.ty(value);
     match ty.bits() {
         _ if is_legal(ty) => parts.push(value),
+        _ if ty == FAT_POINTER => {
+            let dwords = raw.lanes_of(value, Type::I32);
+            let resource = raw.concatenate(&dwords[1..], Type::I32);
+            parts.extend([raw.bitcast(resource, RESOURCE), dwords[0]]);
+        }
         _ if passes_by_lane(ty) => (0..ty.lanes()).for_each(|index| {
             let lane = build!(raw, (ExtractLane value index));
             split(raw, lane, extension, parts);

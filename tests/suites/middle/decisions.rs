@@ -64,6 +64,14 @@ const DECISIONS: &[Decision] = &[
         &[("store i32 1, ptr addrspace(1)", 1)],
     ),
     (
+        "a_fat_pointer_is_a_resource_and_an_offset",
+        "%fat = call ptr addrspace(7) @llvm.amdgcn.make.buffer.rsrc(GLOBAL %in, i16 0, i64 64, i32 0)
+         %p = getelementptr i32, ptr addrspace(7) %fat, i32 5
+         %wide = load <8 x i32>, ptr addrspace(7) %p
+         store <8 x i32> %wide, GLOBAL %out",
+        &[("addrspace(7)", 0), ("raw.ptr.buffer.load", 2), ("i32 20, i32 0, i32 0", 1), ("i32 36, i32 0, i32 0", 1)],
+    ),
+    (
         "a_short_branch_becomes_a_select",
         "%test = icmp eq i32 %id, %n
          br i1 %test, label %then, label %join
@@ -100,7 +108,8 @@ pub fn register(suite: &mut Suite) {
                 ret void
                 }}"
             );
-            let module = wavecc_llvm::parse(&source.replace("GLOBAL", "ptr addrspace(1)").replace("LOCAL", "ptr addrspace(3)"))?;
+            let module =
+                wavecc_llvm::parse(&source.replace("GLOBAL", "ptr addrspace(1)").replace("LOCAL", "ptr addrspace(3)"))?;
             let module = lower(&module, &everything(), true)?;
             let text = wavecc_llvm::print_function(&module, module.functions.values().next().ok_or("no kernel")?);
             for &(piece, count) in counts {

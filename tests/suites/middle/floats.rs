@@ -39,13 +39,17 @@ pub fn register(suite: &mut Suite) {
     for format @ (name, ..) in FORMATS {
         suite.test(format!("floats::arithmetic::{name}"), &[], move || {
             let mut operations = OF_ALL_FORMATS.iter().map(|(text, steps)| (text.replace('T', name), *steps));
-            operations.try_for_each(|(text, steps)| check(&format!("%r = {text}"), (name, Some(format)), (name, Some(format)), steps))
+            operations.try_for_each(|(text, steps)| {
+                check(&format!("%r = {text}"), (name, Some(format)), (name, Some(format)), steps)
+            })
         });
         suite.test(format!("floats::conversions::{name}"), &[], move || conversions(format));
     }
     suite.test("floats::functions", &[], || {
         let float = ("float", Some(FORMATS[2]));
-        OF_F32.iter().try_for_each(|(name, steps)| check(&format!("%r = call float @llvm.{name}(float %a)"), float, float, *steps))
+        OF_F32.iter().try_for_each(|(name, steps)| {
+            check(&format!("%r = call float @llvm.{name}(float %a)"), float, float, *steps)
+        })
     });
 }
 
@@ -90,7 +94,12 @@ fn is_close(a: u128, b: u128, (_, width, fraction): Format, steps: u128) -> bool
     if is_nan(a) || is_nan(b) { is_nan(a) && is_nan(b) } else { a.abs_diff(b) <= steps }
 }
 
-fn check(body: &str, (from, format): (&str, Option<Format>), (to, result): (&str, Option<Format>), steps: u128) -> Outcome {
+fn check(
+    body: &str,
+    (from, format): (&str, Option<Format>),
+    (to, result): (&str, Option<Format>),
+    steps: u128,
+) -> Outcome {
     let module = wavecc_llvm::parse(&format!(
         "define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {{
           %id = call i32 @llvm.amdgcn.workitem.id.x()

@@ -12,8 +12,15 @@ pub fn check(func: &Function, capabilities: &Capabilities) -> Outcome {
     cfg.compute(func);
     for &value in cfg.order().iter().flat_map(|&block| &func.blocks[block].insts) {
         let operands: Vec<Type> = func.args(value).iter().map(|&arg| func.ty(arg)).collect();
-        let is_legal = operands.iter().chain([&func.ty(value)]).all(|&ty| is_known(ty)) && is_selectable(func, value, capabilities);
-        ensure!(is_legal, "`{:?}` from {operands:?} to {} is not legal, in `{}`", func.op(value), func.ty(value), func.name);
+        let is_legal = operands.iter().chain([&func.ty(value)]).all(|&ty| is_known(ty))
+            && is_selectable(func, value, capabilities);
+        ensure!(
+            is_legal,
+            "`{:?}` from {operands:?} to {} is not legal, in `{}`",
+            func.op(value),
+            func.ty(value),
+            func.name
+        );
     }
     Ok(())
 }
@@ -34,7 +41,7 @@ fn is_selectable(func: &Function, value: Value, capabilities: &Capabilities) -> 
     let is_narrow = |ty: Type| [Type::I1, Type::I8, Type::I16].contains(&ty);
     let is_pair = |element: Type| capabilities.packed_16 && to == element.vector(2);
     match func.op(value) {
-        FAdd | FMul | Fma | FMulAdd | FNeg | FMin | FMax if is_pair(Type::F16) => true,
+        FAdd | FSub | FMul | Fma | FMulAdd | FNeg | FAbs | FMin | FMax if is_pair(Type::F16) => true,
         Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax if is_pair(Type::I16) => true,
         Add | Sub | Mul | Shl | LShr | AShr | Ctlz | Cttz | Ctpop => is_int(to),
         And | Or | Xor => is_int(to) || to == Type::I1,
@@ -43,7 +50,9 @@ fn is_selectable(func: &Function, value: Value, capabilities: &Capabilities) -> 
         SAddSat | SSubSat => to == Type::I32 && capabilities.signed_saturation,
         ICmp(_) => is_int(from) || from.is_ptr() && !from.is_vector(),
         Floor | Ceil | FTrunc | RoundEven => has_arithmetic && (to != Type::F64 || capabilities.f64_rounding),
-        FAdd | FSub | FMul | Fma | FMulAdd | FNeg | FAbs | CopySign | FMin | FMax | Ldexp | Canonicalize => has_arithmetic,
+        FAdd | FSub | FMul | Fma | FMulAdd | FNeg | FAbs | CopySign | FMin | FMax | Ldexp | Canonicalize => {
+            has_arithmetic
+        }
         FCmp(_) | IsFpClass(_) => has_arithmetic,
         FDiv => is_float(to),
         Trunc => (from, to) == (Type::I64, Type::I32) || from == Type::I32 && is_narrow(to) && to != Type::I1,
@@ -55,8 +64,10 @@ fn is_selectable(func: &Function, value: Value, capabilities: &Capabilities) -> 
         Select | Freeze | PtrAdd | AddrSpaceCast => !to.is_vector(),
         ExtractLane => func.as_const(args[1]).is_some(),
         Load(access) | Store(access) => {
-            let (space, bytes) = (from.address_space().unwrap(), args.get(1).map_or(to, |&stored| func.ty(stored)).bytes());
-            capabilities.allows_access(space, bytes, access.align()) || space == AddressSpace::CONSTANT && [32, 64].contains(&bytes)
+            let (space, bytes) =
+                (from.address_space().unwrap(), args.get(1).map_or(to, |&stored| func.ty(stored)).bytes());
+            capabilities.allows_access(space, bytes, access.align())
+                || space == AddressSpace::CONSTANT && [32, 64].contains(&bytes)
         }
         Atomic(..) | CompareSwap(_) => [32, 64].contains(&to.bits()),
         Bitcast | BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Result(_) | Intrinsic(_) => true,

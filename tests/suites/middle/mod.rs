@@ -49,9 +49,15 @@ fn everything() -> Capabilities {
 fn lower(module: &Module, capabilities: &Capabilities, optimize: bool) -> Outcome<Module> {
     let (mut module, options) = (module.clone(), Options { optimize, ..Options::default() });
     let mut verifier = Verifier::default();
-    Optimizer::default().run(&mut module, capabilities, options, &mut Timings::default(), &mut |pass, module, id| {
-        verifier.function(module, &module.functions[id]).map_err(|error| error.note(format!("after `{pass}`")))
-    })?;
+    Optimizer::default().run(
+        &mut module,
+        capabilities,
+        options,
+        &mut Timings::default(),
+        &mut |pass, module, id| {
+            verifier.function(module, &module.functions[id]).map_err(|error| error.note(format!("after `{pass}`")))
+        },
+    )?;
     module.functions.values().try_for_each(|func| legal::check(func, capabilities))?;
     Ok(module)
 }
@@ -59,7 +65,9 @@ fn lower(module: &Module, capabilities: &Capabilities, optimize: bool) -> Outcom
 /// Checks a module as lowered for the strongest and the weakest target, and without optimisation.
 fn for_each_lowering(module: &Module, check: impl Fn(&Module) -> Outcome) -> Outcome {
     let weakest = Capabilities::default;
-    for (name, capabilities, optimize) in [("strongest", everything(), true), ("weakest", weakest(), true), ("-O0", weakest(), false)] {
+    for (name, capabilities, optimize) in
+        [("strongest", everything(), true), ("weakest", weakest(), true), ("-O0", weakest(), false)]
+    {
         let checked = lower(module, &capabilities, optimize).and_then(|lowered| check(&lowered));
         checked.map_err(|error| format!("{name}: {}", error.message().unwrap_or_default()))?;
     }

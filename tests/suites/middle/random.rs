@@ -25,7 +25,14 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn check(seed: u64) -> Outcome {
-    let mut generator = Generator { random: Random(seed), text: String::new(), values: Vec::new(), next: 0, block: 0, counters: Vec::new() };
+    let mut generator = Generator {
+        random: Random(seed),
+        text: String::new(),
+        values: Vec::new(),
+        next: 0,
+        block: 0,
+        counters: Vec::new(),
+    };
     // The first failure should be a small one.
     generator.kernel((1 + seed as u32 / 4).min(40));
     let mut noise = || (0..ITEMS * SHARE / 8).flat_map(|_| generator.random.edgy().to_le_bytes()).collect();
@@ -39,7 +46,8 @@ fn check(seed: u64) -> Outcome {
             Ok(())
         })
     };
-    compare().map_err(|error| format!("seed {seed}: {}\n{}", error.message().unwrap_or_default(), generator.text).into())
+    compare()
+        .map_err(|error| format!("seed {seed}: {}\n{}", error.message().unwrap_or_default(), generator.text).into())
 }
 
 /// An integer type, or a vector of them if it has lanes.
@@ -108,11 +116,28 @@ b0:
             ITEMS * SHARE
         );
         let copy = |to: &str, from: &str| format!("  call void @llvm.memcpy({to}, {from}, i64 {SHARE}, i1 false)");
-        let memories = ["ptr addrspace(1) align 16 %global", "ptr addrspace(3) align 16 %local", "ptr addrspace(5) align 16 %private"];
+        let memories = [
+            "ptr addrspace(1) align 16 %global",
+            "ptr addrspace(3) align 16 %local",
+            "ptr addrspace(5) align 16 %private",
+        ];
         memories[1..].iter().for_each(|memory| emit!(self, "{}", copy(memory, memories[0])));
         self.statements(statements, 0);
-        for (name, shape) in self.values.clone().into_iter().filter(|(_, shape)| shape.total() <= 256).rev().take(8).zip(0..).map(|((name, shape), n)| (name, (shape, n))) {
-            let at = define!(self, "getelementptr [4 x [{SHARE} x i8]], ptr addrspace(1) %out, i32 %id, i32 3, i32 {}", 32 * shape.1);
+        for (name, shape) in self
+            .values
+            .clone()
+            .into_iter()
+            .filter(|(_, shape)| shape.total() <= 256)
+            .rev()
+            .take(8)
+            .zip(0..)
+            .map(|((name, shape), n)| (name, (shape, n)))
+        {
+            let at = define!(
+                self,
+                "getelementptr [4 x [{SHARE} x i8]], ptr addrspace(1) %out, i32 %id, i32 3, i32 {}",
+                32 * shape.1
+            );
             let whole = self.convert(name, shape.0, Shape { bits: shape.0.total().next_multiple_of(8), lanes: 0 });
             emit!(self, "  store i{} {whole}, ptr addrspace(1) {at}, align 8", shape.0.total().next_multiple_of(8));
         }
@@ -137,7 +162,9 @@ b0:
     fn convert(&mut self, mut name: String, from: Shape, to: Shape) -> String {
         let whole = |shape: Shape| if from.lanes == to.lanes { shape } else { Shape { bits: shape.total(), lanes: 0 } };
         let resize = if whole(from).bits > whole(to).bits { "trunc" } else { self.random.pick(&["zext", "sext"]) };
-        for (op, from, to) in [("bitcast", from, whole(from)), (resize, whole(from), whole(to)), ("bitcast", whole(to), to)] {
+        for (op, from, to) in
+            [("bitcast", from, whole(from)), (resize, whole(from), whole(to)), ("bitcast", whole(to), to)]
+        {
             if from != to {
                 name = define!(self, "{op} {from} {name} to {to}");
             }
@@ -169,7 +196,8 @@ b0:
         let align = self.random.pick(&[1, 2, 4, 4, 4, 8, 16]);
         let mut index = self.random.below(4).to_string();
         if !self.counters.is_empty() && self.random.below(2) == 0 {
-            let (counter, op) = (self.random.pick(&self.counters), self.random.pick(&["add nsw", "add nuw", "mul nsw", "add"]));
+            let (counter, op) =
+                (self.random.pick(&self.counters), self.random.pick(&["add nsw", "add nuw", "mul nsw", "add"]));
             index = define!(self, "{op} i32 {counter}, {index}");
         } else if self.random.below(12) == 0 {
             let any = self.operand(Shape::I32);
@@ -209,11 +237,13 @@ b0:
         let ty = base.rsplit_once(' ').unwrap().0.to_string();
         for _ in 0..=self.random.below(6) {
             let offset = bytes * self.random.below(4);
-            let (at, align) = (define!(self, "getelementptr i8, {base}, i32 {offset}"), 1 << (align | offset).trailing_zeros());
+            let (at, align) =
+                (define!(self, "getelementptr i8, {base}, i32 {offset}"), 1 << (align | offset).trailing_zeros());
             let (value, kind) = (self.operand(shape), self.random.below(12));
             let name = match kind {
                 0 if shape.lanes == 0 && [1, 2, 4, 8].contains(&bytes) && align >= bytes => {
-                    let op = self.random.pick(&["xchg", "add", "nand", "max", "umin", "uinc_wrap", "udec_wrap", "usub_sat"]);
+                    let op =
+                        self.random.pick(&["xchg", "add", "nand", "max", "umin", "uinc_wrap", "udec_wrap", "usub_sat"]);
                     define!(self, "atomicrmw {op} {ty} {at}, {shape} {value} monotonic, align {align}")
                 }
                 1 => {
@@ -249,14 +279,16 @@ b0:
                 define!(self, "{op} {shape} {a}, {by}")
             }
             6 if shape.bits > 2 => {
-                let (op, [one, three]) = (self.random.pick(&["udiv", "sdiv", "urem", "srem"]), [1, 3].map(|n| self.constant(shape, n)));
+                let (op, [one, three]) =
+                    (self.random.pick(&["udiv", "sdiv", "urem", "srem"]), [1, 3].map(|n| self.constant(shape, n)));
                 let above = define!(self, "add {shape} {b}, {one}");
                 let is_unsafe = define!(self, "icmp ule {shape} {above}, {one}");
                 let divisor = define!(self, "select {flags} {is_unsafe}, {shape} {three}, {shape} {b}");
                 define!(self, "{op} {shape} {a}, {divisor}")
             }
             7 => {
-                let op = self.random.pick(&["umin", "umax", "smin", "smax", "uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"]);
+                let op =
+                    self.random.pick(&["umin", "umax", "smin", "smax", "uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"]);
                 define!(self, "call {shape} @llvm.{op}({shape} {a}, {shape} {b})")
             }
             8 => {

@@ -136,7 +136,8 @@ impl Rewriter<'_> {
             }
             _ => return None,
         };
-        let within = offset.checked_sub(start).filter(|&within| within < length && within + u64::from(ty.bytes()) <= length)?;
+        let within =
+            offset.checked_sub(start).filter(|&within| within < length && within + u64::from(ty.bytes()) <= length)?;
         let bits = sizes.iter().rev().fold(0, |bits, &size| bits << 16 | u64::from(size as u16));
         Some(self.constant(ty, bits.unbounded_shr(8 * within as u32)))
     }

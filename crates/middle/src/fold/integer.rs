@@ -164,7 +164,9 @@ impl Rewriter<'_> {
             Shl if right < 32 => (left.checked_mul(1 << right)?, Flags::NUW),
             LShr if right < 32 => (left, Flags::NONE),
             And => (left & right, Flags::NONE),
-            Or | Xor | UMin | UMax | SMin | SMax => (left | right, Flags::NONE),
+            Or | Xor | UMin | UMax => (left | right, Flags::NONE),
+            // Twice the bound, so that the sign bit of an i32 is clear too.
+            SMin | SMax => ((left | right).checked_mul(2)?, Flags::NONE),
             _ => return None,
         };
         u32::try_from(bound).ok()?;

@@ -44,7 +44,9 @@ impl Rewriter<'_> {
         let low = |this: &mut Self, value| this.cast(Trunc, Type::I32, value);
         match inst.op {
             SExt => Some(build!(self, (AShr {low(self, value)} 31))),
-            AShr if self.func.as_const(inst.arg(1))? >= 31 => Some(build!(self, (AShr {self.halves(inst.arg(0))[1]} 31))),
+            AShr if self.func.as_const(inst.arg(1))? >= 31 => {
+                Some(build!(self, (AShr {self.halves(inst.arg(0))[1]} 31)))
+            }
             Shl => {
                 let by = self.func.as_const(inst.arg(1))?.checked_sub(32)?;
                 Some(build!(self, (Shl {low(self, inst.arg(0))} by)))

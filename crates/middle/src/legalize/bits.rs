@@ -125,7 +125,7 @@ impl Rewriter<'_> {
         let int = match *shifted {
             [only] => only,
             [low, high] => self.join(low, high),
-            _ if ty.is_int() => {
+            _ if is_wide(ty) => {
                 let spare = self.undef(Type::I32);
                 let parts: Values =
                     shifted.chunks(2).map(|pair| self.join(pair[0], *pair.get(1).unwrap_or(&spare))).collect();

@@ -130,8 +130,7 @@ impl Rewriter<'_> {
     }
 
     /// Exchanges move bits, so they are done on integers.
-    pub(super) fn legalize_atomic(&mut self, expr: Expr<'_>) -> Option<Value> {
-        let (Atomic(_, access) | CompareSwap(access)) = expr.op else { return None };
+    pub(super) fn legalize_atomic(&mut self, expr: Expr<'_>, access: Access) -> Option<Value> {
         if !matches!(expr.ty.bits(), 32 | 64) || access.align() < expr.ty.bytes().into() {
             return Some(self.refuse_torn(expr.ty, access));
         }

@@ -7,6 +7,7 @@
 mod bits;
 mod convert;
 mod divide;
+mod fat;
 mod float;
 mod integer;
 mod math;
@@ -16,11 +17,12 @@ mod params;
 mod vector;
 mod wide;
 
+pub(crate) use fat::{FAT_POINTER, RESOURCE};
 pub(crate) use memory::{allows, at_offset, raw_type};
 pub(crate) use params::split_params;
 
-use crate::rewrite::{Expr, Rewriter};
-use wavecc_ir::{AddressSpace, Opcode::*, Type, Value};
+use crate::rewrite::{Expr, Rewriter, build};
+use wavecc_ir::{Opcode::*, Type, Value};
 
 const MAX_VECTOR_DWORDS: u32 = 32;
 
@@ -30,12 +32,12 @@ pub(crate) fn is_legal(ty: Type) -> bool {
         let fits = ty.bits().is_multiple_of(32) && ty.dwords() <= MAX_VECTOR_DWORDS && ty.lanes() > 1;
         fits && matches!(ty.element_bits(), 16 | 32 | 64)
     } else {
-        !ty.is_int() || matches!(ty.bits(), 1 | 8 | 16 | 32 | 64)
+        !ty.is_int() && ty != FAT_POINTER || matches!(ty.bits(), 1 | 8 | 16 | 32 | 64)
     }
 }
 
 fn is_wide(ty: Type) -> bool {
-    ty.is_int() && !ty.is_vector() && ty.bits() > 64
+    ty.is_int() && !ty.is_vector() && ty.bits() > 64 || ty == FAT_POINTER
 }
 
 /// The type in which arithmetic on an integer of at most 64 bits is done.
@@ -48,9 +50,15 @@ impl Rewriter<'_> {
     pub(crate) fn legalize(&mut self, expr: Expr<'_>) -> Option<Value> {
         let Expr { op, ty, args, .. } = expr;
         match op {
-            Load(access) => self.legalize_load(access, ty, args[0]),
-            Store(access) => self.legalize_store(access, args[0], args[1]),
-            Atomic(..) | CompareSwap(_) => self.legalize_atomic(expr),
+            Load(access) => {
+                self.legalize_load(access, ty, args[0]).or_else(|| self.legalize_buffer_access(expr, access))
+            }
+            Store(access) => {
+                self.legalize_store(access, args[0], args[1]).or_else(|| self.legalize_buffer_access(expr, access))
+            }
+            Atomic(_, access) | CompareSwap(access) => {
+                self.legalize_atomic(expr, access).or_else(|| self.legalize_buffer_access(expr, access))
+            }
             Intrinsic(intrinsic) => self.legalize_intrinsic(intrinsic, expr),
             Bitcast => self.legalize_bitcast(ty, args[0]),
             ExtractLane => self.legalize_extract(args[0], args[1]),
@@ -58,7 +66,7 @@ impl Rewriter<'_> {
             BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Result(_) => None,
             _ if ty.is_vector() => self.legalize_vector(expr),
             _ if args.is_empty() => None,
-            PtrAdd | AddrSpaceCast => self.check_pointer(ty),
+            PtrAdd | AddrSpaceCast => self.legalize_pointer(expr),
             FpTrunc | FpExt | FpToUi | FpToSi | FpToUiSat | FpToSiSat | UiToFp | SiToFp => {
                 self.legalize_conversion(expr)
             }
@@ -68,18 +76,15 @@ impl Rewriter<'_> {
                     _ if is_wide(from) || is_wide(ty) => Some(self.legalize_wide(expr, from)),
                     _ if matches!(op, Trunc | ZExt | SExt) => self.legalize_resize(op, ty, args[0]),
                     Type::I32 | Type::I64 => self.legalize_integer(expr, from),
+                    RESOURCE if matches!(op, ICmp(_)) => {
+                        Some(build!(self, (op {self.as_int(args[0])} {self.as_int(args[1])})))
+                    }
                     _ if from.is_int() => self.promote_integer(expr, from),
                     _ if from.is_float() => self.legalize_float(expr, from),
                     _ => None,
                 }
             }
         }
-    }
-
-    fn check_pointer(&mut self, ty: Type) -> Option<Value> {
-        (ty.address_space()?.0 >= AddressSpace::BUFFER_FAT.0 && ty.bits() != 128).then(|| {
-            self.refuse(ty, format!("pointers of type `{ty}` are not supported"), "use the raw buffer intrinsics")
-        })
     }
 
     #[cold]

@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use wavecc_ir::{Block, Flags, Function, Opcode::*, Type, Value, ValueList};
 
 fn needs_split(ty: Type) -> bool {
-    ty.is_vector() || ty.is_int() && !matches!(ty.bits(), 1 | 32 | 64)
+    ty.is_vector() || ty == super::FAT_POINTER || ty.is_int() && !matches!(ty.bits(), 1 | 32 | 64)
 }
 
 pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
@@ -42,8 +42,8 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
                 for (arg, &splits) in std::mem::take(&mut edge.args).into_iter().zip(&splits) {
                     if splits {
                         let mut raw = Raw::new(func, from);
-let carried = raw.bitcast(arg, carrier(raw.ty(arg)));
-take_apart(&mut raw, carried, &mut edge.args)
+                        let carried = raw.bitcast(arg, carrier(raw.ty(arg)));
+                        take_apart(&mut raw, carried, &mut edge.args)
                     } else {
                         edge.args.push(arg)
                     }
@@ -86,6 +86,9 @@ fn take_apart(raw: &mut Raw<'_>, value: Value, parts: &mut ValueList) {
         }),
         _ if !needs_split(ty) => parts.push(value),
         ..=64 => parts.push(build!(raw, ([ZExt {super::container(ty)}] value))),
-        bits => parts.extend((0..bits).step_by(64).map(|at| build!(raw, ([Trunc {Type::I64}] (LShr value at))))),
+        bits => {
+            let int = raw.bitcast(value, Type::int(bits));
+            parts.extend((0..bits).step_by(64).map(|at| build!(raw, ([Trunc {Type::I64}] (LShr int at)))));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Vector operations become one operation per lane or packed pair, and a lane chosen at run time a chain of selects.
 
 use super::bits::Values;
+use super::{FAT_POINTER, RESOURCE, is_legal};
 use crate::rewrite::{Expr, Rewriter, build};
 use wavecc_ir::{Extension, Flags, IntCC::Eq, Intrinsic, Opcode::*, Type, Value, ValueList};
 
@@ -12,11 +13,7 @@ impl Rewriter<'_> {
         }
         let is_half = ty.element() == Type::F16;
         let unit = match op {
-            FSub if is_half => {
-                let negated = self.cast(FNeg, ty, args[1]);
-                return Some(self.emit(FAdd, ty, flags, &[args[0], negated]));
-            }
-            FAdd | FMul | Fma | FMulAdd | FNeg | FMin | FMax if is_half => ty.vector(2),
+            FAdd | FSub | FMul | Fma | FMulAdd | FNeg | FAbs | FMin | FMax if is_half => ty.vector(2),
             Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax => ty.vector(2),
             And | Or | Xor | Freeze => Type::I32,
             Select if self.ty(args[0]) == Type::I1 => Type::I32,
@@ -27,7 +24,9 @@ impl Rewriter<'_> {
         }
         let mut dwords = Values::new();
         for index in 0..ty.dwords() {
-            let pick = |&arg: &Value| if self.ty(arg) == ty { build!(self, ([Bitcast unit] {self.dword(arg, index)})) } else { arg };
+            let pick = |&arg: &Value| {
+                if self.ty(arg) == ty { build!(self, ([Bitcast unit] {self.dword(arg, index)})) } else { arg }
+            };
             let args: ValueList = args.iter().map(pick).collect();
             let pair = self.emit(op, unit, if is_half { flags } else { Flags::NONE }, &args);
             dwords.push(self.as_int(pair));
@@ -84,6 +83,14 @@ impl Rewriter<'_> {
         let data: &[usize] = match intrinsic {
             Intrinsic::ReadFirstLane | Intrinsic::ReadLane => &[0],
             Intrinsic::WriteLane => &[0, 2],
+            Intrinsic::MakeBufferResource if expr.ty == FAT_POINTER => {
+                let resource = self.emit(expr.op, RESOURCE, expr.flags, expr.args);
+                return Some(self.cast(AddrSpaceCast, FAT_POINTER, resource));
+            }
+            _ if !is_legal(expr.ty) => return Some(self.unsupported(expr, expr.ty)),
+            _ if let Some(&odd) = expr.args.iter().find(|&&arg| !is_legal(self.ty(arg))) => {
+                return Some(self.unsupported(expr, self.ty(odd)));
+            }
             _ => return None,
         };
         if matches!(expr.ty, Type::I32 | Type::F32) {

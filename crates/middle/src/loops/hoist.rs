@@ -79,7 +79,9 @@ impl<'a> Hoister<'a> {
         if let Load(_) = self.func.op(value) {
             // A load may fault, so it moves only if entering the loop is sure to run it.
             let is_first_effect = |&&other: &&Value| other == value || self.func.op(other).has_side_effects();
-            if block != self.loops.all[id].header || self.func.blocks[block].insts.iter().take(64).find(is_first_effect) != Some(&value) {
+            if block != self.loops.all[id].header
+                || self.func.blocks[block].insts.iter().take(64).find(is_first_effect) != Some(&value)
+            {
                 return;
             }
         } else {

@@ -14,7 +14,8 @@ const MAX_HEADER: usize = 12;
 pub(crate) fn is_worthwhile(func: &Function, cfg: &Cfg, loops: &Loops, id: usize) -> bool {
     let header = loops.all[id].header;
     let data = &func.blocks[header];
-    let may_copy = |&value: &Value| func.op(value).is_pure() || matches!(func.op(value), Load(access) if access.is_plain());
+    let may_copy =
+        |&value: &Value| func.op(value).is_pure() || matches!(func.op(value), Load(access) if access.is_plain());
     let is_plain_latch = |latch| matches!(func.blocks[latch].terminator, Terminator::Jump(_));
     latches(cfg, header).all(is_plain_latch)
         && data.insts.len() <= MAX_HEADER
@@ -96,7 +97,9 @@ fn promise_no_wrap(func: &mut Function, cfg: &Cfg, header: Block) -> Option<()> 
     let (test, body) = (func.values[*test], body.target);
     let flags = match test.op {
         ICmp(IntCC::Slt) => Flags::NSW,
-        ICmp(IntCC::Ult) if func.as_signed_const(test.arg(1)).is_some_and(|bound| bound >= 0) => Flags::NSW | Flags::NUW,
+        ICmp(IntCC::Ult) if func.as_signed_const(test.arg(1)).is_some_and(|bound| bound >= 0) => {
+            Flags::NSW | Flags::NUW
+        }
         ICmp(IntCC::Ult) => Flags::NUW,
         _ => return None,
     };

@@ -33,7 +33,9 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec
         func.blocks[block].terminator.for_each_use(|value| note(users, value, block));
         let before = arrivals.len();
         for &value in func.blocks[block].insts.iter().rev() {
-            let user = Some(users[value.index()]).filter(|&user| user < SEVERAL && user != block.as_u32()).map(Block::from_u32);
+            let user = Some(users[value.index()])
+                .filter(|&user| user < SEVERAL && user != block.as_u32())
+                .map(Block::from_u32);
             let target = user.filter(|&user| loops.of(user) == loops.of(block) && is_cheap(func, value));
             arrivals.extend(target.map(|target| (target, value)));
             users[value.index()] = if target.is_some() { UNUSED } else { SEVERAL };

@@ -48,20 +48,28 @@ impl Hoister<'_> {
     /// The bases of the accesses in every iteration that cost more to compute than to advance.
     fn costly_pointers(&self, counted: Counted) -> Vec<Value> {
         let mut pointers = Vec::new();
-        let dominators = std::iter::successors(Some(counted.latch), |&block| (block != counted.header).then(|| self.cfg.idom(block)));
+        let dominators = std::iter::successors(Some(counted.latch), |&block| {
+            (block != counted.header).then(|| self.cfg.idom(block))
+        });
         for block in dominators.filter(|&block| self.loops.of(block) == Some(counted.id)) {
             for &value in &self.func.blocks[block].insts {
-                let (Load(_) | Store(_) | Atomic(..) | Intrinsic(_), [pointer, ..]) = (self.func.op(value), self.func.args(value)) else {
+                let (Load(_) | Store(_) | Atomic(..) | Intrinsic(_), [pointer, ..]) =
+                    (self.func.op(value), self.func.args(value))
+                else {
                     continue;
                 };
                 let inst = self.func.values[*pointer];
-                let base = if inst.op == PtrAdd && self.func.as_const(inst.arg(1)).is_some() { inst.arg(0) } else { *pointer };
+                let base =
+                    if inst.op == PtrAdd && self.func.as_const(inst.arg(1)).is_some() { inst.arg(0) } else { *pointer };
                 // A 32-bit offset from a fixed base is an addressing mode.
-                let is_mode = || self.func.op(self.func.args(base)[1]) == ZExt && self.func.op(self.func.args(base)[0]) == Param;
+                let is_mode =
+                    || self.func.op(self.func.args(base)[1]) == ZExt && self.func.op(self.func.args(base)[0]) == Param;
                 if self.func.op(base) == PtrAdd
                     && pointers.len() <= MAX_POINTERS
                     && !pointers.contains(&base)
-                    && self.cost(counted, base, Extension::None, DEPTH).is_some_and(|cost| cost > if is_mode() { 4 } else { 1 })
+                    && self
+                        .cost(counted, base, Extension::None, DEPTH)
+                        .is_some_and(|cost| cost > if is_mode() { 4 } else { 1 })
                 {
                     pointers.push(base);
                 }
@@ -75,7 +83,8 @@ impl Hoister<'_> {
         let index = self.func.blocks[counted.header].params.iter().position(|&param| param == value)?;
         let next = self.func.blocks[counted.latch].terminator.edges()[counted.edge].args[index];
         let inst = &self.func.values[next];
-        let steps = matches!(inst.op, Add | PtrAdd) && inst.arg(0) == value && self.is_invariant(inst.arg(1), counted.id);
+        let steps =
+            matches!(inst.op, Add | PtrAdd) && inst.arg(0) == value && self.is_invariant(inst.arg(1), counted.id);
         steps.then_some((index, next))
     }
 
@@ -112,7 +121,9 @@ impl Hoister<'_> {
             }
             Trunc if extension == Extension::None && inst.ty == Type::I32 => of(0),
             Add | Sub | Or | PtrAdd if self.keeps(value, extension) => Some(of(0)? + of(1)? + 1),
-            Mul | Shl if self.keeps(value, extension) && (is_fixed(1) || inst.op == Mul && is_fixed(0)) => Some(of(0)? + of(1)? + 1),
+            Mul | Shl if self.keeps(value, extension) && (is_fixed(1) || inst.op == Mul && is_fixed(0)) => {
+                Some(of(0)? + of(1)? + 1)
+            }
             _ => None,
         }
     }
@@ -151,7 +162,8 @@ impl Hoister<'_> {
             return self.linear_form(counted, inst.arg(0), inner, depth - 1);
         }
         let (a, a_step) = self.linear_form(counted, inst.arg(0), extension, depth - 1);
-        let (b, b_step) = if inst.op == Trunc { (a, a) } else { self.linear_form(counted, inst.arg(1), extension, depth - 1) };
+        let (b, b_step) =
+            if inst.op == Trunc { (a, a) } else { self.linear_form(counted, inst.arg(1), extension, depth - 1) };
         let mut raw = Raw::new(self.func, preheader);
         match inst.op {
             Trunc => (raw.resize(a, inst.ty), raw.resize(a_step, inst.ty)),

@@ -113,7 +113,11 @@ impl Aliases {
                 Effects::Pure | Effects::Convergent => Touch::Nothing,
                 Effects::Reads => Touch::Reads(Region::ANYWHERE),
                 // Without a pointer or a resource it has nothing to write through.
-                Effects::Writes if func.args(value).iter().all(|&arg| func.op(arg).is_constant() && !func.ty(arg).is_ptr()) => Touch::Orders,
+                Effects::Writes
+                    if func.args(value).iter().all(|&arg| func.op(arg).is_constant() && !func.ty(arg).is_ptr()) =>
+                {
+                    Touch::Orders
+                }
                 Effects::Writes => Touch::Writes(Region::ANYWHERE),
             },
             op if op.has_side_effects() => Touch::Writes(Region::ANYWHERE),

@@ -20,12 +20,18 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, aliases: &Aliases) {
         for (index, &value) in func.blocks[block].insts.iter().enumerate() {
             let op = func.op(value);
             if let Load(access) | Store(access) | Atomic(_, access) | CompareSwap(access) | Fence(access) = op {
-                has_atomics |= !matches!(op, Fence(_)) && (access.ordering != Ordering::NotAtomic || access.has(Access::VOLATILE));
+                has_atomics |=
+                    !matches!(op, Fence(_)) && (access.ordering != Ordering::NotAtomic || access.has(Access::VOLATILE));
                 first_acquire = first_acquire.or(access.ordering.acquires().then_some((rank, index)));
             }
             match (aliases.touch(func, value), op) {
                 (Touch::Reads(region), Load(access)) if region.space == AddressSpace::GLOBAL && access.is_plain() => {
-                    loads.push((value, access, region, horizons[rank].map_or((rank, index), |last| (last, usize::MAX))));
+                    loads.push((
+                        value,
+                        access,
+                        region,
+                        horizons[rank].map_or((rank, index), |last| (last, usize::MAX)),
+                    ));
                 }
                 (Touch::Writes(region), _) => {
                     let region = if writes.len() < MAX_REGIONS { region } else { Region::ANYWHERE };
@@ -53,7 +59,9 @@ fn horizons(func: &Function, cfg: &Cfg) -> Vec<Option<usize>> {
     let mut horizons = vec![None; cfg.order().len()];
     let (mut start, mut end) = (usize::MAX, 0);
     for (rank, &block) in cfg.order().iter().enumerate().rev() {
-        if let Some(target) = func.successors(block).map(|target| cfg.rank(target)).min().filter(|&target| target <= rank) {
+        if let Some(target) =
+            func.successors(block).map(|target| cfg.rank(target)).min().filter(|&target| target <= rank)
+        {
             (start, end) = (start.min(target), if rank < start { rank } else { end });
         }
         horizons[rank] = (rank >= start).then_some(end);

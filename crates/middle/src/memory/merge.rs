@@ -76,9 +76,24 @@ pub(crate) struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    pub fn new(func: &'a mut Function, capabilities: &'a Capabilities, variables: &'a [Variable], known: &'a KnownBits) -> Self {
+    pub fn new(
+        func: &'a mut Function,
+        capabilities: &'a Capabilities,
+        variables: &'a [Variable],
+        known: &'a KnownBits,
+    ) -> Self {
         let (open, insertions, removed) = Default::default();
-        Merger { func, capabilities, variables, known, open, block: Function::ENTRY, insertions, removed, needs_folding: false }
+        Merger {
+            func,
+            capabilities,
+            variables,
+            known,
+            open,
+            block: Function::ENTRY,
+            insertions,
+            removed,
+            needs_folding: false,
+        }
     }
 
     /// Says whether the function should be folded again.
@@ -119,7 +134,9 @@ impl<'a> Merger<'a> {
     fn visit(&mut self, value: Value, position: u32, touch: Touch) {
         let (op, is_store) = (self.func.op(value), matches!(touch, Touch::Writes(_)));
         let (access, region) = match (op, touch) {
-            (Load(access) | Store(access), Touch::Reads(region) | Touch::Writes(region)) if access.is_plain() => (access, region),
+            (Load(access) | Store(access), Touch::Reads(region) | Touch::Writes(region)) if access.is_plain() => {
+                (access, region)
+            }
             _ => return self.close_where(|group| !group.is_invariant),
         };
         let args = self.func.args(value);
@@ -168,7 +185,8 @@ impl<'a> Merger<'a> {
 
     /// Replaces a load by the value of an open store to exactly the same bytes.
     fn forward_store(&mut self, base: Value, load: Member) -> bool {
-        let mut stores = self.open.iter().filter(|group| group.is_store && group.base == base).flat_map(|group| &group.members);
+        let mut stores =
+            self.open.iter().filter(|group| group.is_store && group.base == base).flat_map(|group| &group.members);
         let Some(store) = stores.find(|store| store.range() == load.range()) else { return false };
         let stored = self.func.args(store.value)[1];
         self.func.redefine(load.value, Bitcast, self.func.ty(load.value), Default::default(), &[stored]);
@@ -196,7 +214,13 @@ impl<'a> Merger<'a> {
         group.members.dedup_by(|repeat, first| {
             let is_repeat = repeat.range() == first.range();
             if is_repeat {
-                self.func.redefine(repeat.value, Bitcast, self.func.ty(repeat.value), Default::default(), &[first.value]);
+                self.func.redefine(
+                    repeat.value,
+                    Bitcast,
+                    self.func.ty(repeat.value),
+                    Default::default(),
+                    &[first.value],
+                );
                 self.needs_folding = true;
             }
             is_repeat
@@ -228,7 +252,8 @@ impl<'a> Merger<'a> {
     fn widest_piece(&self, group: &Group, start: usize) -> Piece {
         let first = group.members[start];
         let base = Access { align_log2: self.align_log2(group.base, 4).min(6) as u8, ..first.access };
-        let access = Access { align_log2: at_offset(base, first.offset as u64).align_log2.max(first.access.align_log2), ..base };
+        let access =
+            Access { align_log2: at_offset(base, first.offset as u64).align_log2.max(first.access.align_log2), ..base };
         let mut piece = Piece { members: start..start + 1, offset: first.offset, bytes: first.bytes, access };
         let mut bytes = first.bytes;
         for (end, member) in (start + 2..).zip(&group.members[start + 1..]) {
@@ -237,7 +262,10 @@ impl<'a> Merger<'a> {
             }
             bytes += member.bytes;
             // A scalar load needs its alignment, which a wide unaligned access would give up.
-            if bytes >= 4 && access.align() >= 4 && allows(self.capabilities, group.region.space, access, bytes, !group.is_store) {
+            if bytes >= 4
+                && access.align() >= 4
+                && allows(self.capabilities, group.region.space, access, bytes, !group.is_store)
+            {
                 piece = Piece { members: start..end, bytes, ..piece };
             }
         }
@@ -247,7 +275,9 @@ impl<'a> Merger<'a> {
     fn align_log2(&self, pointer: Value, depth: u32) -> u32 {
         let inst = &self.func.values[pointer];
         match inst.op {
-            PtrAdd if depth > 0 => self.align_log2(inst.arg(0), depth - 1).min(self.known.of(inst.arg(1)).trailing_zeros()),
+            PtrAdd if depth > 0 => {
+                self.align_log2(inst.arg(0), depth - 1).min(self.known.of(inst.arg(1)).trailing_zeros())
+            }
             AddrSpaceCast => self.align_log2(inst.arg(0), depth),
             Address(Symbol::Global(id)) => self.variables[id.index()].align.max(1).ilog2(),
             Alloca { align_log2, .. } => align_log2.into(),
@@ -280,11 +310,14 @@ impl<'a> Merger<'a> {
         self.needs_folding |= rebase.is_some_and(|rebase| rebase != 0);
         let mut args = ValueList::from_slice(&[pointer]);
         for piece in pieces.iter().filter(|_| group.is_store) {
-            let stored: ValueList = group.members[piece.members.clone()].iter().map(|m| raw.func.args(m.value)[1]).collect();
+            let stored: ValueList =
+                group.members[piece.members.clone()].iter().map(|m| raw.func.args(m.value)[1]).collect();
             let whole = raw.concatenate(&stored, unit);
             args.push(raw.bitcast(whole, crate::legalize::raw_type(piece.bytes)));
         }
-        args.extend(pieces.iter().filter_map(|piece| Some(raw.func.constant(Type::I32, (piece.offset - rebase?) as u64))));
+        args.extend(
+            pieces.iter().filter_map(|piece| Some(raw.func.constant(Type::I32, (piece.offset - rebase?) as u64))),
+        );
         let loaded = crate::legalize::raw_type(members().map(|member| member.bytes).sum());
         let (op, ty) = match (group.is_store, rebase) {
             (true, None) => (Store(pieces[0].access), Type::VOID),
@@ -309,9 +342,13 @@ impl<'a> Merger<'a> {
 fn pair_base(first: &Piece, second: &Piece) -> Option<i64> {
     let size = i64::from(first.bytes);
     let reaches = |base: i64| {
-        let fits = |piece: &Piece, step: i64| (piece.offset - base) % step == 0 && (0..PAIR_OFFSETS * step).contains(&(piece.offset - base));
+        let fits = |piece: &Piece, step: i64| {
+            (piece.offset - base) % step == 0 && (0..PAIR_OFFSETS * step).contains(&(piece.offset - base))
+        };
         PAIR_STRIDES.iter().any(|stride| fits(first, stride * size) && fits(second, stride * size))
     };
     let round = |step: i64| first.offset.div_euclid(step) * step + first.offset.rem_euclid(size);
-    [0, round(PAIR_OFFSETS * size), first.offset.rem_euclid(64 * size), first.offset].into_iter().find(|&base| reaches(base))
+    [0, round(PAIR_OFFSETS * size), first.offset.rem_euclid(64 * size), first.offset]
+        .into_iter()
+        .find(|&base| reaches(base))
 }

@@ -36,13 +36,15 @@ fn propagate<T: Copy + PartialEq>(
             let data = &func.blocks[block];
             for &value in data.insts.iter().filter(|&&value| func.ty(value).is_ptr()) {
                 let pointers = func.args(value).iter().filter(|&&arg| func.ty(arg).is_ptr());
-                facts[value.index()] = own(value).or_else(|| pointers.fold(None, |fact, &arg| meet(fact, of(facts, arg))));
+                facts[value.index()] =
+                    own(value).or_else(|| pointers.fold(None, |fact, &arg| meet(fact, of(facts, arg))));
             }
             for edge in data.terminator.edges() {
                 for (param, &arg) in func.blocks[edge.target].params.iter().zip(&edge.args) {
                     if func.ty(arg).is_ptr() {
                         let fact = meet(facts[param.index()], of(facts, arg));
-                        changed |= std::mem::replace(&mut facts[param.index()], fact) != fact && cfg.retreats(block, edge.target);
+                        changed |= std::mem::replace(&mut facts[param.index()], fact) != fact
+                            && cfg.retreats(block, edge.target);
                     }
                 }
             }

@@ -73,8 +73,9 @@ impl<'a> Rewriter<'a> {
             func,
             capabilities,
             legalizing,
-            
-            has_implicit_sizes: false, folded_branches: false,
+
+            has_implicit_sizes: false,
+            folded_branches: false,
             cfg,
             buffers,
             block: Function::ENTRY,
@@ -101,7 +102,7 @@ impl<'a> Rewriter<'a> {
             }
             self.buffers.visited[block.index()] = true;
         }
-        
+
         self.error.map_or(Ok(self.folded_branches), Err)
     }
 
@@ -274,6 +275,7 @@ pub(crate) fn is_invariant(access: Access, space: AddressSpace) -> bool {
 pub(crate) fn is_repeatable(func: &Function, value: Value) -> bool {
     match func.op(value) {
         Opcode::Load(access) => is_invariant(access, crate::space_of(func, func.args(value)[0])),
-        op => op.is_pure(),
+        // An intrinsic with several results must stay just before them.
+        op => op.is_pure() && func.ty(value) != Type::VOID,
     }
 }
