@@ -95,7 +95,7 @@ impl Inst {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Jump(Block),
-    /// `op` is an `s_cbranch_scc*` or `s_cbranch_exec*`.
+    /// `op` is an `s_cbranch_*`. If it tests VCC, the block's last instruction writes that.
     Branch {
         op: Op,
         taken: Block,

@@ -1,10 +1,11 @@
 //! Comparisons, logic on lane masks, and selects.
 //!
 //! A boolean is a lane mask, or 0 and 1 in a VGPR where lanes that took different paths must each keep their own.
-//! SCC is never kept: whoever wants a scalar condition repeats the comparison.
+//! SCC is never saved: whoever wants a scalar condition that it no longer holds repeats the comparison.
 
 use super::emit::{Source, Src};
 use super::{Piece, Place, Selector};
+use crate::mir::{Arg, File, Inst};
 use smallvec::SmallVec;
 use wavecc_ir::{FloatCC, IntCC, Opcode, Type, Value};
 use wavecc_isa::Op::{self, *};
@@ -56,8 +57,25 @@ impl Selector<'_> {
             }
             _ => return None,
         };
+        let is_logic = matches!(inst.op, Opcode::And | Opcode::Or | Opcode::Xor);
+        if is_logic && self.is_all_or_none(value, 3) {
+            self.scc = Some(value);
+        }
         // A constant stands for as many dwords as the wave needs, which one piece cannot.
-        Some(self.in_file(mask, crate::mir::File::Scalar, self.mask_dwords()).into())
+        Some(self.in_file(mask, File::Scalar, self.mask_dwords()).into())
+    }
+
+    /// Whether a mask is the same in its inactive lanes too, so that logic on it leaves its truth in SCC.
+    fn is_all_or_none(&mut self, value: Value, depth: u32) -> bool {
+        let args = self.func.args(value);
+        match self.func.op(value) {
+            Opcode::Const(_) => true,
+            Opcode::ICmp(_) => self.func.ty(args[0]).bits() == 32 && args.iter().all(|&arg| self.is_scalar(arg)),
+            Opcode::And | Opcode::Or | Opcode::Xor => {
+                depth > 0 && args.iter().all(|&arg| self.is_all_or_none(arg, depth - 1))
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn mask(&mut self, value: Value) -> Src {
@@ -153,6 +171,7 @@ impl Selector<'_> {
             }
             _ => return false,
         }
+        self.scc = (!inverted).then_some(value);
         true
     }
 
@@ -169,12 +188,35 @@ impl Selector<'_> {
 
     /// Sets SCC from a uniform condition, and says whether it holds the opposite.
     pub(super) fn set_scc(&mut self, condition: Value) -> bool {
+        if self.scc == Some(condition) {
+            return false;
+        }
         let (condition, inverted) = self.without_not(condition);
-        if !self.scalar_compare(condition, false) {
+        if self.scc != Some(condition) && !self.scalar_compare(condition, false) {
             let mask = self.mask(condition);
             self.salu(self.by_wave(SAndB32, SAndB64), &[mask, self.exec().into()]);
+            self.scc = Some(condition);
         }
         inverted
+    }
+
+    /// The branch that is taken when a uniform condition is `when`. A vector comparison used only here goes to VCC.
+    pub(super) fn uniform_branch(&mut self, condition: Value, when: bool) -> Op {
+        let is_float =
+            matches!(self.func.op(condition), Opcode::FCmp(cc) if !matches!(cc, FloatCC::True | FloatCC::False));
+        let is_vector = is_float
+            || matches!(self.func.op(condition), Opcode::ICmp(_))
+                && self.func.args(condition).iter().any(|&arg| !self.is_scalar(arg));
+        if is_vector
+            && self.foldable(condition, self.func.op(condition)).is_some()
+            && self.compare(condition, false).is_some()
+        {
+            let result = self.last().defs().start;
+            self.program.args[result] = Arg::Final(self.target.vcc());
+            self.last().flags |= Inst::SIDE_EFFECTS;
+            return if when { SCbranchVccnz } else { SCbranchVccz };
+        }
+        if self.set_scc(condition) == when { SCbranchScc0 } else { SCbranchScc1 }
     }
 
     /// The mask for a branch, and whether it still must be inverted. A comparison used only here is made here.

@@ -79,6 +79,7 @@ impl Selector<'_> {
 
     fn start_block(&mut self, is_logical: bool) -> Block {
         let start = self.program.insts.len() as u32;
+        self.scc = None;
         self.copies.open_block(self.position, start);
         self.program.blocks.push(BlockData::new(start, is_logical, self.flow.node(self.position).loop_depth))
     }
@@ -310,9 +311,8 @@ impl Selector<'_> {
                     self.split(*condition, enters_if_false, later);
                 } else {
                     self.save_lanes_if_anchor();
-                    let inverted = self.set_scc(*condition);
-                    let from = self
-                        .end_with_branch(if inverted == enters_if_false { SCbranchScc0 } else { SCbranchScc1 }, later);
+                    let op = self.uniform_branch(*condition, enters_if_false);
+                    let from = self.end_with_branch(op, later);
                     self.head_for(from, Way::Otherwise, self.position + 1);
                 }
             }

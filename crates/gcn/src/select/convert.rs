@@ -159,6 +159,9 @@ impl Selector<'_> {
             (FpExt, Type::F32, Type::F64) => Op::VCvtF64F32,
             (FpTrunc, Type::F32, Type::F16) => Op::VCvtF16F32,
             (FpTrunc, Type::F64, Type::F32) => Op::VCvtF32F64,
+            (UiToFp | SiToFp, Type::I32, Type::F32) if self.known(inst.arg(0)).unsigned_bits() <= 8 => {
+                return Some(self.convert_byte(inst.arg(0)));
+            }
             (UiToFp, Type::I32, Type::F32) => Op::VCvtF32U32,
             (SiToFp, Type::I32, Type::F32) => Op::VCvtF32I32,
             (UiToFp, Type::I32, Type::F64) => Op::VCvtF64U32,
@@ -175,6 +178,18 @@ impl Selector<'_> {
         }
         let scalar = self.tuple(place, File::Scalar);
         Some(self.values.of_reg(scalar))
+    }
+
+    /// The instruction picks the byte out of its dword.
+    fn convert_byte(&mut self, byte: Value) -> Place {
+        const OPS: [Op; 4] = [Op::VCvtF32Ubyte0, Op::VCvtF32Ubyte1, Op::VCvtF32Ubyte2, Op::VCvtF32Ubyte3];
+        let masked = self.peel(byte, Opcode::And).filter(|_| self.func.as_const(self.func.args(byte)[1]) == Some(0xff));
+        let shifted = masked.unwrap_or(byte);
+        let (dword, bit) =
+            self.constant_shift(shifted, Opcode::LShr).filter(|(_, bit)| bit % 8 == 0).unwrap_or((shifted, 0));
+        let dword = self.low(dword);
+        let result = self.valu(OPS[bit as usize / 8], &[dword]);
+        self.place_of(result)
     }
 
     pub(super) fn cast_address_space(&mut self, value: Value) -> Option<Place> {

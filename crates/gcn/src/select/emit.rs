@@ -88,6 +88,13 @@ impl From<Special> for Src {
 
 pub const NO_OPERAND: Arg = Arg::Final(Operand::None);
 
+fn preserves_scc(kind: Kind) -> bool {
+    match kind {
+        Kind::Real(op) => !op.info().writes.contains(Implicit::SCC),
+        other => other == Kind::Build,
+    }
+}
+
 /// What the operands of one instruction have claimed so far.
 #[derive(Default)]
 struct Claims {
@@ -119,6 +126,9 @@ impl Claims {
 impl Selector<'_> {
     #[inline]
     pub(super) fn push(&mut self, kind: Kind, defs: &[Arg], uses: &[Arg]) -> &mut Inst {
+        if self.scc.is_some() && !preserves_scc(kind) {
+            self.scc = None;
+        }
         let program = &mut *self.program;
         let first_arg = program.args.len() as u32;
         program.args.extend(defs.iter().chain(uses));

@@ -12,12 +12,12 @@ impl Selector<'_> {
         let a = self.low(*args.first()?);
         let b = args.get(1).map_or(a, |&arg| self.low(arg));
         if !(a.is_scalar() && b.is_scalar())
-            && let Some(fused) = self.three_operand_form(value)
+            && let Some(fused) = self.three_operand_form(value, 0)
         {
             return Some(fused);
         }
         Some(match inst.op {
-            Opcode::Add | Opcode::PtrAdd => self.add(a, b),
+            Opcode::Add | Opcode::PtrAdd => self.scalar_shift_add(args[0], args[1]).unwrap_or_else(|| self.add(a, b)),
             Opcode::Sub => self.sub(a, b),
             Opcode::Mul => self.multiply(args[0], args[1]),
             Opcode::UMulHigh => self.alu(Op::SMulHiU32, Op::VMulHiU32, &[a, b]),
@@ -52,6 +52,15 @@ impl Selector<'_> {
             Opcode::ByteSwap => self.swap_bytes(a),
             _ => return None,
         })
+    }
+
+    fn scalar_shift_add(&mut self, a: Value, b: Value) -> Option<Src> {
+        const OPS: [Op; 4] = [Op::SLshl1AddU32, Op::SLshl2AddU32, Op::SLshl3AddU32, Op::SLshl4AddU32];
+        let (shifted, addend) =
+            [(a, b), (b, a)].into_iter().find(|&(term, _)| self.fold(term, Opcode::Shl).is_some())?;
+        let (index, amount) = self.constant_shift(shifted, Opcode::Shl)?;
+        let (&op, srcs) = (OPS.get((amount as usize).checked_sub(1)?)?, [self.low(index), self.low(addend)]);
+        (srcs.iter().all(|src| src.is_scalar() && !src.is(0)) && self.target.supports(op)).then(|| self.salu(op, &srcs))
     }
 
     fn vector_add(&self) -> Op {
@@ -231,12 +240,13 @@ impl Selector<'_> {
         self.valu(Op::VBfiB32, &[0x00ff_00ff.into(), even, odd])
     }
 
-    /// One vector instruction for an operation and the one that feeds it.
-    fn three_operand_form(&mut self, value: Value) -> Option<Src> {
+    /// One vector instruction for an operation and the one that feeds it; for 64-bit logic, on one half.
+    pub(super) fn three_operand_form(&mut self, value: Value, half: u32) -> Option<Src> {
         use Opcode::*;
         let inst = self.func.values[value];
         let is_sum = inst.op == PtrAdd || inst.op == Or && inst.flags.contains(Flags::DISJOINT);
         let forms: &[(Opcode, Op)] = match inst.op {
+            Or if inst.ty.bits() == 64 => &[(And, Op::VAndOrB32), (Or, Op::VOr3B32)],
             Add | PtrAdd => &[(Mul, Op::VMadU32U24), (Shl, Op::VLshlAddU32), (Add, Op::VAdd3U32), (Xor, Op::VXadU32)],
             Or if is_sum => &[(Mul, Op::VMadU32U24), (Shl, Op::VLshlOrB32), (And, Op::VAndOrB32), (Or, Op::VOr3B32)],
             Or => &[(Shl, Op::VLshlOrB32), (And, Op::VAndOrB32), (Or, Op::VOr3B32)],
@@ -252,8 +262,10 @@ impl Selector<'_> {
         for &(inner_op, op) in forms {
             for &(inner, other) in &orders[..if inst.op == Shl { 1 } else { 2 }] {
                 let Some([a, b]) = self.fold(inner, inner_op) else { continue };
-                let srcs = [self.low(a), self.low(b), self.low(other)];
-                if srcs[0].is_scalar() && srcs[1].is_scalar() && srcs[2].is_scalar() {
+                let srcs = [a, b, other].map(|value| self.part(value, half));
+                if srcs.iter().all(|src| src.is_scalar())
+                    || srcs.iter().any(|src| src.is(0) || inner_op == And && src.is(u32::MAX))
+                {
                     continue;
                 }
                 let op = match inner_op {
@@ -269,7 +281,7 @@ impl Selector<'_> {
     }
 
     /// The 64-bit multiply-add runs at the rate of a 32-bit multiply, so the addition is free.
-    fn multiply_add_low(&mut self, [a, b, addend]: [Src; 3]) -> Src {
+    pub(super) fn multiply_add_low(&mut self, [a, b, addend]: [Src; 3]) -> Src {
         let pieces = [self.piece_of(addend), super::Piece::Undef];
         let addend = self.values.of(&pieces);
         let addend = self.whole_place(addend);

@@ -68,6 +68,8 @@ struct Selector<'a> {
     position: Position,
     /// Given to each new instruction.
     flags: u8,
+    /// The condition that SCC holds, if any.
+    scc: Option<Value>,
     last_matrix: Option<(wavecc_ir::Intrinsic, wavecc_isa::Op)>,
 }
 
@@ -106,6 +108,7 @@ pub fn select(
         frame,
         position: 0,
         flags: 0,
+        scc: None,
         last_matrix: None,
     };
     selector.blocks()?;
@@ -179,9 +182,9 @@ impl Selector<'_> {
             Atomic(op, access) => return self.atomic(value, Some(op), access),
             CompareSwap(access) => return self.atomic(value, None, access),
             Fence(access) => Some(self.fence(access)),
-Call(_) | CallIndirect => return self.call(value),
-// The call has placed it.
-Result(_) if matches!(self.func.op(inst.arg(0)), Call(_) | CallIndirect) => Some(self.place(value)),
+            Call(_) | CallIndirect => return self.call(value),
+            // The call has placed it.
+            Result(_) if matches!(self.func.op(inst.arg(0)), Call(_) | CallIndirect) => Some(self.place(value)),
             Alloca { bytes, align_log2 } => return self.stack_slot(value, bytes, align_log2),
             Intrinsic(wavecc_ir::Intrinsic::ScalarBufferLoad) => return self.scalar_buffer_load(value),
             Intrinsic(intrinsic) => match buffer::action(intrinsic) {
@@ -220,7 +223,7 @@ Result(_) if matches!(self.func.op(inst.arg(0)), Call(_) | CallIndirect) => Some
         let Inst { op, ty, .. } = self.func.values[value];
         let what = match op {
             Opcode::Intrinsic(intrinsic) => format!("`llvm.{}` giving `{ty}`", intrinsic.name()),
-            
+
             _ => {
                 let name = format!("{op:?}");
                 let types: Vec<_> = self.func.args(value).iter().map(|&arg| self.func.ty(arg).to_string()).collect();

@@ -21,8 +21,12 @@ impl Selector<'_> {
             Opcode::Sub => self.with_carry([Op::SSubU32, Op::SSubbU32, Op::VSubCoU32, Op::VSubCoCiU32], a, b),
             Opcode::Mul => self.wide_product(args[0], args[1]),
             Opcode::And => [0, 1].map(|i| self.and(a[i], b[i])),
-            Opcode::Or => [0, 1].map(|i| self.or(a[i], b[i])),
-            Opcode::Xor => [0, 1].map(|i| self.xor(a[i], b[i])),
+            Opcode::Or => {
+                [0, 1].map(|i| self.three_operand_form(value, i as u32).unwrap_or_else(|| self.or(a[i], b[i])))
+            }
+            Opcode::Xor => {
+                [0, 1].map(|i| self.three_operand_form(value, i as u32).unwrap_or_else(|| self.xor(a[i], b[i])))
+            }
             Opcode::Shl | Opcode::LShr | Opcode::AShr => self.wide_shift(value, fits_low_half),
             Opcode::Ctlz | Opcode::Cttz => {
                 let [near, far] =
@@ -78,7 +82,9 @@ impl Selector<'_> {
 
     /// A product of 32-bit factors plus an addend in one instruction. Scaling an index counts as a product.
     fn product_plus(&mut self, product: Value, addend: Value) -> Option<Src> {
-        if !self.target.supports(Op::VMadU64U32) || self.is_scalar(product) {
+        let takes_two_scalars =
+            self.target.constant_bus_limit(Op::VMadU64U32) > 1 && self.func.op(product) == Opcode::Mul;
+        if !self.target.supports(Op::VMadU64U32) || self.is_scalar(product) && !takes_two_scalars {
             return None;
         }
         let (op, a, b) = if let Some([a, b]) = self.fold(product, Opcode::Mul) {
@@ -128,7 +134,15 @@ impl Selector<'_> {
         if widening.is_some() {
             return [low, high];
         }
-        let cross = [(x[0], y[1]), (x[1], y[0])].map(|(p, q)| match p.is(0) || q.is(0) {
+        let terms = [(x[0], y[1]), (x[1], y[0])];
+        let mut needed = terms.iter().filter(|(p, q)| !p.is(0) && !q.is(0));
+        if let (Some(&(p, q)), None) = (needed.next(), needed.next())
+            && !(p.is_scalar() && q.is_scalar())
+            && self.target.supports(Op::VMadU64U32)
+        {
+            return [low, self.multiply_add_low([p, q, high])];
+        }
+        let cross = terms.map(|(p, q)| match p.is(0) || q.is(0) {
             true => 0.into(),
             false => self.alu(Op::SMulI32, Op::VMulLoU32, &[p, q]),
         });
