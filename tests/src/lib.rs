@@ -2,6 +2,7 @@
 
 pub mod comgr;
 mod compare;
+mod faulty_cases;
 pub mod filecheck;
 pub mod llvm;
 mod program;
@@ -9,6 +10,7 @@ mod references;
 mod suite;
 
 pub use compare::same_code;
+pub use faulty_cases::{WRITES_PAST_ITS_BUFFER, reads_past_a_buffer};
 pub use libtest_mimic::Failed;
 pub use program::{Finished, run_wavecc, wavecc};
 pub use references::{Need, files_in, folders, processors, shared, stem, workspace_root};

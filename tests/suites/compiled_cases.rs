@@ -4,8 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use wavecc::code_object::CodeObject;
-use wavecc::sim::{Case, FindingKind, Options, Simulator};
-use wavecc_tests::{Need, Outcome, Suite, comgr, ensure, folders, llvm, processors, same_code, wavecc, workspace_root};
+use wavecc::sim::{Case, Error, FindingKind, Options, Simulator};
+use wavecc_tests::{
+    Need, Outcome, Suite, WRITES_PAST_ITS_BUFFER, comgr, ensure, folders, llvm, processors, reads_past_a_buffer,
+    same_code, wavecc, workspace_root,
+};
 
 type Check = fn(&Path, &str) -> Outcome;
 
@@ -43,11 +46,18 @@ fn compile(file: &Path, processor: &str, format: &str) -> Outcome<Vec<u8>> {
 fn results(file: &Path, processor: &str) -> Outcome {
     let mut simulator = Simulator::load(&compile(file, processor, "hsaco")?)?;
     for case in Case::parse_all(&fs::read_to_string(file.with_extension("json"))?)? {
-        let outcome =
-            simulator.run(&case.launch, &mut Options::default()).map_err(|error| format!("{}: {error}", case.name))?;
+        let outcome = simulator.run(&case.launch, &mut Options::default());
+        if case.name == WRITES_PAST_ITS_BUFFER {
+            let is_caught = matches!(outcome, Err(Error::Finding(finding)) if finding.kind == FindingKind::BadAccess);
+            ensure!(is_caught, "{}: the store beyond the buffer was not reported", case.name);
+            continue;
+        }
+        let outcome = outcome.map_err(|error| format!("{}: {error}", case.name))?;
         case.check(&outcome).map_err(|error| format!("{}: {error}", case.name))?;
-        // A race is the kernel's own. Any other warning is the compiler's.
-        if let Some(warning) = outcome.warnings.iter().find(|warning| warning.kind != FindingKind::Race) {
+        // A race is the kernel's own, like the reads listed. Any other warning is the compiler's.
+        let is_the_kernels =
+            |kind| kind == FindingKind::Race || kind == FindingKind::BadAccess && reads_past_a_buffer(file);
+        if let Some(warning) = outcome.warnings.iter().find(|warning| !is_the_kernels(warning.kind)) {
             return Err(format!("{}: {warning}", case.name).into());
         }
     }

@@ -5,10 +5,7 @@ use std::path::PathBuf;
 
 use wavecc_ir::Module;
 use wavecc_sim::{Case, Error, FindingKind, Options};
-use wavecc_tests::{Outcome, Suite, ensure};
-
-/// This piglit case launches 24 work-items on a buffer of 8 elements.
-const WRITES_PAST_ITS_BUFFER: &str = "v_bswap_v2u16";
+use wavecc_tests::{Outcome, Suite, WRITES_PAST_ITS_BUFFER, ensure};
 
 pub fn register(suite: &mut Suite) {
     for folder in ["piglit", "apps", "random", "reports", "opencl-atomics"] {

@@ -11,10 +11,7 @@ use std::path::PathBuf;
 use wavecc_ir::{Module, Verifier};
 use wavecc_middle::{Capabilities, Optimizer, Options, Timings};
 use wavecc_sim::{Arg, Case, Launch};
-use wavecc_tests::{Outcome, Suite};
-
-/// This piglit case launches 24 work-items on a buffer of 8 elements.
-const WRITES_PAST_ITS_BUFFER: &str = "v_bswap_v2u16";
+use wavecc_tests::{Outcome, Suite, WRITES_PAST_ITS_BUFFER};
 
 pub fn register(suite: &mut Suite) {
     for folder in ["piglit", "apps", "random", "reports", "opencl-atomics"] {
