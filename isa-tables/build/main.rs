@@ -5,6 +5,7 @@ mod formats;
 mod operands;
 mod ops;
 mod processors;
+mod r600;
 mod registers;
 #[allow(dead_code)]
 #[rustfmt::skip]
@@ -38,9 +39,11 @@ fn generate() -> Result<String> {
 
 fn main() -> Result<()> {
     let directory = std::env::var("OUT_DIR")?;
-    match generate() {
-        Ok(source) => std::fs::write(std::path::Path::new(&directory).join("tables.rs"), source)?,
-        Err(error) => println!("cargo::error={error}"),
+    for (file, source) in [("tables.rs", generate()), ("r600.rs", r600::generate())] {
+        match source {
+            Ok(source) => std::fs::write(std::path::Path::new(&directory).join(file), source)?,
+            Err(error) => println!("cargo::error={error}"),
+        }
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! The `.txt` files beside this crate are the only place where encodings are written down. The build script checks
 //! them and emits arrays, so every query here is an index or a binary search and start-up does no work.
 
+pub mod r600;
 #[rustfmt::skip]
 mod schema;
 

@@ -8,6 +8,7 @@ mod error;
 mod image;
 mod inst;
 mod modifiers;
+pub mod r600;
 mod rules;
 mod shape;
 mod spelling;
