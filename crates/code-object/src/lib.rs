@@ -16,6 +16,7 @@ mod instructions;
 mod kernel_directives;
 mod metadata;
 mod print;
+pub mod r600;
 mod read;
 mod registers;
 mod relocation;

@@ -8,6 +8,7 @@ mod float;
 mod interpret;
 mod launch;
 mod machine;
+pub mod r600;
 mod registers;
 mod rules;
 
