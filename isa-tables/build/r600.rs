@@ -119,7 +119,8 @@ impl Tables {
         let format = self.formats.iter().position(|known| known.name == format).ok_or("unknown format")?;
         let mut patterns = [None; FAMILIES];
         for (family, opcode) in per_family(opcodes)?.into_iter().enumerate() {
-            patterns[family] = opcode.map(|text| self.pattern(&self.formats[format], family, number(text)?)).transpose()?;
+            patterns[family] =
+                opcode.map(|text| self.pattern(&self.formats[format], family, number(text)?)).transpose()?;
         }
         let slots = row.get(1).filter(|words| !words.is_empty()).map(|words| per_family(words)).transpose()?;
         let slots = list(slots.unwrap_or_default(), |word| format!("Slots::{}", camel_case(word.unwrap_or("any"))));

@@ -10,7 +10,7 @@ use wavecc::ir::{Diagnostic, Span};
 use crate::compile::Format;
 use crate::console::Source;
 use crate::options::TargetFlags;
-use crate::program::Program;
+use crate::program::{Object, Program};
 use crate::{Console, Failure, Result};
 
 #[derive(Args)]
@@ -84,8 +84,11 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
     let comments = if arguments.no_encoding { Comments::None } else { Comments::AddressAndEncoding };
     let mut listings = Vec::new();
     for Program { object, target, .. } in Program::open_binary(&source, wanted)? {
-        let listing = wavecc::disassemble(&object, &arguments.target.adjust(target)?, comments);
-        listings.push(listing.map_err(|error| source.diagnose(error))?);
+        listings.push(match object {
+            Object::Gcn(object) => wavecc::disassemble(&object, &arguments.target.adjust(target)?, comments)
+                .map_err(|error| source.diagnose(error))?,
+            Object::R600(object) => object.listing().map_err(|error| source.blame(error))?,
+        });
     }
     console.write(&arguments.output, listings.join("\n").as_bytes())
 }

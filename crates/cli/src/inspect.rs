@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use wavecc::KernelReport;
 
 use crate::options::CompileFlags;
-use crate::program::Program;
+use crate::program::{Object, Program};
 use crate::{Console, Result};
 
 #[derive(Args)]
@@ -33,10 +33,16 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
     let source = console.read(&arguments.program)?;
     let (mut text, mut records) = (String::new(), Vec::new());
     for program in Program::open(&source, &arguments.flags, console)? {
-        let kernels = KernelReport::read(&program.object).map_err(|error| source.blame(error))?;
+        let (kernels, version, lanes) = match &program.object {
+            Object::Gcn(object) => {
+                let kernels = KernelReport::read(object).map_err(|error| source.blame(error))?;
+                (kernels, object.version(), program.target.wave_size())
+            }
+            Object::R600(object) => (KernelReport::read_r600(object), None, object.chip.lanes()),
+        };
         let width = kernels.iter().map(|kernel| kernel.name.chars().count()).fold("kernel".len(), usize::max).min(80);
-        let version = program.object.version().map(|version| format!(", code object version {version}"));
-        _ = writeln!(text, "{}, wave{}{}", program.target, program.target.wave_size(), version.unwrap_or_default());
+        let version = version.map(|version| format!(", code object version {version}"));
+        _ = writeln!(text, "{}, wave{lanes}{}", program.target, version.unwrap_or_default());
         _ = writeln!(text, "{:width$}{}", "kernel", COLUMNS.map(|title| format!("  {title:>6}")).concat());
         for kernel in &kernels {
             let cells = COLUMNS.into_iter().zip(figures(kernel));

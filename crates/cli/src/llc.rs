@@ -70,7 +70,17 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
     if flags.target.ids.is_empty() {
         // What llc takes when no processor is named.
         let is_hsa = flags.target.triple.as_ref().is_some_and(|triple| triple.contains("amdhsa"));
-        flags.target.ids.push(if is_hsa { "gfx700" } else { "gfx600" }.into());
+        let is_r600 = flags.target.triple.as_ref().is_some_and(|triple| triple.starts_with("r600"));
+        flags.target.ids.push(
+            if is_r600 {
+                "r600"
+            } else if is_hsa {
+                "gfx700"
+            } else {
+                "gfx600"
+            }
+            .into(),
+        );
     }
     // llc too passes over a feature that it does not know.
     let probe: Target = flags.target.ids[0].parse()?;

@@ -58,7 +58,9 @@ impl TargetFlags {
     /// Takes from the module what the flags leave open.
     pub fn for_module(&self, target: &Target, module: &Module) -> std::result::Result<Target, TargetError> {
         let mut target = target.clone();
-        target.require_instructions()?;
+        if !target.is_r600() {
+            target.require_instructions()?;
+        }
         if self.triple.is_none() && !self.ids.iter().any(|id| id.starts_with("amdgcn")) {
             module.apply_triple(&mut target)?;
         }
@@ -141,7 +143,7 @@ impl CompileFlags {
     /// Compiles one input. What the flags ask to see is added to `remarks`, even if compilation fails.
     pub fn compile(&self, source: &Source, target: &Target, emit: Emit, remarks: &mut String) -> Result<Output> {
         let mut timings = if self.time_passes { Timings::enabled() } else { Timings::default() };
-        let module = timings.time("parse", || self.read_module(source))?;
+        let module = timings.time("parse", || self.read_module(source, Some(target)))?;
         let target = self.target.for_module(target, &module).map_err(|error| source.blame(error))?;
         let mut compiler = Compiler::with_options(&target, self.options());
         *compiler.timings() = timings;
@@ -157,8 +159,10 @@ impl CompileFlags {
     }
 
     /// The input, with what it uses of the libraries.
-    pub fn read_module(&self, source: &Source) -> Result<Module> {
-        let mut module = Module::read(&source.bytes).map_err(|error| source.diagnose(error))?;
+    pub fn read_module(&self, source: &Source, target: Option<&Target>) -> Result<Module> {
+        let module =
+            target.map_or_else(|| Module::read(&source.bytes), |target| Module::read_for(&source.bytes, target));
+        let mut module = module.map_err(|error| source.diagnose(error))?;
         if !self.libraries.is_empty() {
             let libraries = self.libraries.iter().map(|path| Source::from_file(path)).collect::<Result<Vec<_>>>()?;
             let contents: Vec<&[u8]> = libraries.iter().map(|library| &library.bytes[..]).collect();

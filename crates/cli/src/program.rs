@@ -1,22 +1,33 @@
 //! Opens a PROGRAM argument: a code object, a bundle of them, or IR that is compiled first.
 
-use wavecc::code_object::{Bundle, CodeObject};
+use wavecc::code_object::{Bundle, CodeObject, r600};
 use wavecc::{Emit, Target};
 
 use crate::console::Source;
 use crate::options::CompileFlags;
 use crate::{Console, Result};
 
+pub(crate) enum Object {
+    Gcn(CodeObject),
+    R600(r600::Object),
+}
+
 pub(crate) struct Program {
     pub bytes: Vec<u8>,
-    pub object: CodeObject,
+    pub object: Object,
     pub target: Target,
 }
 
 impl Program {
     fn new(source: &Source, bytes: &[u8]) -> Result<Self> {
-        let object = CodeObject::parse(bytes).map_err(|error| source.blame(error))?;
-        Ok(Self { bytes: bytes.to_vec(), target: object.target().map_err(|error| source.blame(error))?, object })
+        let (target, object) = if r600::Object::is_r600(bytes) {
+            let object = r600::Object::parse(bytes).map_err(|error| source.blame(error))?;
+            (object.chip.target().clone(), Object::R600(object))
+        } else {
+            let object = CodeObject::parse(bytes).map_err(|error| source.blame(error))?;
+            (object.target().map_err(|error| source.blame(error))?, Object::Gcn(object))
+        };
+        Ok(Self { bytes: bytes.to_vec(), target, object })
     }
 
     pub fn is_binary(source: &Source) -> bool {

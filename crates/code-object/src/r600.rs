@@ -69,7 +69,8 @@ impl Object {
 
     pub fn parse(bytes: &[u8]) -> Result<Object> {
         let header = FileHeader32::<LE>::parse(bytes)?;
-        let target = Target::from_e_flags(header.e_flags(header.endian()?)).map_err(|why| Error::new(why.to_string()))?;
+        let target =
+            Target::from_e_flags(header.e_flags(header.endian()?)).map_err(|why| Error::new(why.to_string()))?;
         let Some(chip) = Chip::new(&target) else { bail!("a code object for {target} must be an ELF64 file") };
         let sections = header.sections(LE, bytes)?;
         let Some((text_index, text)) = sections.section_by_name(LE, b".text") else { bail!("`.text` is missing") };
@@ -192,7 +193,11 @@ impl Object {
             _ = list_data(&mut out, self.text.get(done..kernel.code.start).unwrap_or_default());
             out.push_str("\t.section\t.AMDGPU.config,\"\",@progbits\n");
             self.settings(kernel, with_scratch).for_each(|dword| _ = writeln!(out, "\t.long\t{dword}"));
-            _ = write!(out, "\t.text\n\t.globl\t{0}\n\t.p2align\t8\n\t.type\t{0},@function\n{0}:\n{program}", kernel.name);
+            _ = write!(
+                out,
+                "\t.text\n\t.globl\t{0}\n\t.p2align\t8\n\t.type\t{0},@function\n{0}:\n{program}",
+                kernel.name
+            );
             done = kernel.code.end;
         }
         _ = list_data(&mut out, &self.text[done..]);

@@ -17,6 +17,7 @@ pub fn capabilities(target: &Target) -> Capabilities {
         f64_rounding: target.supports(Op::VFloorF64),
         full_trig_range: !target.has(Feature::TrigReducedRange),
         frexp_of_infinity: !target.has(Feature::FractBug),
+        slow_f64: false,
         three_dword_access: target.has(Feature::Dwordx3Loads),
         unaligned_global: target.has(Feature::UnalignedBufferAccess),
         unaligned_private: has_flat_scratch && target.has(Feature::UnalignedScratchAccess),

@@ -17,8 +17,24 @@ impl AddressSpace {
     pub const BUFFER_FAT: Self = Self(7);
     pub const BUFFER_RESOURCE: Self = Self(8);
 
+    const NARROW: u8 = 0x80;
+
+    /// The space of this number on the R600 family, where every pointer has 32 bits.
+    pub const fn narrow(self) -> Self {
+        match self {
+            Self::REGION | Self::LOCAL | Self::PRIVATE => self,
+            _ => Self(self.0 | Self::NARROW),
+        }
+    }
+
+    /// The space of the same number on GCN.
+    pub const fn wide(self) -> Self {
+        Self(self.0 & !Self::NARROW)
+    }
+
     pub const fn pointer_bits(self) -> u32 {
         match self {
+            Self(Self::NARROW..) => 32,
             Self::REGION | Self::LOCAL | Self::PRIVATE | Self::CONSTANT_32 => 32,
             Self::BUFFER_FAT => 160,
             Self::BUFFER_RESOURCE => 128,
@@ -197,7 +213,7 @@ impl fmt::Display for Type {
             Scalar::F32 => f.write_str("float"),
             Scalar::F64 => f.write_str("double"),
             Scalar::Ptr(AddressSpace::FLAT) => f.write_str("ptr"),
-            Scalar::Ptr(space) => write!(f, "ptr addrspace({})", space.0),
+            Scalar::Ptr(space) => write!(f, "ptr addrspace({})", space.wide().0),
         }
     }
 }

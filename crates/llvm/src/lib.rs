@@ -20,12 +20,17 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// Reads a module from LLVM IR text, and verifies it.
 pub fn parse(text: &str) -> Result<Module> {
-    read_all(&mut text::Parser::open(text)?)
+    read_all(&mut text::Parser::open(text, false)?)
 }
 
 /// Reads a module from bitcode or text, whichever the bytes hold, and verifies it.
 pub fn read(bytes: &[u8]) -> Result<Module> {
-    read_all(&mut *open(bytes)?)
+    read_all(&mut *open(bytes, false)?)
+}
+
+/// Like [`read`], but every pointer has 32 bits, as on the R600 family, whatever the triple says.
+pub fn read_narrow(bytes: &[u8]) -> Result<Module> {
+    read_all(&mut *open(bytes, true)?)
 }
 
 /// A module with every symbol declared, whose definitions are read on request.
@@ -41,12 +46,12 @@ trait Source {
     }
 }
 
-fn open(bytes: &[u8]) -> Result<Box<dyn Source + '_>> {
+fn open(bytes: &[u8], narrow_pointers: bool) -> Result<Box<dyn Source + '_>> {
     if is_bitcode(bytes) {
-        return Ok(Box::new(bitcode::Reader::open(bytes)?));
+        return Ok(Box::new(bitcode::Reader::open(bytes, narrow_pointers)?));
     }
     match str::from_utf8(bytes) {
-        Ok(text) => Ok(Box::new(text::Parser::open(text)?)),
+        Ok(text) => Ok(Box::new(text::Parser::open(text, narrow_pointers)?)),
         Err(error) => {
             Err(Diagnostic::error(Span::at(error.valid_up_to()), "this is neither UTF-8 text nor LLVM bitcode")
                 .help("save the IR as UTF-8"))

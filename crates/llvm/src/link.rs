@@ -27,9 +27,10 @@ impl std::error::Error for LinkError {}
 /// Defines what the module uses and the libraries, each text or bitcode, provide. Other declarations stay as they are.
 /// After an error the module is only partly linked.
 pub fn link(module: &mut Module, libraries: &[&[u8]]) -> std::result::Result<(), LinkError> {
+    let is_r600 = module.triple.as_ref().is_some_and(|triple| triple.starts_with("r600"));
     let mut linker = Linker::new(module);
     for (library, bytes) in libraries.iter().enumerate() {
-        let mut source = crate::open(bytes).map_err(|diagnostic| LinkError { library, diagnostic })?;
+        let mut source = crate::open(bytes, is_r600).map_err(|diagnostic| LinkError { library, diagnostic })?;
         for (name, export) in source.lowering().exports() {
             linker.exports.entry(name).or_insert((library, export));
         }

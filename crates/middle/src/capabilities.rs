@@ -26,6 +26,8 @@ pub struct Capabilities {
     pub full_trig_range: bool,
     /// `FrexpMant` and `FrexpExp` are right for infinities and NaNs.
     pub frexp_of_infinity: bool,
+    /// f64 is done in software, so integer division avoids it.
+    pub slow_f64: bool,
     /// Vector accesses of 12 bytes.
     pub three_dword_access: bool,
     /// Global and constant memory take any access at any alignment. Otherwise each dword must be aligned.

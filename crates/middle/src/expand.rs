@@ -109,7 +109,8 @@ impl Raw<'_> {
     /// Whether the destination is above the source, unless they cannot overlap.
     fn is_ahead(&mut self, to: Value, from: Value) -> Option<Value> {
         let (a, b) = (self.ty(to), self.ty(from));
-        if a != b && a != Type::FLAT_PTR && b != Type::FLAT_PTR && a.bits().min(b.bits()) == 32 {
+        let is_on_chip = |ty: Type| ty.address_space().is_some_and(|space| space.wide().pointer_bits() == 32);
+        if a != b && a != Type::FLAT_PTR && b != Type::FLAT_PTR && [a, b].into_iter().any(is_on_chip) {
             return None;
         }
         let [to, from] = [to, from].map(|p| {

@@ -8,6 +8,7 @@ use wavecc_middle::{Capabilities, Optimizer};
 use crate::code_object::{Comments, Unit};
 use crate::emit::Emitter;
 use crate::ir::{self, FuncId, Span, Verifier};
+use crate::isa::r600::Chip;
 use crate::isa::{Feature, Os};
 use crate::{Denormals, Diagnostic, KernelReport, Module, Target, Timings};
 
@@ -91,6 +92,7 @@ pub struct Compiler {
     capabilities: Capabilities,
     optimizer: Optimizer,
     backend: Backend,
+    r600_backend: wavecc_r600::Backend,
     timings: Timings,
     observer: Observer,
 }
@@ -103,9 +105,11 @@ impl Compiler {
     pub fn with_options(target: &Target, options: Options) -> Self {
         Self {
             target: target.clone(),
-            capabilities: wavecc_gcn::capabilities(target),
+            capabilities: Chip::new(target)
+                .map_or_else(|| wavecc_gcn::capabilities(target), |chip| wavecc_r600::capabilities(&chip)),
             optimizer: Optimizer::default(),
             backend: Backend::default(),
+            r600_backend: wavecc_r600::Backend::default(),
             timings: Timings::default(),
             observer: Observer {
                 options,
@@ -122,7 +126,13 @@ impl Compiler {
     }
 
     pub fn emit(&mut self, module: Module, emit: Emit) -> Result<Output, Diagnostic> {
-        self.target.require_instructions().map_err(general_error)?;
+        let chip = Chip::new(&self.target);
+        if chip.is_none() {
+            self.target.require_instructions().map_err(general_error)?;
+            if module.triple.as_ref().is_some_and(|triple| triple.starts_with("r600")) {
+                return Err(general_error(format!("IR for `r600` cannot be compiled for {}", self.target)));
+            }
+        }
         let Module { ir: mut module, is_verified } = module;
         if !is_verified {
             self.timings.time("verify", || ir::verify(&module))?;
@@ -130,6 +140,9 @@ impl Compiler {
         let version = self.version_for(&module)?;
         module.code_object_version = Some(version);
         hide_kernel_bodies(&mut module);
+        if chip.is_some() {
+            wavecc_r600::prepare(&mut module);
+        }
         let Options { optimize, f32_denormals, contract, verify, stress, .. } = self.observer.options;
 
         let options = wavecc_middle::Options { optimize, f32_denormals, contract };
@@ -137,6 +150,14 @@ impl Compiler {
         self.optimizer.run(&mut module, &self.capabilities, options, &mut self.timings, after)?;
         if emit == Emit::Ir {
             return Ok(Output { bytes: wavecc_llvm::print(&module).into_bytes(), kernels: Vec::new() });
+        }
+
+        if let Some(chip) = &chip {
+            let after =
+                &mut |pass, code: &dyn Display| _ = self.observer.after_machine_pass(pass, Snapshot::Machine(code));
+            let (object, spills) = self.r600_backend.compile(chip, &mut module, &mut self.timings, after)?;
+            let (bytes, kernels) = self.timings.time("write", || crate::r600::write(&object, &spills, emit))?;
+            return Ok(Output { bytes, kernels });
         }
 
         let Stress { max_sgprs, max_vgprs, force_all_waits } = stress;

@@ -24,6 +24,7 @@ mod assembly;
 mod compiler;
 mod emit;
 mod module;
+mod r600;
 mod report;
 
 pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction};

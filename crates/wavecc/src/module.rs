@@ -28,6 +28,12 @@ impl Module {
         Ok(Self { ir: wavecc_llvm::read(bytes)?, is_verified: true })
     }
 
+    /// Like [`Module::read`], with the target's data layout: on the R600 family every pointer has 32 bits.
+    pub fn read_for(bytes: &[u8], target: &Target) -> Result<Self, Diagnostic> {
+        let read = if target.is_r600() { wavecc_llvm::read_narrow } else { wavecc_llvm::read };
+        Ok(Self { ir: read(bytes)?, is_verified: true })
+    }
+
     /// Defines what this module uses and the libraries, each bitcode or text, provide.
     pub fn link(&mut self, libraries: &[&[u8]]) -> Result<(), LinkError> {
         wavecc_llvm::link(self, libraries)
@@ -35,7 +41,10 @@ impl Module {
 
     /// Gives `target` the runtime of the module's triple.
     pub fn apply_triple(&self, target: &mut Target) -> Result<(), TargetError> {
-        self.triple.iter().filter(|triple| !triple.is_empty()).try_for_each(|triple| target.set_triple(triple))
+        // IR for amdgcn serves the R600 family too.
+        let is_r600 = target.is_r600();
+        let applies = |triple: &&String| if is_r600 { triple.starts_with("r600") } else { !triple.is_empty() };
+        self.triple.iter().filter(applies).try_for_each(|triple| target.set_triple(triple))
     }
 
     /// Gives `target` the wave size and CU mode that the module's `target-features` name, where it has the choice.

@@ -6,11 +6,12 @@ use wavecc::{Module, Target, ir};
 
 use crate::console::Source;
 use crate::options::CompileFlags;
-use crate::program::Program;
+use crate::program::{Object, Program};
 use crate::{Console, Failure, Result};
 
 pub(super) enum Engine {
     Machine(Box<Simulator>, Vec<Kernel>),
+    R600(Box<sim::r600::Simulator>),
     /// With the wave size.
     Interpreter(Module, u32),
 }
@@ -28,15 +29,20 @@ impl Engine {
         let [program] = <[Program; 1]>::try_from(Program::open(source, flags, console)?).map_err(|programs| {
             Failure::Usage(format!("choose a code object of the bundle with `--target`: {}", Program::list(&programs)))
         })?;
-        let simulator = Simulator::load(&program.bytes).map_err(|error| source.blame(error))?;
-        Ok(Self::Machine(Box::new(simulator), program.object.kernels))
+        let engine = match program.object {
+            Object::Gcn(object) => {
+                Simulator::load(&program.bytes).map(|it| Self::Machine(Box::new(it), object.kernels))
+            }
+            Object::R600(_) => sim::r600::Simulator::load(&program.bytes).map(|it| Self::R600(Box::new(it))),
+        };
+        engine.map_err(|error| source.blame(error))
     }
 
     pub fn interpreter(source: &Source, flags: &CompileFlags, console: &mut Console) -> Result<Self> {
         if Program::is_binary(source) {
             return Err(Failure::Usage("`--interpret` needs LLVM IR, not a code object".into()));
         }
-        let mut module = flags.read_module(source)?;
+        let mut module = flags.read_module(source, None)?;
         module.code_object_version = flags.code_object_version.or(module.code_object_version);
         let target =
             flags.target.optional(console)?.map(|target| flags.target.for_module(&target, &module)).transpose()?;
@@ -46,6 +52,7 @@ impl Engine {
     pub fn run(&mut self, launch: &Launch, options: &mut sim::Options) -> std::result::Result<Outcome, sim::Error> {
         match self {
             Self::Machine(simulator, _) => simulator.run(launch, options),
+            Self::R600(simulator) => simulator.run(launch, options),
             Self::Interpreter(module, wave_size) => sim::interpret(module, launch, *wave_size, options),
         }
     }
@@ -69,6 +76,10 @@ impl Engine {
         };
         match self {
             Self::Machine(_, kernels) => kernels.iter().map(compiled).collect(),
+            Self::R600(simulator) => {
+                let bare = |name| Signature { name, parameters: Vec::new(), required_size: None, max_size: u32::MAX };
+                simulator.object().kernels.iter().map(|kernel| bare(kernel.name.clone())).collect()
+            }
             Self::Interpreter(module, _) => {
                 module.functions.values().filter(|function| function.is_kernel()).map(interpreted).collect()
             }

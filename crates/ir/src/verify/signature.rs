@@ -18,6 +18,8 @@ const VOID: Pattern = Is(Type::VOID);
 const I1: Pattern = Is(Type::I1);
 const I32: Pattern = Is(Type::I32);
 const F32: Pattern = Is(Type::F32);
+const FOUR_FLOATS: Pattern = Is(Type::F32.vector(4));
+const FOUR_INTS: Pattern = Is(Type::I32.vector(4));
 const WORD: Pattern = OneOf(&[Type::I32, Type::I64]);
 const FLOAT: Pattern = OneOf(&[Type::F16, Type::F32, Type::F64]);
 const SHORT_FLOAT: Pattern = OneOf(&[Type::F16, Type::F32]);
@@ -29,6 +31,20 @@ fn signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         WorkitemIdX | WorkitemIdY | WorkitemIdZ | WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ | WavefrontSize
         | GroupStaticSize => &[I32],
         DispatchPtr | QueuePtr | KernargSegmentPtr | ImplicitArgPtr => &[Is(Type::CONSTANT_PTR)],
+        R600GroupCountX | R600GroupCountY | R600GroupCountZ | R600GlobalSizeX | R600GlobalSizeY | R600GlobalSizeZ
+        | R600GroupSizeX | R600GroupSizeY | R600GroupSizeZ => &[I32],
+        R600ImplicitArgPtr => const { &[Is(Type::ptr(crate::AddressSpace(7).narrow()))] },
+        R600Rsq | R600RsqClamped => &[F32, F32],
+        R600Cube => &[FOUR_FLOATS, FOUR_FLOATS],
+        R600Dot4 => &[F32, FOUR_FLOATS, FOUR_FLOATS],
+        R600Kill => &[VOID, F32],
+        R600Export => &[VOID, FOUR_FLOATS, I32, I32],
+        R600StreamOutput => &[VOID, FOUR_FLOATS, I32, I32, I32],
+        R600StoreTyped => &[VOID, FOUR_INTS, FOUR_INTS, I32],
+        R600Txf | R600Txq => &[FOUR_FLOATS, FOUR_INTS, I32, I32, I32, I32, I32, I32, I32, I32, I32],
+        R600Tex | R600Texc | R600Txl | R600Txlc | R600Txb | R600Txbc | R600Ddx | R600Ddy => {
+            &[FOUR_FLOATS, FOUR_FLOATS, I32, I32, I32, I32, I32, I32, I32, I32, I32]
+        }
         DispatchId => &[Is(Type::I64)],
         IsShared | IsPrivate => &[I1, Is(Type::FLAT_PTR)],
         Barrier | WaveBarrier | Trap | DebugTrap | EndProgram => &[VOID],

@@ -12,9 +12,17 @@ pub struct Instruction {
 /// What an ALU operation reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    Gpr { index: u8, channel: u8, relative: bool },
+    Gpr {
+        index: u8,
+        channel: u8,
+        relative: bool,
+    },
     /// One of the 32 constants of a window that the clause has locked.
-    Cached { window: u8, index: u8, channel: u8 },
+    Cached {
+        window: u8,
+        index: u8,
+        channel: u8,
+    },
     /// One of [`Source::INLINE`], by its bits.
     Inline(u32),
     Literal(u8),
@@ -121,7 +129,8 @@ impl Instruction {
         let word = |index: usize| Some(u64::from_le_bytes(*bytes.get(8 * index..)?.first_chunk()?));
         let bits = [word(0)?, if stream == Stream::Fetch { word(1)? } else { 0 }];
         let matches = |op: &Op| {
-            op.pattern(family).is_some_and(|(mask, value)| bits[0] & mask == value) && op.info().format.stream() == stream
+            op.pattern(family).is_some_and(|(mask, value)| bits[0] & mask == value)
+                && op.info().format.stream() == stream
         };
         Op::ALL.iter().copied().find(matches).map(|op| Instruction { op, family, bits })
     }

@@ -73,7 +73,8 @@ pub fn show_fetch(inst: &Instruction) -> String {
     let resource = inst.get(Field::Resource);
     match inst.format() {
         Format::Texture => {
-            let kinds: String = (0..4).map(|bit| if inst.get(Field::Normalized) >> bit & 1 != 0 { 'N' } else { 'U' }).collect();
+            let kinds: String =
+                (0..4).map(|bit| if inst.get(Field::Normalized) >> bit & 1 != 0 { 'N' } else { 'U' }).collect();
             let (from_swizzle, sampler) = (swizzle(inst.get(Field::FromSwizzle)), inst.get(Field::Sampler));
             format!("{name} {to}, T{from}.{from_swizzle} RID:{resource} SID:{sampler} CT:{kinds}")
         }
@@ -99,13 +100,19 @@ pub fn show_control(inst: &Instruction) -> String {
                 [_, _, 0] => String::new(),
                 [bank, line, lines] => format!("CB{bank}:{}-{}", 16 * line, 16 * (line + lines.min(2))),
             });
-            format!("{name} {}, @{}, KC0[{first}], KC1[{second}]", inst.get(Field::AluCount), inst.get(Field::ClauseAddress))
+            format!(
+                "{name} {}, @{}, KC0[{first}], KC1[{second}]",
+                inst.get(Field::AluCount),
+                inst.get(Field::ClauseAddress)
+            )
         }
         (Format::Export, _) => {
             let kind = ["PIXEL", "POSITION", "PARAMETER", "?"][inst.get(Field::Kind) as usize];
             format!("{name} T{data}.{} {kind} {base}", swizzle(inst.get(Field::ExportSwizzle)))
         }
-        (Format::Ring, _) if inst.get(Field::Kind) & 1 != 0 => format!("{name} T{data}.{mask}, T{index}.X, {base}{mark}"),
+        (Format::Ring, _) if inst.get(Field::Kind) & 1 != 0 => {
+            format!("{name} T{data}.{mask}, T{index}.X, {base}{mark}")
+        }
         (Format::Ring, _) => format!("{name} T{data}.{mask}, {base}{mark}"),
         (Format::Rat, _) => {
             let cache = if inst.is(Field::Cacheless) { "_CACHELESS" } else { "" };
@@ -115,7 +122,9 @@ pub fn show_control(inst: &Instruction) -> String {
         (_, Op::Nop) => (if end != 0 { "CF_END" } else { "PAD" }).into(),
         (_, Op::CfEnd | Op::WaitAck) => name.into(),
         (_, Op::Jump | Op::Else | Op::Pop | Op::Push) => format!("{name} @{address} POP:{}", inst.get(Field::PopCount)),
-        _ => inst.fetch_count().map_or(format!("{name} @{address}"), |count| format!("{name} {} @{address}", count - 1)),
+        _ => {
+            inst.fetch_count().map_or(format!("{name} @{address}"), |count| format!("{name} {} @{address}", count - 1))
+        }
     }
 }
 
@@ -123,7 +132,8 @@ impl fmt::Display for Bundle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.ops.iter().try_for_each(|inst| writeln!(f, "\t  {}", show_alu(inst)))?;
         for pair in self.literals.chunks(2) {
-            let shown: Vec<_> = pair.iter().map(|&bits| format!("{}({:.6e})", bits as i32, f32::from_bits(bits))).collect();
+            let shown: Vec<_> =
+                pair.iter().map(|&bits| format!("{}({:.6e})", bits as i32, f32::from_bits(bits))).collect();
             writeln!(f, "\t{}", shown.join(", "))?;
         }
         Ok(())

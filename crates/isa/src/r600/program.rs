@@ -70,7 +70,8 @@ impl Reader<'_> {
 
     fn instruction(&self, stream: Stream, address: u32) -> Result<Instruction, Malformed> {
         let bytes = self.rest(address);
-        let message = if bytes.len() < 8 { "this lies beyond the kernel's end" } else { "these bytes are no instruction" };
+        let message =
+            if bytes.len() < 8 { "this lies beyond the kernel's end" } else { "these bytes are no instruction" };
         Instruction::decode(self.family, stream, bytes).ok_or(Malformed { address, message })
     }
 

@@ -104,9 +104,10 @@ fn unwrap_header(bytes: &[u8]) -> Option<&[u8]> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(bytes: &'a [u8]) -> Result<Reader<'a>> {
+    pub fn open(bytes: &'a [u8], narrow_pointers: bool) -> Result<Reader<'a>> {
         let mut stream = Stream::new(unwrap_header(bytes).ok_or_else(|| damaged("its wrapper is malformed"))?);
-        let (mut reader, mut modules) = (Reader::default(), Vec::new());
+        let (mut reader, mut modules) =
+            (Reader { out: Lowering::new(narrow_pointers), ..Reader::default() }, Vec::new());
         while stream.bits_left() >= 64
             && let Some(Entry::Block(nested)) = stream.next(&mut Vec::new())?
         {

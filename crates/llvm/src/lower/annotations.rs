@@ -211,7 +211,8 @@ impl FunctionAttributes {
 impl Lowering {
     pub fn set_triple(&mut self, triple: &str) -> Result<()> {
         let architecture = triple.split('-').next().unwrap_or_default();
-        if !(architecture.is_empty() || architecture == "amdgcn" || architecture.starts_with("amdgpu")) {
+        self.narrow_pointers |= architecture == "r600";
+        if !(matches!(architecture, "" | "amdgcn" | "r600") || architecture.starts_with("amdgpu")) {
             return Err(self
                 .error(format!("IR for the architecture `{architecture}` is not supported"))
                 .help("generate IR for `amdgcn-amd-amdhsa`"));

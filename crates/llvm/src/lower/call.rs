@@ -31,6 +31,9 @@ impl Lowering {
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
         let pointer = match callee {
             Callee::Assembly { template, constraints } => return self.assembly(&template, &constraints, result, args),
+            Callee::Pointer(_) if self.narrow_pointers => {
+                return Err(self.error("calls through pointers are not supported on the R600 family"));
+            }
             Callee::Pointer(pointer) => self.bitcast(pointer, Type::FLAT_PTR),
             Callee::Symbol(id) => match *self.symbols.meaning(id) {
                 Meaning::Builtin(builtin) => return self.call_builtin(id, builtin, result, flags, args),

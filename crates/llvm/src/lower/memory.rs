@@ -102,8 +102,8 @@ impl Lowering {
 
     /// A slot in private memory. One asked for in the flat space, as tinygrad does, is cast there.
     pub fn alloca(&mut self, ty: Ty, count: Option<Value>, align: Option<u32>, space: AddressSpace) -> Result<Value> {
-        if space != AddressSpace::PRIVATE && space != AddressSpace::FLAT {
-            return Err(self.error(format!("`alloca` in address space {} is not supported", space.0)));
+        if space != AddressSpace::PRIVATE && space.wide() != AddressSpace::FLAT {
+            return Err(self.error(format!("`alloca` in address space {} is not supported", space.wide().0)));
         }
         if count.map(|count| self.func.ty(count)).is_some_and(|ty| !ty.is_int() || ty.is_vector()) {
             return Err(self.error("the count of an `alloca` must be an integer"));
@@ -124,7 +124,8 @@ impl Lowering {
                 slot
             }
         };
-        Ok(if space == AddressSpace::FLAT { self.plain(Opcode::AddrSpaceCast, Type::FLAT_PTR, &[slot]) } else { slot })
+        let ty = Type::ptr(self.in_layout(space));
+        Ok(if space == AddressSpace::PRIVATE { slot } else { self.plain(Opcode::AddrSpaceCast, ty, &[slot]) })
     }
 
     #[inline]

@@ -69,6 +69,8 @@ pub struct Lowering {
     pub func: Function,
     /// Where the construct being read starts.
     pub span: Span,
+    /// Whether to use the data layout of the R600 family, in which every pointer has 32 bits.
+    pub narrow_pointers: bool,
     symbols: symbols::Symbols,
     /// The current block's instructions so far.
     insts: Vec<Value>,
@@ -79,6 +81,10 @@ pub struct Lowering {
 }
 
 impl Lowering {
+    pub fn new(narrow_pointers: bool) -> Lowering {
+        Lowering { narrow_pointers, ..Lowering::default() }
+    }
+
     #[cold]
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(self.span, message)
@@ -148,8 +154,15 @@ impl Lowering {
         Ok(element.vector(lanes as u32))
     }
 
+    #[inline]
+    pub fn in_layout(&self, space: AddressSpace) -> AddressSpace {
+        if self.narrow_pointers { space.narrow() } else { space }
+    }
+
     pub fn address_space(&self, number: u64) -> Result<AddressSpace> {
         match number {
+            // Those from 8 on are the sixteen constant buffers.
+            0..24 if self.narrow_pointers => Ok(AddressSpace(number as u8).narrow()),
             0..=8 => Ok(AddressSpace(number as u8)),
             _ => Err(self.error(format!("address space {number} is not supported"))),
         }

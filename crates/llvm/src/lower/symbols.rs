@@ -194,7 +194,11 @@ impl Lowering {
             span: self.span,
             linkage: header.linkage,
             visibility: header.visibility,
-            space: if header.space == AddressSpace::FLAT { AddressSpace::GLOBAL } else { header.space },
+            space: if header.space.wide() == AddressSpace::FLAT {
+                self.in_layout(AddressSpace::GLOBAL)
+            } else {
+                header.space
+            },
             is_constant: header.is_constant,
             is_defined: header.is_defined,
             bytes: layout.map_or(0, |layout| layout.bytes),
@@ -287,7 +291,7 @@ impl Lowering {
             Meaning::Refused { ref why, .. } => return Err(why.clone()),
             Meaning::Undeclared | Meaning::Alias(..) => return Err(self.error(format!("`@{name}` is not declared"))),
         };
-        if ty != Type::ptr(space) {
+        if ty != Type::ptr(space) && ty != Type::ptr(self.in_layout(space)) {
             return Err(self.error(format!("`@{name}` is a `{}`, but is used as a `{ty}`", Type::ptr(space))));
         }
         Ok(symbol)
@@ -307,8 +311,12 @@ impl Lowering {
             return Ok(address?.value());
         }
         Ok(match self.relocatable_symbol(id, ty)? {
-            symbol @ Symbol::Global(_) if ty == Type::FLAT_PTR => {
-                let address = self.func.address(Type::GLOBAL_PTR, symbol);
+            symbol @ Symbol::Function(_) if ty != Type::FLAT_PTR => {
+                let address = self.func.address(Type::FLAT_PTR, symbol);
+                self.plain(Opcode::AddrSpaceCast, ty, &[address])
+            }
+            symbol @ Symbol::Global(_) if ty == Type::ptr(self.in_layout(AddressSpace::FLAT)) => {
+                let address = self.func.address(Type::ptr(self.in_layout(AddressSpace::GLOBAL)), symbol);
                 self.plain(Opcode::AddrSpaceCast, ty, &[address])
             }
             symbol => self.func.address(ty, symbol),

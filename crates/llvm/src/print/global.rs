@@ -53,7 +53,12 @@ pub fn write(text: &mut String, module: &Module, global: &Global) -> fmt::Result
     let external = if global.is_defined || global.linkage == Linkage::Weak { "" } else { "external " };
     let qualifiers = linkage_and_visibility(global.linkage, global.visibility, global.is_defined);
     let kind = if global.is_constant { "constant" } else { "global" };
-    write!(text, "{} = {external}{qualifiers}addrspace({}) {kind} {ty}", Name('@', &global.name), global.space.0)?;
+    write!(
+        text,
+        "{} = {external}{qualifiers}addrspace({}) {kind} {ty}",
+        Name('@', &global.name),
+        global.space.wide().0
+    )?;
     if global.is_defined {
         write!(text, " {value}")?;
     }

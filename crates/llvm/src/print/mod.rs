@@ -80,7 +80,7 @@ fn type_suffix(ty: Type) -> String {
     match ty.scalar() {
         Scalar::Int(bits) => format!(".{lanes}i{bits}"),
         Scalar::BF16 => format!(".{lanes}bf16"),
-        Scalar::Ptr(space) => format!(".{lanes}p{}", space.0),
+        Scalar::Ptr(space) => format!(".{lanes}p{}", space.wide().0),
         Scalar::Void => String::new(),
         _ => format!(".{lanes}f{}", ty.element_bits()),
     }

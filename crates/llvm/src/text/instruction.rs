@@ -370,7 +370,7 @@ impl Parser<'_> {
         let flags = self.flags();
         self.convention()?;
         self.param_attributes()?;
-        let space = self.address_space()?.unwrap_or(AddressSpace::FLAT);
+        let space = self.address_space()?.unwrap_or(self.out.in_layout(AddressSpace::FLAT));
         let ty = self.ty()?;
         let (result, variadic) =
             self.out.types.signature(ty).map_or((ty, false), |signature| (signature.result, signature.variadic));

@@ -46,12 +46,12 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn open(text: &'a str) -> Result<Parser<'a>> {
+    pub fn open(text: &'a str, narrow_pointers: bool) -> Result<Parser<'a>> {
         let cursor = Cursor::new(text);
         let mut parser = Parser {
             cursor,
             start: cursor,
-            out: Lowering::default(),
+            out: Lowering::new(narrow_pointers),
             depth: 0,
             symbols: FxHashMap::default(),
             named_types: FxHashMap::default(),

@@ -208,7 +208,7 @@ impl<'a> Parser<'a> {
             self.cursor.name()?;
         }
         let Qualifiers { linkage, visibility, space, .. } = qualifiers;
-        let (space, is_defined) = (space.unwrap_or(AddressSpace::FLAT), value.is_some());
+        let (space, is_defined) = (space.unwrap_or(self.out.in_layout(AddressSpace::FLAT)), value.is_some());
         let header = GlobalHeader { symbol, linkage, visibility, space, is_constant, is_defined, ty, align };
         if self.out.declare_global(header)?.is_some() {
             self.initial_values.push(value);

@@ -41,7 +41,9 @@ impl<'a> Parser<'a> {
                 cursor.advance(length + 1);
                 ty
             }
-            b'p' if cursor.eat_word("ptr") => Type::ptr(self.address_space()?.unwrap_or(AddressSpace::FLAT)),
+            b'p' if cursor.eat_word("ptr") => {
+                Type::ptr(self.address_space()?.unwrap_or(self.out.in_layout(AddressSpace::FLAT)))
+            }
             b'f' if cursor.eat_word("float") => Type::F32,
             b'h' if cursor.eat_word("half") => Type::F16,
             b'd' if cursor.eat_word("double") => Type::F64,
@@ -114,11 +116,11 @@ impl<'a> Parser<'a> {
         loop {
             let mut ahead = self.cursor;
             if self.cursor.eat(b'*') {
-                ty = Ty::Value(Type::FLAT_PTR);
+                ty = Ty::Value(Type::ptr(self.out.in_layout(AddressSpace::FLAT)));
             } else if self.cursor.peek() == b'(' {
                 ty = self.nested(|this| this.function_type(ty))?;
             } else if ahead.eat_word("addrspace") && ahead.skip_arguments().is_ok() && ahead.peek() == b'*' {
-                ty = Ty::Value(Type::ptr(self.address_space()?.unwrap_or(AddressSpace::FLAT)));
+                ty = Ty::Value(Type::ptr(self.address_space()?.unwrap_or(self.out.in_layout(AddressSpace::FLAT))));
                 self.cursor = ahead;
                 self.cursor.advance(1);
             } else {
@@ -149,7 +151,7 @@ impl<'a> Parser<'a> {
         // The usual spelling needs no tokens.
         if let [b'(', digit @ b'0'..=b'8', b')'] = [9, 10, 11].map(|ahead| self.cursor.byte(ahead)) {
             self.cursor.advance(12);
-            return Ok(Some(AddressSpace(digit - b'0')));
+            return Ok(Some(self.out.in_layout(AddressSpace(digit - b'0'))));
         }
         if !self.cursor.eat_word("addrspace") {
             return Ok(None);

@@ -146,6 +146,9 @@ impl Rewriter<'_> {
     /// A quotient at most one short. An f64 reciprocal that errs low by less than 2^-47 gives all but 17 bits of it,
     /// and applied to what remains it gives the others.
     fn estimate_64(&mut self, n: Value, d: Value) -> (Value, Value, u32) {
+        if self.capabilities.slow_f64 {
+            return self.estimate_64_in_f32(n, d);
+        }
         const JUST_UNDER_1: f64 = 1.0 - 16.0 * f64::EPSILON;
         let divisor = self.cast(UiToFp, F64, d);
         let mut inverse = build!(self, (Rcp divisor));
@@ -156,5 +159,23 @@ impl Rewriter<'_> {
         let rest = build!(self, (Sub n (Mul coarse d)));
         let fine = build!(self, ([ZExt I64] ([FpToUi I32] (FMul ([UiToFp F64] rest) inverse))));
         (build!(self, (Add coarse fine)), build!(self, (Sub rest (Mul fine d))), 1)
+    }
+
+    /// A quotient at most one short, in four steps. Each takes all but 2^-19 of what remains, and never too much.
+    fn estimate_64_in_f32(&mut self, n: Value, d: Value) -> (Value, Value, u32) {
+        const TWO_32: f64 = 4_294_967_296.0;
+        const JUST_UNDER_1: f64 = 1.0 - 1.0 / 1_048_576.0;
+        let roughly = |this: &mut Self, x: Value| {
+            let [low, high] = this.halves(x);
+            build!(this, (FMulAdd ([UiToFp F32] high) TWO_32 ([UiToFp F32] low)))
+        };
+        let inverse = build!(self, (FMul (Rcp {roughly(self, d)}) JUST_UNDER_1));
+        let (mut quotient, mut rest) = (self.constant(I64, 0), n);
+        for fits in [I64, I64, I32, I32] {
+            let part = build!(self, ([FpToUi fits] (FMul {roughly(self, rest)} inverse)));
+            let part = self.resize(part, I64, wavecc_ir::Extension::Zero);
+            (quotient, rest) = (build!(self, (Add quotient part)), build!(self, (Sub rest (Mul part d))));
+        }
+        (quotient, rest, 1)
     }
 }

@@ -48,7 +48,7 @@ impl Region {
 
     pub fn may_overlap(self, other: Region) -> bool {
         let is_on_chip = |space| matches!(space, AddressSpace::LOCAL | AddressSpace::REGION | AddressSpace::PRIVATE);
-        let (a, b) = (self.space, other.space);
+        let (a, b) = (self.space.wide(), other.space.wide());
         if a != b && a != AddressSpace::FLAT && b != AddressSpace::FLAT && (is_on_chip(a) || is_on_chip(b)) {
             return false;
         }

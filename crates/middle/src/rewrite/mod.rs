@@ -267,7 +267,7 @@ impl<'a> Rewriter<'a> {
 /// Whether a load gives the same value whenever it runs.
 pub(crate) fn is_invariant(access: Access, space: AddressSpace) -> bool {
     access.is_plain()
-        && (access.has(Access::INVARIANT) || matches!(space, AddressSpace::CONSTANT | AddressSpace::CONSTANT_32))
+        && (access.has(Access::INVARIANT) || matches!(space.wide(), AddressSpace::CONSTANT | AddressSpace::CONSTANT_32))
 }
 
 /// Whether an instruction gives the same value wherever its operands are the same.

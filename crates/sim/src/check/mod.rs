@@ -38,6 +38,9 @@ pub fn check(bytes: &[u8]) -> Result<Report, Error> {
     fn unreadable(error: impl ToString) -> Error {
         Error::Input(error.to_string())
     }
+    if wavecc_code_object::r600::Object::is_r600(bytes) {
+        return Ok(crate::r600::Simulator::load(bytes)?.check());
+    }
     let mut object = CodeObject::parse(bytes).map_err(unreadable)?;
     let target = object.target().map_err(unreadable)?;
     target.require_instructions().map_err(unreadable)?;

@@ -39,7 +39,8 @@ impl Wave {
         let unusual = [Field::FromRelative, Field::ToRelative, Field::ResourceFormat, Field::EndianSwap, Field::Signed];
         let format = Instruction::RAW_FORMATS.iter().find(|raw| raw.0 == inst.get(Field::DataFormat));
         let is_plain = matches!(inst.op(), Op::VtxRead | Op::ReadScratch) && !unusual.iter().any(|&it| inst.is(it));
-        let &(_, count, size) = format.filter(|_| is_plain && inst.get(Field::NumberFormat) == 1).ok_or_else(unmodelled)?;
+        let &(_, count, size) =
+            format.filter(|_| is_plain && inst.get(Field::NumberFormat) == 1).ok_or_else(unmodelled)?;
         let (to, swizzle) = (inst.get(Field::ToGpr) as usize, Swizzle::from_field(inst.get(Field::ToSwizzle)));
         for lane in lanes_of(self.active) {
             let index = match inst.op() == Op::VtxRead || inst.is(Field::Indexed) {
@@ -157,7 +158,13 @@ impl Wave {
     }
 
     /// The index counts dwords, for atomics as for stores.
-    fn write_global(&mut self, machine: &mut Machine, inst: &Instruction, index: u32, data: [Word; 4]) -> Result<(), Fault> {
+    fn write_global(
+        &mut self,
+        machine: &mut Machine,
+        inst: &Instruction,
+        index: u32,
+        data: [Word; 4],
+    ) -> Result<(), Fault> {
         if inst.get(Field::Rat) != abi::GLOBAL_RAT {
             return Err(Fault::new(BadAccess, format!("a launch does not bind RAT {}", inst.get(Field::Rat))));
         }

@@ -47,13 +47,20 @@ impl Wave {
                 continue;
             }
             let [gpr, channel, relative, scale, clamp] =
-                [Field::Gpr, Field::Channel, Field::Relative, Field::OutputScale, Field::Clamp].map(|it| slot.inst.get(it));
+                [Field::Gpr, Field::Channel, Field::Relative, Field::OutputScale, Field::Clamp]
+                    .map(|it| slot.inst.get(it));
             let writes = slot.inst.writes();
             for lane in lanes_of(slot.lanes) {
                 let mut result = compute(machine, &slots, slot, lane).ok_or_else(unmodelled)?;
                 if scale != 0 || clamp != 0 {
                     let scaled = real(result.bits) * [1.0, 2.0, 4.0, 0.5][scale as usize];
-                    result.bits = rounded(if clamp == 0 { scaled } else if scaled > 0.0 { scaled.min(1.0) } else { 0.0 });
+                    result.bits = rounded(if clamp == 0 {
+                        scaled
+                    } else if scaled > 0.0 {
+                        scaled.min(1.0)
+                    } else {
+                        0.0
+                    });
                 }
                 self.previous[place][lane] = result;
                 if writes {
@@ -75,7 +82,9 @@ impl Wave {
         lanes: u64,
     ) -> Result<Lanes, Fault> {
         let uniform = match source {
-            Source::Gpr { index, channel, relative: false } => return Ok(self.registers[usize::from(index) * 4 + usize::from(channel)]),
+            Source::Gpr { index, channel, relative: false } => {
+                return Ok(self.registers[usize::from(index) * 4 + usize::from(channel)]);
+            }
             Source::Gpr { index, channel, relative: true } => {
                 let mut words = [Word::UNDEFINED; MAX_LANES];
                 for lane in lanes_of(lanes) {
@@ -128,7 +137,11 @@ impl Wave {
         Ok(())
     }
 
-    fn access_lds(&mut self, machine: &mut Machine, Slot { inst, lanes, sources: [a, b, c] }: &Slot) -> Result<(), Fault> {
+    fn access_lds(
+        &mut self,
+        machine: &mut Machine,
+        Slot { inst, lanes, sources: [a, b, c] }: &Slot,
+    ) -> Result<(), Fault> {
         let (lds, mut results) = (&mut machine.memory.lds, [Word::UNDEFINED; MAX_LANES]);
         for lane in lanes_of(*lanes) {
             let at = defined(a[lane], lane, "an address")? as usize;
@@ -171,7 +184,8 @@ impl Wave {
 fn indexed(machine: &Machine, base: u32, offset: Word, lane: usize) -> Result<usize, Fault> {
     let gpr = base.wrapping_add(defined(offset, lane, "a register's index")?);
     if gpr >= machine.kernel.gprs {
-        let message = format!("the index leads to T{}, but the kernel declares {} GPRs", gpr as i32, machine.kernel.gprs);
+        let message =
+            format!("the index leads to T{}, but the kernel declares {} GPRs", gpr as i32, machine.kernel.gprs);
         return Err(Fault::new(BadAccess, message).in_lane(lane));
     }
     Ok(gpr as usize)
@@ -180,7 +194,8 @@ fn indexed(machine: &Machine, base: u32, offset: Word, lane: usize) -> Result<us
 /// One lane's result, which for a few operations depends on the other slots.
 fn compute(machine: &Machine, slots: &[Slot], slot: &Slot, lane: usize) -> Option<Word> {
     let (op, source) = (slot.inst.op(), |slot: &Slot, index: usize| slot.sources[index][lane]);
-    let lanes_below = |slot: &Slot, shift: u32| (source(slot, 0).bits & (((1u64 << lane) - 1) >> shift) as u32).count_ones();
+    let lanes_below =
+        |slot: &Slot, shift: u32| (source(slot, 0).bits & (((1u64 << lane) - 1) >> shift) as u32).count_ones();
     let gang = || slots.iter().take(4).map(|slot| [source(slot, 0), source(slot, 1)]);
     let bits = match op {
         Op::Mbcnt32hiInt => return Some(Word::of(lanes_below(slot, 32))),

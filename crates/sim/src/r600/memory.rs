@@ -94,7 +94,11 @@ impl Memory {
                 Arg::Value(bytes) => explicit.append(1 << bytes.len().max(1).trailing_zeros(), bytes),
                 Arg::Buffer(bytes) => {
                     explicit.append(4, &(pool_end as u32).to_le_bytes());
-                    pool.push(Allocation { name: format!("argument {index}"), base: pool_end, bytes: Bytes::of(bytes) });
+                    pool.push(Allocation {
+                        name: format!("argument {index}"),
+                        base: pool_end,
+                        bytes: Bytes::of(bytes),
+                    });
                     pool_end = (pool_end + bytes.len()).next_multiple_of(GAP) + GAP;
                 }
                 Arg::Local(size) => {

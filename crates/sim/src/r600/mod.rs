@@ -14,7 +14,8 @@ mod wave;
 use wavecc_code_object::r600::{Kernel, Object};
 use wavecc_isa::r600::{Family, Program};
 
-use crate::{Error, Finding, Launch, Options, Outcome, Progress};
+use crate::check::Report;
+use crate::{Error, Launch, Options, Outcome, Progress};
 use memory::Memory;
 use wave::{Stop, Wave};
 
@@ -33,14 +34,6 @@ impl Word {
     const fn of(bits: u32) -> Word {
         Word { bits, undefined: 0 }
     }
-}
-
-/// What [`Simulator::check`] found.
-#[derive(Clone, Debug, Default)]
-pub struct Report {
-    pub errors: Vec<Finding>,
-    /// Breaches of rules on which the sources disagree.
-    pub warnings: Vec<Finding>,
 }
 
 /// A decoded kernel.
@@ -78,14 +71,15 @@ impl Simulator {
 
     /// Checks every kernel without running it.
     pub fn check(&self) -> Report {
-        let mut all = Report::default();
+        let mut all = Report { functions: self.object.kernels.len(), ..Report::default() };
         for kernel in &self.object.kernels {
             match rules::check(&self.object, kernel) {
-                Ok(Code { report, .. }) => {
-                    all.errors.extend(report.errors);
+                Ok(Code { report, program, .. }) => {
+                    all.instructions += program.steps.len() + program.bundles().count();
+                    all.findings.extend(report.findings);
                     all.warnings.extend(report.warnings);
                 }
-                Err(finding) => all.errors.push(*finding),
+                Err(finding) => all.findings.push(*finding),
             }
         }
         all
@@ -102,7 +96,7 @@ impl Simulator {
             Error::Input(format!("there is no kernel named `{}`, only: {}", launch.kernel, known.join(", ")))
         })?;
         let code = &rules::check(object, kernel).map_err(Error::Finding)?;
-        if let Some(finding) = code.report.errors.first() {
+        if let Some(finding) = code.report.findings.first() {
             return Err(finding.clone().into());
         }
         let memory = check_shape(launch).and_then(|()| Memory::new(object, kernel, launch));

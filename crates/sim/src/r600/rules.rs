@@ -7,7 +7,8 @@ use wavecc_isa::r600::{
     TRANS, show_alu, show_control, show_fetch,
 };
 
-use super::{Code, Report};
+use super::Code;
+use crate::check::Report;
 use crate::finding::Fault;
 use crate::{Finding, FindingKind::*};
 
@@ -36,11 +37,11 @@ pub(super) fn check(object: &Object, kernel: &Kernel) -> Result<Code, Box<Findin
     })?;
     let mut slot_rules = object.chip.family();
     let mut report = Checker::run(&object.chip, kernel, &program, slot_rules);
-    if slot_rules == Family::R600 && !report.errors.is_empty() {
+    if slot_rules == Family::R600 && !report.findings.is_empty() {
         let lenient = Checker::run(&object.chip, kernel, &program, Family::R700);
-        if lenient.errors.is_empty() {
+        if lenient.findings.is_empty() {
             let message = "a shift is in a vector slot, which LLVM allows on R600 and Mesa only from R700 on".into();
-            let warning = Finding { message, ..report.errors.swap_remove(0) };
+            let warning = Finding { message, ..report.findings.swap_remove(0) };
             (slot_rules, report) = (Family::R700, lenient);
             report.warnings.push(warning);
         }
@@ -91,7 +92,7 @@ impl Checker<'_> {
 
     fn note(&mut self, result: Check, address: u32, show: impl FnOnce() -> String) {
         if let Err(fault) = result {
-            self.report.errors.push(fault.at(&self.kernel.name, byte_address(self.kernel, address), show()));
+            self.report.findings.push(fault.at(&self.kernel.name, byte_address(self.kernel, address), show()));
         }
     }
 
@@ -221,7 +222,8 @@ impl Checker<'_> {
             let table = if slot == TRANS { &TRANS_CYCLES[..] } else { &VECTOR_CYCLES[..] };
             let cycles = table.get(inst.get(Field::BankSwizzle) as usize);
             let cycles = cycles.ok_or_else(|| Fault::new(Illegal, "this slot has no such bank swizzle"))?;
-            let is_constant = |it: &Source| matches!(it, Source::Cached { .. } | Source::Inline(_) | Source::Literal(_));
+            let is_constant =
+                |it: &Source| matches!(it, Source::Cached { .. } | Source::Inline(_) | Source::Literal(_));
             let constants = if slot == TRANS { inst.sources().filter(is_constant).count() } else { 0 };
             require(constants <= 2, "the trans slot takes at most two constants")?;
             for (index, source) in inst.sources().enumerate() {
@@ -233,7 +235,9 @@ impl Checker<'_> {
                         let port = ports[cycles[index]][usize::from(channel)].get_or_insert(source);
                         require(*port == source, "two GPRs need the same read port in the same cycle")?;
                     }
-                    Source::Cached { window, index, channel } if !cached.contains(&(window, index, channel / width)) => {
+                    Source::Cached { window, index, channel }
+                        if !cached.contains(&(window, index, channel / width)) =>
+                    {
                         cached.push((window, index, channel / width));
                     }
                     _ => {}
@@ -254,7 +258,10 @@ impl Checker<'_> {
                     Source::Gpr { relative: true, .. } => {
                         require(state.has_index, "the clause has not set AR yet")?;
                         if self.chip.has(Feature::NopBeforeRelativeRead) && !state.nop_before_index {
-                            return Err(Fault::new(Hazard, "a NOP must come before the index of a relative read is set"));
+                            return Err(Fault::new(
+                                Hazard,
+                                "a NOP must come before the index of a relative read is set",
+                            ));
                         }
                     }
                     Source::Gpr { index, .. } => self.declared(index.into())?,

@@ -135,7 +135,12 @@ impl Wave {
         Finding { wave: Some((self.group, self.index)), ..fault.at(&machine.kernel.name, address, text) }
     }
 
-    fn count(&mut self, machine: &mut Machine, cycles: u64, results: impl FnOnce(&Wave) -> String) -> Result<(), Fault> {
+    fn count(
+        &mut self,
+        machine: &mut Machine,
+        cycles: u64,
+        results: impl FnOnce(&Wave) -> String,
+    ) -> Result<(), Fault> {
         if machine.options.trace.is_some() {
             let ((address, text), results) = (self.position(machine), &results(self));
             let (group, wave, exec) = (self.group, self.index, self.active);
@@ -247,7 +252,9 @@ impl Wave {
             Op::LoopStartDx10 if self.active == 0 => return Ok(true),
             Op::LoopStartDx10 => self.push(true),
             Op::LoopBreak | Op::LoopContinue | Op::LoopEnd => return self.leave_round(inst.op()),
-            _ if matches!(inst.format(), Format::Export | Format::Ring | Format::Rat) => self.write_out(machine, inst)?,
+            _ if matches!(inst.format(), Format::Export | Format::Ring | Format::Rat) => {
+                self.write_out(machine, inst)?
+            }
             _ => return Err(unmodelled()),
         }
         Ok(false)
