@@ -119,6 +119,8 @@ fn splice(raw: &mut Raw<'_>, call: Value, callee: &Function) {
 
     let func = &mut *raw.func;
     let mut copies = SecondaryMap::with_default(call);
+ copies.resize(callee.values.len());
+ func.reserve(callee.values.len());
     let start = func.values.len();
     for (value, inst) in callee.values.iter() {
         copies[value] = match inst.op {

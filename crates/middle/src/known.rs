@@ -87,7 +87,7 @@ pub struct KnownBits {
 impl KnownBits {
     /// Analyses a function whose reachable blocks are given in reverse post-order.
     pub fn compute(&mut self, func: &Function, order: &[Block]) {
-        self.reset(func);
+        self.keep_only(func, 0);
         self.incoming.clear();
         self.incoming.resize(func.values.len(), None);
         self.find_retreating_edges(func, order);
@@ -131,9 +131,13 @@ impl KnownBits {
         self.table.get(value.index()).copied().unwrap_or(Known::NOTHING)
     }
 
-    /// Knows the constants, and nothing else.
-    pub(crate) fn reset(&mut self, func: &Function) {
-        self.table.clear();
+    pub(crate) fn covered(&self) -> usize {
+        self.table.len()
+    }
+
+    /// Beyond the first `count` values, knows only the constants.
+    pub(crate) fn keep_only(&mut self, func: &Function, count: usize) {
+        self.table.truncate(count);
         self.cover(func);
     }
 

@@ -5,7 +5,7 @@ use crate::dead::DeadCode;
 use crate::loops::{Loops, hoist::Hoister, rotate, sink};
 use crate::memory::alias::{Aliases, Variable, describe_variables};
 use crate::memory::{clobbers, merge::Merger, spaces};
-use crate::rewrite::{Buffers, Rewriter};
+use crate::rewrite::{Buffers, Mode, Rewriter};
 use crate::{Capabilities, Cfg, Pass, Timings, blocks, branches, expand, inline, legalize, promote, signature};
 use cranelift_entity::EntityRef;
 use wavecc_ir::{Denormals, Diagnostic, Flags, FuncId, Function, Module, Opcode, Type, Value};
@@ -31,7 +31,7 @@ pub type AfterPass<'a> = &'a mut dyn FnMut(&'static str, &Module, FuncId) -> Res
 
 /// Each pass finds `cfg` up to date and leaves it so.
 const PASSES: &[Pass<Optimizer, Function>] = &[
-    Pass::required("spaces", Optimizer::infer_spaces).when(|state, _| state.census.has_flat_pointers),
+    Pass::required("spaces", Optimizer::infer_spaces).when(|state, _| state.census.has_flat_accesses),
     Pass::required("expand", Optimizer::expand).when(|state, _| state.census.has_expansions),
     Pass::required("promote", Optimizer::promote).when(|state, _| state.census.has_slots),
     Pass::optional("tidy", Optimizer::tidy).when(Optimizer::has_branches),
@@ -52,7 +52,8 @@ const PROMOTION_ROUNDS: usize = 4;
 struct Census {
     has_expansions: bool,
     has_slots: bool,
-    has_flat_pointers: bool,
+    has_truncations: bool,
+    has_flat_accesses: bool,
     loads_flat_pointers: bool,
 }
 
@@ -107,15 +108,29 @@ impl Optimizer {
     fn prepare(&mut self, func: &mut Function, options: Options) {
         func.attributes.f32_denormals.get_or_insert(options.f32_denormals);
         self.census = Census::default();
+        let census = &mut self.census;
         for value in func.values.keys() {
-            self.census.has_flat_pointers |= func.ty(value) == Type::FLAT_PTR;
-            match func.op(value) {
+            let inst = &func.values[value];
+            let is_flat = |index| func.ty(inst.arg(index)) == Type::FLAT_PTR;
+            match inst.op {
                 Opcode::FAdd | Opcode::FSub | Opcode::FMul if options.contract => {
-                    func.values[value].flags = func.values[value].flags | Flags::CONTRACT;
+                    func.values[value].flags = inst.flags | Flags::CONTRACT;
                 }
-                Opcode::Load(_) => self.census.loads_flat_pointers |= func.ty(value) == Type::FLAT_PTR,
-                Opcode::Alloca { .. } => self.census.has_slots = true,
-                _ => self.census.has_expansions |= expand::is_needed(func, &self.capabilities, value),
+                Opcode::Load(_) | Opcode::Store(_) => {
+                    census.has_flat_accesses |= is_flat(0);
+                    census.loads_flat_pointers |= inst.ty == Type::FLAT_PTR;
+                }
+                Opcode::Atomic(..) | Opcode::CompareSwap(_) | Opcode::MemSet(_) | Opcode::MemCopy { .. } => {
+                    census.has_flat_accesses |= is_flat(0) || is_flat(1);
+                    // Once its address space is known, an atomic may turn out to need a loop.
+                    census.has_expansions |= is_flat(0) || expand::is_needed(func, &self.capabilities, value);
+                }
+                Opcode::FRem | Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => {
+                    census.has_expansions |= expand::is_needed(func, &self.capabilities, value);
+                }
+                Opcode::Alloca { .. } => census.has_slots = true,
+                Opcode::Trunc => census.has_truncations |= func.ty(inst.arg(0)) == Type::I64,
+                _ => {}
             }
         }
         self.cfg.compute(func);
@@ -162,12 +177,10 @@ impl Optimizer {
         if func.is_kernel() {
             clobbers::run(func, &self.cfg, &self.aliases);
         }
-        let (values, known) = (func.values.len(), self.buffers.known());
+        let known = self.buffers.known();
         self.needs_folding |=
             Merger::new(func, &self.capabilities, &self.variables, known).run(&self.cfg, &self.aliases);
-        if func.values.len() > values {
-            self.dead_code.run(func, &self.cfg);
-        }
+
         Ok(())
     }
 
@@ -185,7 +198,7 @@ impl Optimizer {
     }
 
     fn refold(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
-        self.rewrite(func, true)?;
+        self.rewrite(func, Mode::Refold)?;
         self.tidy(func)
     }
 
@@ -210,7 +223,7 @@ impl Optimizer {
             if kept == 0 || promoted == 0 && round > 0 {
                 break;
             }
-            self.rewrite(func, false)?;
+            self.rewrite(func, Mode::Simplify)?;
         }
         Ok(())
     }
@@ -218,12 +231,13 @@ impl Optimizer {
     fn legalize(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         legalize::split_params(func, &self.cfg, self.capabilities.packed_16);
         self.needs_folding = false;
-        self.rewrite(func, true)
+        self.rewrite(func, Mode::Legalize)
     }
 
-    fn rewrite(&mut self, func: &mut Function, legalizing: bool) -> Result<(), Diagnostic> {
-        let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, legalizing);
+    fn rewrite(&mut self, func: &mut Function, mode: Mode) -> Result<(), Diagnostic> {
+        let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, mode);
         rewriter.has_implicit_sizes = self.has_implicit_sizes;
+rewriter.has_truncations = self.census.has_truncations;
         if rewriter.run()? {
             self.cfg.compute(func);
         }

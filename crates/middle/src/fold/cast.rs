@@ -5,9 +5,6 @@ use crate::known::low_mask;
 use crate::rewrite::{Expr, Rewriter, build};
 use wavecc_ir::{Extension, Flags, Opcode::*, Type, Value};
 
-/// How far down a truncation looks for operands that are already narrow.
-const NARROWING_DEPTH: u32 = 3;
-
 impl Rewriter<'_> {
     pub(super) fn fold_trunc(&mut self, ty: Type, value: Value) -> Option<Value> {
         let inst = self.func.values[value];
@@ -38,23 +35,7 @@ impl Rewriter<'_> {
                 Some(if by >= 32 { build!(self, ({inst.op} high {by - 32})) } else { build!(self, (FShr high low by)) })
             }
             _ if self.known(value).trailing_zeros() >= 32 => Some(self.constant(Type::I32, 0)),
-            Add | Sub | Mul | And | Or | Xor | Shl if self.narrows_freely(value, NARROWING_DEPTH) => {
-                let args = [inst.arg(0), inst.arg(1)].map(|arg| self.cast(Trunc, Type::I32, arg));
-                Some(self.emit(inst.op, Type::I32, inst.flags & Flags::DISJOINT, &args))
-            }
             _ => None,
-        }
-    }
-
-    /// Whether an i64 is a short expression over constants and extensions.
-    fn narrows_freely(&self, value: Value, depth: u32) -> bool {
-        let inst = &self.func.values[value];
-        match inst.op {
-            Shl if self.known(inst.arg(1)).possible_ones() >= 32 => false,
-            Add | Sub | Mul | And | Or | Xor | Shl => {
-                depth > 0 && self.func.args(value).iter().all(|&arg| self.narrows_freely(arg, depth - 1))
-            }
-            op => matches!(op, Const(_) | ZExt | SExt | Load(_)),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Taking apart a vector that was just put together, and the reverse.
 
-use crate::known::low_mask;
-use crate::rewrite::{Rewriter, build};
+use crate::rewrite::{Mode, Rewriter, build};
 use wavecc_ir::{Opcode::*, Type, Value};
 
 impl Rewriter<'_> {
@@ -25,7 +24,7 @@ impl Rewriter<'_> {
             BuildVector => Some(self.func.args(vector)[index as usize]),
             Bitcast => match self.func.op(inst.arg(0)) {
                 Const(bits) if ty.bits() <= 64 => Some(self.constant(ty, bits.get().unbounded_shr(offset))),
-                BuildVector if self.legalizing => Some(self.field(inst.arg(0), offset, ty)),
+                BuildVector if self.mode != Mode::Simplify => Some(self.field(inst.arg(0), offset, ty)),
                 _ if ty == Type::I32 && self.ty(inst.arg(0)) == Type::I64 => match index {
                     0 => Some(self.cast(Trunc, ty, inst.arg(0))),
                     _ => self.fold_high_half(inst.arg(0)),
@@ -50,14 +49,6 @@ impl Rewriter<'_> {
             Shl => {
                 let by = self.func.as_const(inst.arg(1))?.checked_sub(32)?;
                 Some(build!(self, (Shl {low(self, inst.arg(0))} by)))
-            }
-            Mul if (self.known(inst.arg(0)).possible_ones() | self.known(inst.arg(1)).possible_ones())
-                <= low_mask(32) =>
-            {
-                Some(build!(self, (UMulHigh {low(self, inst.arg(0))} {low(self, inst.arg(1))})))
-            }
-            Mul if self.known(inst.arg(0)).either(self.known(inst.arg(1))).signed_bits() <= 32 => {
-                Some(build!(self, (SMulHigh {low(self, inst.arg(0))} {low(self, inst.arg(1))})))
             }
             _ => None,
         }

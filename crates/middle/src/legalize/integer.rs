@@ -56,8 +56,8 @@ impl Rewriter<'_> {
     fn multiply_high(&mut self, a: Value, b: Value) -> Value {
         let [[a0, a1], [b0, b1]] = [a, b].map(|x| self.halves(x).map(|half| self.cast(ZExt, Type::I64, half)));
         let upper = |this: &mut Self, value| build!(this, ([ZExt {Type::I64}] {this.halves(value)[1]}));
-        let lowest = build!(self, (Mul a0 b0));
-        let first = build!(self, (Add (Mul a1 b0) {upper(self, lowest)}));
+        let lowest = build!(self, ([ZExt {Type::I64}] (UMulHigh ([Trunc {Type::I32}] a) ([Trunc {Type::I32}] b))));
+        let first = build!(self, (Add (Mul a1 b0) lowest));
         let second = build!(self, (Add (Mul a0 b1) (And first {u32::MAX})));
         build!(self, (Add (Add (Mul a1 b1) {upper(self, first)}) {upper(self, second)}))
     }

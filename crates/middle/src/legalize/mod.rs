@@ -71,7 +71,7 @@ impl Rewriter<'_> {
                 self.legalize_conversion(expr)
             }
             _ => {
-                let from = self.ty(args[usize::from(op == Select)]);
+                let from = self.ty(args[usize::from(matches!(op, Select))]);
                 match from {
                     _ if is_wide(from) || is_wide(ty) => Some(self.legalize_wide(expr, from)),
                     _ if matches!(op, Trunc | ZExt | SExt) => self.legalize_resize(op, ty, args[0]),

@@ -71,7 +71,7 @@ pub(crate) struct Merger<'a> {
     /// Runs of new instructions, which collect in the block's emptied list, and the position that each goes to.
     insertions: Vec<(u32, Range<usize>)>,
     removed: Vec<bool>,
-    /// Whether anything was emitted that should be folded.
+    /// Whether anything has changed.
     needs_folding: bool,
 }
 
@@ -299,15 +299,12 @@ impl<'a> Merger<'a> {
         let position = if group.is_store { positions.max() } else { positions.min() }.unwrap_or(0);
         members().for_each(|member| self.removed[member.position as usize] = true);
         let unit = Type::int(8 << members().fold(4, |sizes, member| sizes | member.bytes).trailing_zeros());
-        let data = |member: &Member| if group.is_store { self.func.args(member.value)[1] } else { member.value };
-        self.needs_folding |= members().any(|member| member.bytes != 4 || self.func.ty(data(member)).is_vector());
 
         let start = self.func.blocks[self.block].insts.len();
         let mut raw = Raw::new(self.func, self.block);
         raw.span = raw.func.span_of(group.members[pieces[0].members.start].value);
         let at = rebase.unwrap_or(pieces[0].offset);
         let pointer = if at == 0 { group.base } else { build!(raw, (PtrAdd {group.base} at)) };
-        self.needs_folding |= rebase.is_some_and(|rebase| rebase != 0);
         let mut args = ValueList::from_slice(&[pointer]);
         for piece in pieces.iter().filter(|_| group.is_store) {
             let stored: ValueList =
@@ -334,6 +331,7 @@ impl<'a> Merger<'a> {
                 raw.define(member.value, part);
             }
         }
+        self.needs_folding = true;
         self.insertions.push((position, start..self.func.blocks[self.block].insts.len()));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Rewriter;
 use smallvec::SmallVec;
+use std::mem::discriminant;
 use wavecc_ir::{Extension, Flags, FloatCC, IntCC, Intrinsic, Opcode, Opcode::*, Type, Value};
 
 /// Emits a tree of operations written in prefix form: `build!(self, (Add (Mul a b) 1))`.
@@ -58,7 +59,7 @@ operations!(Opcode => std::convert::identity, IntCC => ICmp, FloatCC => FCmp, In
 impl Operand {
     /// The type of the result of `op`, and its operands as values.
     pub fn resolve(func: &mut wavecc_ir::Function, op: Opcode, operands: &[Operand]) -> (Type, SmallVec<[Value; 4]>) {
-        let typed = operands.iter().skip(usize::from(op == Select)).find_map(|operand| match *operand {
+        let typed = operands.iter().skip(usize::from(matches!(op, Select))).find_map(|operand| match *operand {
             Operand::Value(value) => Some(func.ty(value)),
             _ => None,
         });
@@ -99,17 +100,17 @@ impl Rewriter<'_> {
         self.func.ty(value)
     }
 
-    /// The first operand, if the value has this opcode.
+    /// The first operand, if the value has this opcode, which carries no data.
     #[inline]
     pub fn operand_of(&self, op: Opcode, value: Value) -> Option<Value> {
-        (self.func.op(value) == op).then(|| self.func.args(value)[0])
+        (discriminant(&self.func.values[value].op) == discriminant(&op)).then(|| self.func.args(value)[0])
     }
 
     /// The operands, if the value has this opcode and a constant on the right.
     #[inline]
     pub fn with_constant(&self, op: Opcode, value: Value) -> Option<(Value, u64)> {
         let inst = &self.func.values[value];
-        if inst.op == op { Some((inst.arg(0), self.func.as_const(inst.arg(1))?)) } else { None }
+        if discriminant(&inst.op) == discriminant(&op) { Some((inst.arg(0), self.func.as_const(inst.arg(1))?)) } else { None }
     }
 
     /// The condition of which this one is the negation.

@@ -4,6 +4,7 @@
 //! further and shared, and nothing iterates. The walk leaves dead instructions behind: `dead` must follow it.
 
 mod build;
+mod demand;
 mod numbering;
 
 pub(crate) use build::{Operand, Operation, build};
@@ -13,7 +14,7 @@ use crate::{Capabilities, Cfg};
 use cranelift_entity::EntityRef;
 use numbering::Numbering;
 use wavecc_ir::{
-    Access, AddressSpace, Block, Diagnostic, Flags, Function, Opcode, Span, Terminator, Type, Value, ValueList,
+    Access, AddressSpace, Block, Diagnostic, Flags, Function, Opcode, Span, Terminator, Type, Value,
 };
 
 #[derive(Default)]
@@ -22,25 +23,38 @@ pub(crate) struct Buffers {
     numbering: Numbering,
     /// What each of the function's original values has become.
     replacements: Vec<Value>,
+    /// Whether a value is new or replaced since the last walk, so that its users may fold.
+    is_fresh: Vec<bool>,
+    used_halves: Vec<u8>,
     visited: Vec<bool>,
     reached: Vec<bool>,
     /// The instructions of the current block, so far.
     output: Vec<Value>,
-    input: Vec<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Simplify,
+    /// Also expands what legal form forbids.
+    Legalize,
+    /// Legalises again, but looks only at what has been added since the last walk, at bitcasts, and at their users.
+    Refold,
 }
 
 pub(crate) struct Rewriter<'a> {
     pub func: &'a mut Function,
     pub capabilities: &'a Capabilities,
-    /// Whether to expand what legal form forbids, or only to simplify.
-    pub legalizing: bool,
+    pub mode: Mode,
     /// Whether the implicit arguments have the layout of code object version 5 and later.
     pub has_implicit_sizes: bool,
+    /// Whether anything may leave half of an i64 unused.
+    pub has_truncations: bool,
     folded_branches: bool,
     cfg: &'a Cfg,
     buffers: &'a mut Buffers,
     block: Block,
-    span: Span,
+    /// The instruction that is being rewritten.
+    origin: Option<Value>,
     error: Option<Diagnostic>,
 }
 
@@ -66,20 +80,19 @@ impl<'a> Rewriter<'a> {
         capabilities: &'a Capabilities,
         cfg: &'a Cfg,
         buffers: &'a mut Buffers,
-        legalizing: bool,
+        mode: Mode,
     ) -> Self {
-        let span = func.span;
         Rewriter {
             func,
             capabilities,
-            legalizing,
+            mode,
 
             has_implicit_sizes: false,
-            folded_branches: false,
+            has_truncations: false, folded_branches: false,
             cfg,
             buffers,
             block: Function::ENTRY,
-            span,
+            origin: None,
             error: None,
         }
     }
@@ -87,8 +100,15 @@ impl<'a> Rewriter<'a> {
     /// Says whether the graph has lost an edge.
     pub fn run(mut self) -> Result<bool, Diagnostic> {
         let buffers = &mut *self.buffers;
-        buffers.known.reset(self.func);
-        buffers.numbering.reset(self.func.values.len());
+        let settled = if self.mode == Mode::Refold { buffers.known.covered() } else { 0 };
+        buffers.known.keep_only(self.func, settled);
+        buffers.numbering.reset(self.func.values.len() - settled);
+        crate::refill(&mut buffers.is_fresh, settled, false);
+        buffers.is_fresh.resize(self.func.values.len(), true);
+        buffers.used_halves.clear();
+        if self.mode == Mode::Legalize && self.has_truncations {
+            demand::find_used_halves(self.func, self.cfg, &mut buffers.used_halves);
+        }
         buffers.replacements.clear();
         buffers.replacements.extend(self.func.values.keys());
         crate::refill(&mut buffers.visited, self.func.blocks.len(), false);
@@ -120,19 +140,17 @@ impl<'a> Rewriter<'a> {
 
     fn rewrite_block(&mut self, block: Block) {
         self.block = block;
-        let mut input = std::mem::take(&mut self.buffers.input);
-        input.clear();
-        input.extend_from_slice(&self.func.blocks[block].insts);
+        let mut insts = std::mem::take(&mut self.func.blocks[block].insts);
         self.buffers.output.clear();
         if block != Function::ENTRY {
             self.rewrite_params(block);
         }
-        for &value in &input {
+        for &value in &insts {
             self.rewrite_inst(value);
         }
         self.rewrite_terminator(block);
-        self.func.blocks[block].insts.clone_from(&self.buffers.output);
-        self.buffers.input = input;
+        insts.clone_from(&self.buffers.output);
+self.func.blocks[block].insts = insts;
     }
 
     /// Learns what the edges seen so far say about each parameter, and replaces one that always gets the same value.
@@ -166,18 +184,42 @@ impl<'a> Rewriter<'a> {
 
     #[inline]
     fn rewrite_inst(&mut self, value: Value) {
-        let mut args = ValueList::new();
-        for arg in self.func.args_mut(value) {
-            *arg = self.buffers.replacements[arg.index()];
-            args.push(*arg);
+        let Buffers { replacements, is_fresh, output, .. } = &mut *self.buffers;
+        if self.mode == Mode::Refold {
+            let has_fresh_operand = self.func.args(value).iter().any(|arg| is_fresh[arg.index()]);
+            is_fresh[value.index()] |= matches!(self.func.op(value), Opcode::Bitcast);
+            if !has_fresh_operand && !is_fresh[value.index()] {
+                return output.push(value);
+            }
         }
-        let inst = self.func.values[value];
-        self.span = self.func.span_of(value);
-        let result = match self.reduce(Expr { op: inst.op, ty: inst.ty, flags: inst.flags, args: &args }) {
-            Some(simpler) => simpler,
-            None => self.place(value),
+        let (mut few, many);
+        let args = match self.func.args_mut(value) {
+            args if args.len() <= 3 => {
+                few = [value; 3];
+                for (arg, copy) in args.iter_mut().zip(&mut few) {
+                    *copy = replacements[arg.index()];
+                    *arg = *copy;
+                }
+                &few[..args.len()]
+            }
+            args => {
+                args.iter_mut().for_each(|arg| *arg = replacements[arg.index()]);
+                many = smallvec::SmallVec::<[Value; 16]>::from_slice(args);
+                &many[..]
+            }
         };
-        self.replace(value, result);
+        let inst = &self.func.values[value];
+        let expr = Expr { op: inst.op, ty: inst.ty, flags: inst.flags, args };
+        self.origin = Some(value);
+        let half = if expr.ty == Type::I64 { self.compute_used_half(value, expr) } else { None };
+        let result = half.or_else(|| self.reduce(expr)).unwrap_or_else(|| self.place(value));
+        if result != value {
+            self.replace(value, result);
+        }
+    }
+
+    fn span(&self) -> Span {
+        self.origin.map_or(self.func.span, |value| self.func.span_of(value))
     }
 
     fn rewrite_terminator(&mut self, block: Block) {
@@ -200,13 +242,14 @@ impl<'a> Rewriter<'a> {
         self.func.blocks[block].terminator = terminator;
     }
 
-    pub fn replace(&mut self, old: Value, new: Value) {
+    fn replace(&mut self, old: Value, new: Value) {
+ self.buffers.is_fresh[old.index()] = true;
         self.buffers.replacements[old.index()] = new;
     }
 
     #[inline]
     fn reduce(&mut self, expr: Expr<'_>) -> Option<Value> {
-        self.fold(expr).or_else(|| if self.legalizing { self.legalize(expr) } else { None })
+        self.fold(expr).or_else(|| if self.mode != Mode::Simplify { self.legalize(expr) } else { None })
     }
 
     /// The value of an operation, with as few new instructions as the rules can find.
@@ -217,7 +260,7 @@ impl<'a> Rewriter<'a> {
 
     /// The value of an operation, with no rule applied.
     pub fn emit_exactly(&mut self, expr: Expr<'_>) -> Value {
-        let value = self.func.create(expr.op, expr.ty, expr.flags, expr.args, self.span);
+        let value = self.func.create(expr.op, expr.ty, expr.flags, expr.args, self.span());
         self.buffers.known.cover(self.func);
         self.place(value)
     }
@@ -259,7 +302,8 @@ impl<'a> Rewriter<'a> {
     /// Records that the current instruction cannot be compiled, and gives a value to carry on with.
     #[cold]
     pub fn refuse(&mut self, ty: Type, message: String, help: &str) -> Value {
-        self.error.get_or_insert_with(|| Diagnostic::error(self.span, message).help(help));
+        let span = self.span();
+self.error.get_or_insert_with(|| Diagnostic::error(span, message).help(help));
         self.undef(ty)
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Numbering {
 
 impl Numbering {
     pub fn reset(&mut self, expected: usize) {
-        crate::refill(&mut self.slots, (expected * 2).next_power_of_two().max(64), Slot::default());
+        crate::refill(&mut self.slots, (expected * 3 / 2).next_power_of_two().max(64), Slot::default());
         self.used = 0;
     }
 
