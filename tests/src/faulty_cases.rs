@@ -7,7 +7,14 @@ pub const WRITES_PAST_ITS_BUFFER: &str = "v_bswap_v2u16";
 
 /// These load an element just past a buffer's end and do not use it.
 pub fn reads_past_a_buffer(file: &Path) -> bool {
-    let name = crate::stem(file);
-    let copies_first = name.starts_with("vload") && (name.ends_with("-local") || name.ends_with("-private"));
-    copies_first || name == "silx-sift-transform"
+    [
+        "silx-sift-transform",
+        "vload-char-local",
+        "vload-char-private",
+        "vload-int-private",
+        "vload-long-private",
+        "vload-short-local",
+        "vload_half-float-local",
+    ]
+    .contains(&crate::stem(file))
 }
