@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::emit::Src;
-use wavecc_ir::{Opcode, Type, Value};
+use wavecc_ir::{Flags, Opcode, Type, Value};
 use wavecc_isa::Op::*;
 
 const SIGNS: u32 = 0x8000_8000;
@@ -49,12 +49,15 @@ impl Selector<'_> {
         if !self.target.supports(op) {
             return None;
         }
+        if let Some(fused) = self.packed_contraction(value) {
+            return Some(fused);
+        }
         let mut operands: smallvec::SmallVec<[Halves; 3]> = args.iter().map(|&arg| self.halves_of(arg)).collect();
         match inst.op {
             Opcode::FSub => operands[1].src = -operands[1].src,
             Opcode::Shl | Opcode::LShr | Opcode::AShr => operands.swap(0, 1),
             // A signalling NaN must be ignored like a quiet one.
-            Opcode::FMin | Opcode::FMax if !inst.flags.contains(wavecc_ir::Flags::NNAN) => {
+            Opcode::FMin | Opcode::FMax if !inst.flags.contains(Flags::NNAN) => {
                 for operand in &mut operands {
                     *operand =
                         Halves { src: self.packed_instruction(VPkMaxF16, &[*operand; 2]), reads_high: [false, true] };
@@ -63,6 +66,18 @@ impl Selector<'_> {
             _ => {}
         }
         Some(self.packed_instruction(op, &operands))
+    }
+
+    /// A sum with a product that it may fuse with.
+    fn packed_contraction(&mut self, sum: Value) -> Option<Src> {
+        let may_fuse = |value: Value| self.func.values[value].flags.contains(Flags::CONTRACT);
+        let (&[x, y], Opcode::FAdd, true) = (self.func.args(sum), self.func.op(sum), may_fuse(sum)) else {
+            return None;
+        };
+        let factors = |product: Value| self.fold(product, Opcode::FMul).filter(|_| may_fuse(product));
+        let ([a, b], addend) = factors(x).zip(Some(y)).or(factors(y).zip(Some(x)))?;
+        let operands = [a, b, addend].map(|operand| self.halves_of(operand));
+        Some(self.packed_instruction(VPkFmaF16, &operands))
     }
 
     fn packed_instruction(&mut self, op: wavecc_isa::Op, operands: &[Halves]) -> Src {
