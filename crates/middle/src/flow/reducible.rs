@@ -5,6 +5,7 @@
 
 use crate::cfg::Cfg;
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashMap;
 use wavecc_ir::{Block, Builder, Edge, Flags, Function, IntCC, Opcode, Type, ValueList};
 
 pub fn add_dispatch_headers(func: &mut Function, cfg: &mut Cfg) {
@@ -39,30 +40,25 @@ fn cycle_entries(func: &Function, cfg: &Cfg, start: Block) -> Vec<Block> {
 fn dispatch(func: &mut Function, cfg: &Cfg, entries: &[Block]) {
     let header = func.add_block();
     let selector = func.add_param(header, Type::I32);
-    let mut onward = Vec::new();
-    for &entry in entries {
-        let params = func.blocks[entry].params.clone();
-        let args = params.iter().map(|&param| func.add_param(header, func.ty(param))).collect();
-        onward.push(Edge { target: entry, args });
-    }
-
-    let undefined: ValueList = func.blocks[header].params.clone().iter().map(|&p| func.undef(func.ty(p))).collect();
-    let mut first_param = 1;
-    for (index, &entry) in entries.iter().enumerate() {
+    let slots: Vec<_> = entries.iter().map(|&entry| share_params(func, header, entry)).collect();
+    let params = func.blocks[header].params.clone();
+    let undefined: ValueList = params.iter().map(|&param| func.undef(func.ty(param))).collect();
+    for (index, (&entry, slots)) in entries.iter().zip(&slots).enumerate() {
         let choice = func.constant(Type::I32, index as u64);
         for &from in cfg.predecessors(entry) {
             for edge in func.blocks[from].terminator.edges_mut().iter_mut().filter(|edge| edge.target == entry) {
                 let mut args = undefined.clone();
                 args[0] = choice;
-                args[first_param..][..edge.args.len()].copy_from_slice(&edge.args);
+                slots.iter().zip(&edge.args).for_each(|(&slot, &arg)| args[slot] = arg);
                 *edge = Edge { target: header, args };
             }
         }
-        first_param += func.blocks[entry].params.len();
     }
 
+    let passed_on = |slots: &Vec<usize>| slots.iter().map(|&slot| params[slot]).collect();
+    let onward = entries.iter().zip(&slots).map(|(&target, slots)| Edge { target, args: passed_on(slots) });
     let mut builder = Builder::new(func, header);
-    for (index, edge) in onward.into_iter().enumerate() {
+    for (index, edge) in onward.enumerate() {
         if index + 1 == entries.len() {
             builder.jump(edge.target, &edge.args);
             break;
@@ -73,4 +69,23 @@ fn dispatch(func: &mut Function, cfg: &Cfg, entries: &[Block]) {
         builder.branch(chosen, edge, Edge::new(rest, &[]));
         builder.block = rest;
     }
+}
+
+/// The header's parameter for each of an entry's. Only one entry is chosen at a time, so they can share them.
+fn share_params(func: &mut Function, header: Block, entry: Block) -> Vec<usize> {
+    let mut next_of_type = FxHashMap::default();
+    let mut slots = Vec::new();
+    for param in func.blocks[entry].params.clone() {
+        let ty = func.ty(param);
+        // The selector is not shared.
+        let next = next_of_type.entry(ty).or_insert(1);
+        let shared = &func.blocks[header].params;
+        let slot = (*next..shared.len()).find(|&slot| func.ty(shared[slot]) == ty).unwrap_or(shared.len());
+        if slot == shared.len() {
+            func.add_param(header, ty);
+        }
+        *next = slot + 1;
+        slots.push(slot);
+    }
+    slots
 }
