@@ -20,8 +20,8 @@ impl DeadCode {
         for &block in cfg.order() {
             func.blocks[block].insts.retain(|value| live[value.index()]);
             if func.blocks[block].terminator.edges().iter().all(|edge| edge.args.is_empty()) {
- continue;
- }
+                continue;
+            }
             let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
             for edge in terminator.edges_mut() {
                 let mut params = func.blocks[edge.target].params.iter();

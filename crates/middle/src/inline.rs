@@ -5,8 +5,8 @@
 use crate::raw::Raw;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavecc_ir::{
-    Access, AddressSpace, Block, Edge, FuncId, Function, Inlining, Linkage, Module, Opcode, Symbol, Terminator, Type, Value,
-    ValueList,
+    Access, AddressSpace, Block, Edge, FuncId, Function, Inlining, Linkage, Module, Opcode, Symbol, Terminator, Type,
+    Value, ValueList,
 };
 
 /// No function grows beyond this many values by inlining.
@@ -42,7 +42,8 @@ pub(crate) fn referenced(func: &Function, blocks: impl Iterator<Item = Block>, f
 
 /// Only a kernel can place an LDS variable, so a function that names one has to become part of its kernel.
 pub(crate) fn functions_name_lds(module: &Module) -> bool {
-    let is_lds = |op| matches!(op, Opcode::Address(Symbol::Global(id)) if module.globals[id].space == AddressSpace::LOCAL);
+    let is_lds =
+        |op| matches!(op, Opcode::Address(Symbol::Global(id)) if module.globals[id].space == AddressSpace::LOCAL);
     let mut functions = module.functions.values().filter(|func| !func.is_kernel());
     functions.any(|func| func.values.values().any(|inst| is_lds(inst.op)))
 }
@@ -97,6 +98,8 @@ fn may_inline(func: &Function, call: Value, module: &Module, frames: &[Frame], f
     let mut callers = std::iter::successors(Some(&frames[frame]), |frame| frame.caller.map(|index| &frames[index]));
     !callee.is_declaration()
         && !callee.is_kernel()
+        // Returning is what frees a stack allocation whose size is known only at run time.
+        && !callee.values.keys().any(|value| matches!(callee.op(value), Opcode::Alloca { .. }) && !callee.args(value).is_empty())
         && func.values.len() + callee.values.len() <= MAX_VALUES
         && func.args(call).iter().map(|&arg| func.ty(arg)).eq(callee.params.iter().map(|param| param.ty))
         && callers.all(|frame| frame.func != id)
@@ -119,8 +122,8 @@ fn splice(raw: &mut Raw<'_>, call: Value, callee: &Function) {
 
     let func = &mut *raw.func;
     let mut copies = SecondaryMap::with_default(call);
- copies.resize(callee.values.len());
- func.reserve(callee.values.len());
+    copies.resize(callee.values.len());
+    func.reserve(callee.values.len());
     let start = func.values.len();
     for (value, inst) in callee.values.iter() {
         copies[value] = match inst.op {

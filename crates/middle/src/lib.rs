@@ -2,7 +2,8 @@
 //!
 //! [`Optimizer::run`] leaves each function in **legal form**, on which instruction selection relies:
 //!
-//! - A call remains only if it is recursive, indirect or to a declaration. No instruction or block parameter is dead,
+//! - A call remains only if it is recursive, indirect, to a declaration or to a function that must stay apart.
+//!   No instruction or block parameter is dead,
 //!   apart from a call's results. `f32_denormals` is set, and so is `CONTRACT` wherever the options allow it.
 //! - Integer arithmetic, comparisons and conversions to and from floats are on i32 and i64. `And`, `Or`, `Xor` and
 //!   `Select` also take i1, and `ICmp` pointers. i8 and i16 appear only in `Load`, `Store`, `Trunc` from i32,

@@ -34,7 +34,6 @@ const PASSES: &[Pass<Optimizer, Function>] = &[
     Pass::required("spaces", Optimizer::infer_spaces).when(|state, _| state.census.has_flat_accesses),
     Pass::required("expand", Optimizer::expand).when(|state, _| state.census.has_expansions),
     Pass::required("promote", Optimizer::promote).when(|state, _| state.census.has_slots),
-    Pass::optional("tidy", Optimizer::tidy).when(Optimizer::has_branches),
     Pass::optional("rotate", Optimizer::rotate).when(Optimizer::has_branches),
     Pass::required("legalize", Optimizer::legalize),
     Pass::optional("flatten", Optimizer::flatten).when(Optimizer::has_branches),
@@ -237,7 +236,7 @@ impl Optimizer {
     fn rewrite(&mut self, func: &mut Function, mode: Mode) -> Result<(), Diagnostic> {
         let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, mode);
         rewriter.has_implicit_sizes = self.has_implicit_sizes;
-rewriter.has_truncations = self.census.has_truncations;
+        rewriter.has_truncations = self.census.has_truncations;
         if rewriter.run()? {
             self.cfg.compute(func);
         }

@@ -72,6 +72,15 @@ const DECISIONS: &[Decision] = &[
         &[("addrspace(7)", 0), ("raw.ptr.buffer.load", 2), ("i32 20, i32 0, i32 0", 1), ("i32 36, i32 0, i32 0", 1)],
     ),
     (
+        "only_the_used_half_of_an_i64_is_computed",
+        "%wide = load i64, GLOBAL %in
+         %sum = add i64 %wide, 5000000000
+         %mixed = xor i64 %sum, %wide
+         %low = trunc i64 %mixed to i32
+         store i32 %low, GLOBAL %out",
+        &[("add i32", 1), ("add i64", 0), ("xor i64", 0)],
+    ),
+    (
         "a_short_branch_becomes_a_select",
         "%test = icmp eq i32 %id, %n
          br i1 %test, label %then, label %join
@@ -97,7 +106,24 @@ const DECISIONS: &[Decision] = &[
     ),
 ];
 
+/// Operations that have no expansion, and the diagnostic for each.
+const REFUSALS: [(&str, &str); 2] = [
+    ("%r = call double @llvm.sin(double %x)\nstore double %r, ptr %p", "`sin` is not supported on `double`"),
+    ("atomicrmw add ptr %p, i64 1 monotonic, align 4", "an atomic access to `i64` at an alignment of 4"),
+];
+
 pub fn register(suite: &mut Suite) {
+    suite.test("decisions::refusals", &[], || {
+        for (body, expected) in REFUSALS {
+            let module = wavecc_llvm::parse(&format!("define void @f(ptr %p, double %x) {{\n{body}\nret void\n}}"))?;
+            let error = lower(&module, &everything(), true).err();
+            ensure!(
+                error.as_ref().and_then(|error| error.message()).is_some_and(|text| text.contains(expected)),
+                "{error:?}"
+            );
+        }
+        Ok(())
+    });
     for &(name, body, counts) in DECISIONS {
         suite.test(format!("decisions::{name}"), &[], move || {
             let source = format!(

@@ -111,7 +111,7 @@ impl Rewriter<'_> {
         let op = if signed { FpToSi } else { FpToUi };
         match to.bits() {
             ..32 => build!(self, ([Trunc to] ([op I32] x))),
-            ..64 => build!(self, ([Trunc to] ([op I64] x))),
+            32..64 => build!(self, ([Trunc to] ([op I64] x))),
             _ if signed => {
                 let bits = self.dword(x, from.dwords() - 1);
                 let sign = build!(self, ([SExt to] {self.sign_mask(bits)}));

@@ -100,7 +100,9 @@ impl Rewriter<'_> {
 
     fn exp2(&mut self, x: Value) -> Value {
         let is_tiny = self.is_below(x, -126.0);
-        let raised = build!(self, (FAdd x (Select is_tiny 64.0 {-0.0})));
+        // Unless the operand is tiny this adds nothing, so it may fuse with a product that allows it.
+        let bias = build!(self, (Select is_tiny 64.0 {-0.0}));
+        let raised = self.emit(FAdd, F32, Flags::CONTRACT, &[x, bias]);
         let result = build!(self, ({Intrinsic::Exp2} raised));
         self.scale_if(is_tiny, result, -64)
     }

@@ -89,7 +89,12 @@ impl Rewriter<'_> {
 
     #[cold]
     fn unsupported(&mut self, expr: Expr<'_>, on: Type) -> Value {
-        let message = format!("the operation `{:?}` is not supported on `{on}`", expr.op);
-        self.refuse(expr.ty, message, "call a library function that implements it, and link the library")
+        let name = match expr.op {
+            Intrinsic(intrinsic) => format!("llvm.{}", intrinsic.name()),
+            Atomic(op, _) => format!("atomicrmw {op:?}").to_lowercase(),
+            op => format!("{op:?}").to_lowercase(),
+        };
+        let message = format!("`{name}` is not supported on `{on}`");
+        self.refuse(expr.ty, message, "use another type, or link a library that implements it")
     }
 }

@@ -51,6 +51,8 @@ fn own_space(func: &Function, value: Value) -> Option<AddressSpace> {
     let source = || crate::space_of(func, func.args(value)[0]);
     match func.op(value) {
         _ if func.ty(value) != Type::FLAT_PTR => Some(AddressSpace::FLAT),
+        // An offset from null is an integer in disguise.
+        PtrAdd if func.op(func.args(value)[0]).is_constant() => Some(AddressSpace::FLAT),
         PtrAdd | Select | Const(_) if func.as_const(value).unwrap_or(0) == 0 => None,
         Bitcast | Freeze if func.ty(func.args(value)[0]) == Type::FLAT_PTR => None,
         AddrSpaceCast if source().0 <= AddressSpace::PRIVATE.0 => Some(source()),

@@ -110,7 +110,11 @@ impl Rewriter<'_> {
     #[inline]
     pub fn with_constant(&self, op: Opcode, value: Value) -> Option<(Value, u64)> {
         let inst = &self.func.values[value];
-        if discriminant(&inst.op) == discriminant(&op) { Some((inst.arg(0), self.func.as_const(inst.arg(1))?)) } else { None }
+        if discriminant(&inst.op) == discriminant(&op) {
+            Some((inst.arg(0), self.func.as_const(inst.arg(1))?))
+        } else {
+            None
+        }
     }
 
     /// The condition of which this one is the negation.

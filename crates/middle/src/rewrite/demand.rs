@@ -23,7 +23,7 @@ pub(super) fn find_used_halves(func: &Function, cfg: &Cfg, used: &mut Vec<u8>) {
                 And | Or | Xor | Select if own == LOW => LOW,
                 Add | Sub | Mul if own == LOW => LOW,
                 // A promise not to wrap is about the whole operand.
- Shl if constant().is_some_and(|by| own == LOW || by >= 32 && inst.flags == Flags::NONE) => LOW,
+                Shl if constant().is_some_and(|by| own == LOW || by >= 32 && inst.flags == Flags::NONE) => LOW,
                 LShr | AShr if constant().is_some_and(|by| by >= 32) => HIGH,
                 _ => LOW | HIGH,
             };

@@ -13,9 +13,7 @@ use crate::known::{Known, KnownBits, around_loop};
 use crate::{Capabilities, Cfg};
 use cranelift_entity::EntityRef;
 use numbering::Numbering;
-use wavecc_ir::{
-    Access, AddressSpace, Block, Diagnostic, Flags, Function, Opcode, Span, Terminator, Type, Value,
-};
+use wavecc_ir::{Access, AddressSpace, Block, Diagnostic, Flags, Function, Opcode, Span, Terminator, Type, Value};
 
 #[derive(Default)]
 pub(crate) struct Buffers {
@@ -88,7 +86,8 @@ impl<'a> Rewriter<'a> {
             mode,
 
             has_implicit_sizes: false,
-            has_truncations: false, folded_branches: false,
+            has_truncations: false,
+            folded_branches: false,
             cfg,
             buffers,
             block: Function::ENTRY,
@@ -150,7 +149,7 @@ impl<'a> Rewriter<'a> {
         }
         self.rewrite_terminator(block);
         insts.clone_from(&self.buffers.output);
-self.func.blocks[block].insts = insts;
+        self.func.blocks[block].insts = insts;
     }
 
     /// Learns what the edges seen so far say about each parameter, and replaces one that always gets the same value.
@@ -243,7 +242,7 @@ self.func.blocks[block].insts = insts;
     }
 
     fn replace(&mut self, old: Value, new: Value) {
- self.buffers.is_fresh[old.index()] = true;
+        self.buffers.is_fresh[old.index()] = true;
         self.buffers.replacements[old.index()] = new;
     }
 
@@ -303,7 +302,7 @@ self.func.blocks[block].insts = insts;
     #[cold]
     pub fn refuse(&mut self, ty: Type, message: String, help: &str) -> Value {
         let span = self.span();
-self.error.get_or_insert_with(|| Diagnostic::error(span, message).help(help));
+        self.error.get_or_insert_with(|| Diagnostic::error(span, message).help(help));
         self.undef(ty)
     }
 }
