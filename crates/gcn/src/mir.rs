@@ -29,6 +29,16 @@ pub enum Arg {
     Undef,
 }
 
+impl Arg {
+    #[inline]
+    pub fn reg(&self) -> Option<Reg> {
+        match *self {
+            Arg::Reg(reg) | Arg::Pinned(reg, _) => Some(reg),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Definitions are the instruction's `dst` and uses its `src`, legal in its longest form without SDWA or DPP.
@@ -78,14 +88,17 @@ impl Inst {
     /// A load from memory that nothing writes, which may pass any store.
     pub const INVARIANT: u8 = 1 << 5;
 
+    #[inline]
     pub fn has(&self, flag: u8) -> bool {
         self.flags & flag != 0
     }
 
+    #[inline]
     pub fn defs(&self) -> Range<usize> {
         self.first_arg as usize..self.first_arg as usize + self.def_count as usize
     }
 
+    #[inline]
     pub fn uses(&self) -> Range<usize> {
         self.defs().end..self.defs().end + self.use_count as usize
     }
@@ -207,19 +220,23 @@ impl Program {
         (self.piece_count, self.frame, self.has_flat_access) = (0, Frame::default(), false);
     }
 
+    #[inline]
     pub fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
         self.piece_count += dwords;
         Reg::new(file, self.piece_count - dwords, dwords)
     }
 
+    #[inline]
     pub fn defs(&self, inst: &Inst) -> &[Arg] {
         &self.args[inst.defs()]
     }
 
+    #[inline]
     pub fn uses(&self, inst: &Inst) -> &[Arg] {
         &self.args[inst.uses()]
     }
 
+    #[inline]
     pub fn block_insts(&self, block: Block) -> &[Inst] {
         let range = &self.blocks[block].insts;
         &self.insts[range.start as usize..range.end as usize]

@@ -37,12 +37,14 @@ pub struct Affinity {
 impl std::ops::Index<Reg> for Affinity {
     type Output = Wish;
 
+    #[inline]
     fn index(&self, tuple: Reg) -> &Wish {
         &self.wishes[tuple.first_piece() as usize]
     }
 }
 
 impl std::ops::IndexMut<Reg> for Affinity {
+    #[inline]
     fn index_mut(&mut self, tuple: Reg) -> &mut Wish {
         &mut self.wishes[tuple.first_piece() as usize]
     }
@@ -172,6 +174,7 @@ impl Affinity {
 }
 
 impl Goal {
+    #[inline]
     pub fn holds(self, tuple: Reg) -> bool {
         self.offset >= 0 && self.offset as u32 + tuple.dwords() <= self.tuple.dwords()
     }

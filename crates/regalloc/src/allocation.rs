@@ -49,6 +49,7 @@ impl Allocation {
     }
 
     /// Starts the moves of the next instruction.
+    #[inline]
     pub(crate) fn next_inst(&mut self) {
         self.move_starts.push(self.moves.len() as u32);
     }

@@ -24,10 +24,12 @@ pub struct Operand {
 }
 
 impl Operand {
+    #[inline]
     pub(crate) fn reg(self) -> Option<Reg> {
         if let Value::Reg(reg) = self.value { Some(reg) } else { None }
     }
 
+    #[inline]
     pub(crate) fn dwords(self) -> u32 {
         self.reg().map_or(1, Reg::dwords)
     }
@@ -54,10 +56,12 @@ pub enum Role {
 }
 
 impl Role {
+    #[inline]
     pub(crate) fn is_tied(self) -> bool {
         matches!(self, Role::Tied | Role::TiedEarlyClobber)
     }
 
+    #[inline]
     pub(crate) fn clobbers_early(self) -> bool {
         matches!(self, Role::EarlyClobber | Role::TiedEarlyClobber)
     }
@@ -73,10 +77,12 @@ pub(crate) struct Inst {
 }
 
 impl Inst {
+    #[inline]
     pub fn defs(self) -> Range<usize> {
         self.first_def as usize..self.first_use as usize
     }
 
+    #[inline]
     pub fn uses(self) -> Range<usize> {
         self.first_use as usize..self.end as usize
     }
@@ -138,10 +144,12 @@ impl Function {
         &self.clobbers[start..end.max(start)]
     }
 
+    #[inline]
     pub(crate) fn clobbers_of(&self, inst: usize) -> RegSet {
         if self.insts[inst].has_clobbers { self.clobbers_within(inst..inst + 1)[0].1 } else { RegSet::EMPTY }
     }
 
+    #[inline]
     pub fn operand_count(&self) -> usize {
         self.operands.len()
     }
@@ -191,20 +199,24 @@ impl Function {
         }
     }
 
+    #[inline]
     pub(crate) fn successors(&self, block: usize) -> &[u32] {
         &self.successors[self.blocks[block].successors.clone()]
     }
 
     /// In block order, so back edges come last.
+    #[inline]
     pub(crate) fn predecessors(&self, block: usize) -> &[u32] {
         &self.predecessors[self.blocks[block].predecessors.clone()]
     }
 
     /// The last block that jumps back to `block`, if that is a loop header.
+    #[inline]
     pub(crate) fn last_latch(&self, block: usize) -> Option<usize> {
         self.predecessors(block).last().map(|&last| last as usize).filter(|&last| last >= block)
     }
 
+    #[inline]
     pub(crate) fn params(&self, block: usize) -> Range<usize> {
         self.insts[self.blocks[block].first].defs()
     }
@@ -216,17 +228,20 @@ impl Function {
     }
 
     /// The register operands in a range, with their indices.
+    #[inline]
     pub(crate) fn regs(&self, operands: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, Reg)> {
         operands.filter_map(|operand| Some((operand, self.operands[operand].reg()?)))
     }
 
     /// The operands in a range, one dword at a time.
+    #[inline]
     pub(crate) fn dwords(&self, operands: Range<usize>) -> impl Iterator<Item = Value> {
         self.operands[operands].iter().flat_map(|operand| {
             (0..operand.dwords()).map(|at| operand.reg().map_or(operand.value, |reg| Value::Reg(reg.slice(at, 1))))
         })
     }
 
+    #[inline]
     pub(crate) fn pieces(&self, operands: Range<usize>) -> impl Iterator<Item = usize> {
         self.regs(operands).flat_map(|(_, reg)| reg.pieces())
     }

@@ -50,11 +50,13 @@ impl Liveness {
     }
 
     /// Where a block's pieces are in the list of all live-in pieces.
+    #[inline]
     pub fn live_in_range(&self, block: usize) -> Range<usize> {
         self.live_in_starts[block] as usize..self.live_in_starts[block + 1] as usize
     }
 
     /// The pieces live into a block, without its parameters.
+    #[inline]
     pub fn live_in(&self, block: usize) -> &[u32] {
         &self.live_in[self.live_in_range(block)]
     }
@@ -64,6 +66,7 @@ impl Liveness {
     }
 
     /// The pieces of a definition that are read, with their offsets.
+    #[inline]
     pub fn live_pieces(&self, operand: usize, reg: Reg) -> impl Iterator<Item = (u32, usize)> + use<> {
         let dying = self.dying[operand];
         (0..).zip(reg.pieces()).filter(move |(at, _)| dying >> at & 1 == 0)

@@ -21,26 +21,32 @@ impl Reg {
     pub const MAX_PIECES: u32 = 1 << 25;
     pub const MAX_DWORDS: u32 = 32;
 
+    #[inline]
     pub const fn new(file: File, first_piece: u32, dwords: u32) -> Reg {
         Reg(first_piece << 7 | (dwords - 1) << 2 | file as u32)
     }
 
+    #[inline]
     pub const fn file(self) -> File {
         if self.0 & 3 == 0 { File::Scalar } else { File::Vector }
     }
 
+    #[inline]
     pub const fn first_piece(self) -> u32 {
         self.0 >> 7
     }
 
+    #[inline]
     pub const fn dwords(self) -> u32 {
         (self.0 >> 2 & 31) + 1
     }
 
+    #[inline]
     pub const fn pieces(self) -> std::ops::Range<usize> {
         self.first_piece() as usize..(self.first_piece() + self.dwords()) as usize
     }
 
+    #[inline]
     pub const fn slice(self, offset: u32, dwords: u32) -> Reg {
         debug_assert!(offset + dwords <= self.dwords());
         Reg::new(self.file(), self.first_piece() + offset, dwords)

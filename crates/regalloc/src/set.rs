@@ -11,6 +11,7 @@ impl RegSet {
     pub const CAPACITY: u32 = 64 * WORDS as u32;
     pub const EMPTY: RegSet = RegSet([0; WORDS]);
 
+    #[inline]
     pub const fn below(end: u32) -> RegSet {
         const fn ones(count: u32) -> u64 {
             if count < 64 { (1 << count) - 1 } else { u64::MAX }
@@ -19,44 +20,54 @@ impl RegSet {
     }
 
     /// The same bits for every 64 registers.
+    #[inline]
     pub const fn repeating(bits: u64) -> RegSet {
         RegSet([bits; WORDS])
     }
 
+    #[inline]
     pub fn range(range: Range<u32>) -> RegSet {
         RegSet::below(range.end) - RegSet::below(range.start)
     }
 
+    #[inline]
     pub fn contains(&self, reg: u32) -> bool {
         self.0.get(reg as usize / 64).is_some_and(|word| word >> (reg % 64) & 1 != 0)
     }
 
+    #[inline]
     pub fn contains_run(&self, first: u32, len: u32) -> bool {
         (first..first + len).all(|reg| self.contains(reg))
     }
 
+    #[inline]
     pub fn insert(&mut self, reg: u32) {
         self.0[reg as usize / 64] |= 1 << (reg % 64);
     }
 
+    #[inline]
     pub fn insert_run(&mut self, first: u32, len: u32) {
         (first..first + len).for_each(|reg| self.insert(reg));
     }
 
+    #[inline]
     pub fn remove(&mut self, reg: u32) {
         self.0[reg as usize / 64] &= !(1 << (reg % 64));
     }
 
+    #[inline]
     pub fn count(&self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
 
+    #[inline]
     pub fn first(&self) -> Option<u32> {
         let word = self.0.iter().position(|&word| word != 0)?;
         Some(64 * word as u32 + self.0[word].trailing_zeros())
     }
 
     /// One past the highest member.
+    #[inline]
     pub fn end(&self) -> u32 {
         self.0.iter().rposition(|&word| word != 0).map_or(0, |at| 64 * (at as u32 + 1) - self.0[at].leading_zeros())
     }
@@ -86,6 +97,7 @@ impl RegSet {
 impl BitAnd for RegSet {
     type Output = RegSet;
 
+    #[inline]
     fn bitand(self, other: RegSet) -> RegSet {
         RegSet(std::array::from_fn(|word| self.0[word] & other.0[word]))
     }
@@ -94,6 +106,7 @@ impl BitAnd for RegSet {
 impl BitOr for RegSet {
     type Output = RegSet;
 
+    #[inline]
     fn bitor(self, other: RegSet) -> RegSet {
         RegSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
@@ -102,18 +115,21 @@ impl BitOr for RegSet {
 impl Sub for RegSet {
     type Output = RegSet;
 
+    #[inline]
     fn sub(self, other: RegSet) -> RegSet {
         RegSet(std::array::from_fn(|word| self.0[word] & !other.0[word]))
     }
 }
 
 impl BitOrAssign for RegSet {
+    #[inline]
     fn bitor_assign(&mut self, other: RegSet) {
         *self = *self | other;
     }
 }
 
 impl SubAssign for RegSet {
+    #[inline]
     fn sub_assign(&mut self, other: RegSet) {
         *self = *self - other;
     }

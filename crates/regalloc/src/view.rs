@@ -21,18 +21,22 @@ impl<T> Lists<T> {
         self.ends.clear();
     }
 
+    #[inline]
     pub fn end_list(&mut self) {
         self.ends.push(self.items.len() as u32);
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.ends.len()
     }
 
+    #[inline]
     pub fn start(&self, list: usize) -> u32 {
         list.checked_sub(1).map_or(0, |previous| self.ends[previous])
     }
 
+    #[inline]
     fn get(&self, list: usize) -> &[T] {
         &self.items[self.start(list) as usize..self.ends[list] as usize]
     }
@@ -100,39 +104,48 @@ impl regalloc2::Function for View {
         Block(0)
     }
 
+    #[inline]
     fn block_insns(&self, block: Block) -> InstRange {
         let start = block.index().checked_sub(1).map_or(0, |previous| self.block_ends[previous]);
         InstRange::new(Inst::new(start), Inst::new(self.block_ends[block.index()]))
     }
 
+    #[inline]
     fn block_succs(&self, block: Block) -> &[Block] {
         self.successors.get(block.index())
     }
 
+    #[inline]
     fn block_preds(&self, block: Block) -> &[Block] {
         self.predecessors.get(block.index())
     }
 
+    #[inline]
     fn block_params(&self, block: Block) -> &[VReg] {
         self.params.get(block.index())
     }
 
+    #[inline]
     fn is_ret(&self, inst: Inst) -> bool {
         self.returns[inst.index()] == Some(true)
     }
 
+    #[inline]
     fn is_branch(&self, inst: Inst) -> bool {
         self.returns[inst.index()] == Some(false)
     }
 
+    #[inline]
     fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {
         self.arguments.get(block.index())
     }
 
+    #[inline]
     fn inst_operands(&self, inst: Inst) -> &[Operand] {
         self.operands.get(inst.index())
     }
 
+    #[inline]
     fn inst_clobbers(&self, _: Inst) -> PRegSet {
         PRegSet::empty()
     }

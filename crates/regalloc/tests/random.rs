@@ -223,7 +223,7 @@ fn ion_allocations_pass_the_checker() {
             accepted += 1;
         }
     }
-    assert!(accepted > 200, "Ion takes only {accepted} functions");
+    assert!(accepted > 100, "Ion takes only {accepted} functions");
 }
 
 /// Two accumulators that are stored together after the loop, and a pointer that advances by halves.

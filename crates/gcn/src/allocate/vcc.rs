@@ -29,11 +29,9 @@ fn is_vcc(arg: &Arg) -> bool {
     matches!(arg, Arg::Final(Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi)))
 }
 
+#[inline]
 fn scalar(arg: &Arg) -> Option<Reg> {
-    match *arg {
-        Arg::Reg(reg) | Arg::Pinned(reg, _) if reg.file() == File::Scalar => Some(reg),
-        _ => None,
-    }
+    arg.reg().filter(|reg| reg.file() == File::Scalar)
 }
 
 /// The operation of an instruction that can take VCC for any scalar operand of a mask's width.

@@ -1,6 +1,6 @@
 //! What the order of one block's instructions must respect. Instructions are numbered within the block.
 
-use super::pressure::{Pressure, register};
+use super::pressure::Pressure;
 use crate::mir::{Arg, Inst, Kind};
 use wavecc_isa::{Implicit, Op, Operand, Special, Trait, Unit};
 
@@ -23,6 +23,8 @@ pub(super) enum Class {
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
     pub class: Class,
+pub is_valu: bool,
+pub is_build: bool,
     /// It may not go before this instruction's place.
     pub earliest: u32,
     /// By file: the dwords it defines that are read, and those it is the last to read.
@@ -169,12 +171,12 @@ impl Facts {
     #[inline]
     fn operands(&mut self, inst: &Inst, args: &[Arg], base: u32, at: u32, pressure: &Pressure) -> Fact {
         let (first_producer, mut born, mut dying) = (self.producers.len() as u32, [0; 2], [0; 2]);
-        for reg in args[inst.defs()].iter().filter_map(register) {
+        for reg in args[inst.defs()].iter().filter_map(Arg::reg) {
             born[reg.file() as usize] +=
                 pressure.intervals[reg.pieces()].iter().filter(|live| live.end > live.start).count() as i16;
         }
         let uses = &args[inst.uses()];
-        for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, register(arg)?))) {
+        for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.reg()?))) {
             let intervals = &pressure.intervals[reg.pieces()];
             if !uses[..index].contains(&uses[index]) {
                 dying[reg.file() as usize] +=
@@ -183,6 +185,7 @@ impl Facts {
             self.producers.extend(intervals[0].start.checked_sub(base).filter(|_| !intervals[0].is_param));
         }
         let producers = (first_producer, self.producers.len() as u32);
-        Fact { class: Class::Fixed, earliest: 0, born, dying, splits_scc: false, last_scc_reader: at, producers }
+        let (is_valu, is_build) = (matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Valu), inst.kind == Kind::Build);
+Fact { class: Class::Fixed, is_valu, is_build, earliest: 0, born, dying, splits_scc: false, last_scc_reader: at, producers }
     }
 }

@@ -1,7 +1,8 @@
 //! Pulls loads forward, with the arithmetic that makes their addresses.
 //!
 //! The block is copied in its own order. Wherever the wave would wait, or has just waited, the loads ahead that need
-//! nothing still in flight are issued first, as far as the registers allow.
+//! nothing still in flight are issued first, as far as the registers allow. Where a VALU needs the result of the one
+//! before, another that does not is pulled between them.
 
 use super::facts::{Class, Facts};
 use crate::mir::Inst;
@@ -11,6 +12,9 @@ const MAX_CANDIDATES: usize = 32;
 const MAX_CONE: usize = 48;
 /// After the registers have run out, this many instructions pass before the next try, so that loads go in groups.
 const PAUSE: usize = 12;
+
+/// How far ahead to look for a VALU to put between two dependent ones.
+const FILLER_REACH: usize = 16;
 
 /// How many instructions a load may pass: about what hides its latency.
 fn reach(class: Class) -> usize {
@@ -44,10 +48,12 @@ struct Hoister<'a> {
     facts: &'a Facts,
     profiles: [&'a mut [i16]; 2],
     limits: [i16; 2],
+/// The last VALU, and the last `Build` that holds its result.
+last_valu: [u32; 2],
 }
 
 impl Buffers {
-    pub fn run(&mut self, insts: &mut [Inst], facts: &Facts, profiles: [&mut [i16]; 2], limits: [u32; 2]) {
+    pub fn run(&mut self, insts: &mut [Inst], facts: &Facts, profiles: [&mut [i16]; 2], limits: [u32; 2], interleaves: bool) {
         self.states.clear();
         self.states.resize(insts.len(), State::Waiting);
         self.loads.clear();
@@ -55,7 +61,7 @@ impl Buffers {
         self.loads.extend(numbered.filter(|(_, fact)| fact.is_load()).map(|(at, fact)| (at as u32, fact.earliest)));
         self.in_flight.iter_mut().for_each(|queue| queue.clear());
         self.order.clear();
-        Hoister { b: self, facts, profiles, limits: limits.map(|limit| limit as i16) }.run();
+        Hoister { b: self, facts, profiles, limits: limits.map(|limit| limit as i16), last_valu: [u32::MAX; 2] }.run(interleaves);
         self.copy.clear();
         self.copy.extend_from_slice(insts);
         insts.iter_mut().zip(&self.order).for_each(|(inst, &from)| *inst = self.copy[from as usize]);
@@ -67,7 +73,7 @@ fn queue_of(class: Class) -> usize {
 }
 
 impl Hoister<'_> {
-    fn run(&mut self) {
+    fn run(&mut self, interleaves: bool) {
         let (mut has_news, mut paused_until) = (true, 0);
         for (at, fact) in self.facts.insts.iter().enumerate() {
             if self.b.states[at] != State::Waiting {
@@ -79,7 +85,10 @@ impl Hoister<'_> {
                 (has_news, paused_until) = (is_full, if is_full { at + PAUSE } else { 0 });
             }
             if self.b.states[at] == State::Waiting {
-                has_news |= has_loads && self.wait_for_operands(at) || fact.class == Class::Fixed;
+                if interleaves && fact.is_valu && self.needs_last_valu(at) {
+                    self.pull_filler(at);
+                }
+                has_news |= self.wait_for_operands(at) || fact.class == Class::Fixed;
                 self.issue(at);
             }
         }
@@ -88,10 +97,56 @@ impl Hoister<'_> {
     fn issue(&mut self, at: usize) {
         let fact = &self.facts.insts[at];
         self.b.order.push(at as u32);
+        if fact.is_valu {
+            self.last_valu = [at as u32; 2];
+        } else if fact.is_build && self.needs_last_valu(at) {
+            self.last_valu[1] = at as u32;
+        }
         self.b.states[at] = if fact.is_load() { State::InFlight } else { State::Done };
         if fact.is_load() {
             self.b.in_flight[queue_of(fact.class)].push_back(at as u32);
         }
+    }
+
+    fn needs_last_valu(&self, at: usize) -> bool {
+        self.facts.producers(at).iter().any(|producer| self.last_valu.contains(producer))
+    }
+
+    /// Issues a later VALU whose operands are ready. One that makes a lane mask stays, or masks would compete for VCC.
+    fn pull_filler(&mut self, now: usize) {
+        let facts = self.facts;
+        for (at, fact) in facts.insts.iter().enumerate().skip(now + 1).take(FILLER_REACH) {
+            if fact.earliest as usize > now {
+                return;
+            }
+            if !fact.is_valu || fact.class != Class::Arithmetic || fact.born[0] > 0 || self.b.states[at] != State::Waiting {
+                continue;
+            }
+            let is_ready = |producer: &u32| self.b.states[*producer as usize] == State::Done && !self.last_valu.contains(producer);
+            let can_come = |producer: &u32| {
+                let fact = &facts.insts[*producer as usize];
+                let is_waiting_build = fact.is_build && fact.class == Class::Arithmetic && self.b.states[*producer as usize] == State::Waiting;
+                is_ready(producer) || is_waiting_build && facts.producers(*producer as usize).iter().all(is_ready)
+            };
+            if !facts.producers(at).iter().all(can_come) {
+                continue;
+            }
+            let is_complete = self.choose_cone(at, now).is_ok();
+            if self.take_cone(is_complete, at, now) { self.issue(at); }
+return;
+        }
+    }
+
+    /// Issues what the chosen cone's `root` needs if there are registers for it all, and otherwise puts the cone back.
+    fn take_cone(&mut self, is_complete: bool, root: usize, now: usize) -> bool {
+        let is_taken = is_complete && self.reserve(root, now);
+        if is_taken {
+            self.b.cone.sort_unstable();
+            (0..self.b.cone.len() - 1).for_each(|index| self.issue(self.b.cone[index] as usize));
+        } else {
+            self.b.cone.iter().for_each(|&inst| self.b.states[inst as usize] = State::Waiting);
+        }
+        is_taken
     }
 
     /// Says whether the instruction waits. Loads return in order, but for scalar ones, which are waited for together.
@@ -128,9 +183,7 @@ impl Hoister<'_> {
                 continue;
             }
             let blocker = self.choose_cone(load, now).err();
-            if blocker.is_none() && self.reserve(load, now) {
-                self.b.cone.sort_unstable();
-                (0..self.b.cone.len() - 1).for_each(|index| self.issue(self.b.cone[index] as usize));
+            if self.take_cone(blocker.is_none(), load, now) {
                 // The addresses of a batch are all live until its loads go.
                 held += fact.dying[1];
                 self.b.batch.push(load as u32);
@@ -140,8 +193,7 @@ impl Hoister<'_> {
                     held = 0;
                 }
                 continue;
-            }
-            self.b.cone.iter().for_each(|&inst| self.b.states[inst as usize] = State::Waiting);
+}
             self.b.loads[index].1 = blocker.unwrap_or(earliest);
             has_room[file] &= blocker.is_some();
         }

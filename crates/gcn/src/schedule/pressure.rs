@@ -28,12 +28,7 @@ pub(super) struct Pressure {
     open_loops: Vec<Range<u32>>,
 }
 
-pub(super) fn register(arg: &Arg) -> Option<Reg> {
-    match *arg {
-        Arg::Reg(reg) | Arg::Pinned(reg, _) => Some(reg),
-        _ => None,
-    }
-}
+
 
 impl Pressure {
     pub fn compute(&mut self, program: &Program) {
@@ -59,11 +54,11 @@ impl Pressure {
                 .chain(&data.vector_params)
                 .for_each(|&reg| self.define(reg, data.insts.start, true));
             for (at, inst) in data.insts.clone().zip(program.block_insts(block)) {
-                program.uses(inst).iter().filter_map(register).for_each(|reg| self.read(reg, at, false));
-                program.defs(inst).iter().filter_map(register).for_each(|reg| self.define(reg, at, false));
+                program.uses(inst).iter().filter_map(Arg::reg).for_each(|reg| self.read(reg, at, false));
+                program.defs(inst).iter().filter_map(Arg::reg).for_each(|reg| self.define(reg, at, false));
             }
             let arguments = data.scalar_args.iter().chain(&data.vector_args);
-            arguments.filter_map(register).for_each(|reg| self.read(reg, data.insts.end, true));
+            arguments.filter_map(Arg::reg).for_each(|reg| self.read(reg, data.insts.end, true));
         }
         self.add_up(program.insts.len());
     }

@@ -5,19 +5,23 @@ use crate::affinity::Goal;
 use crate::{Reg, RegSet};
 
 impl Walk<'_> {
+    #[inline]
     pub(super) fn is_aligned(&self, first: u32, dwords: u32) -> bool {
         first & (self.registers.align(dwords) - 1) == 0
     }
 
+    #[inline]
     pub(super) fn fits(&self, set: &RegSet, first: u32, dwords: u32) -> bool {
         self.is_aligned(first, dwords) && set.contains_run(first, dwords)
     }
 
+    #[inline]
     pub(super) fn run_starts(&self, set: RegSet, dwords: u32) -> RegSet {
         if dwords == 1 { set } else { set.run_starts(dwords, self.registers.align(dwords)) }
     }
 
     /// Where a tuple starts if it is in its goal's home.
+    #[inline]
     pub(super) fn home_of(&self, goal: Goal) -> Option<u32> {
         u32::from(self.s.affinity[goal.tuple].home?).checked_add_signed(goal.offset)
     }

@@ -20,6 +20,7 @@ pub struct RegisterFile {
     next: Vec<u32>,
 }
 
+#[inline]
 pub fn as_register(location: u16) -> Option<u32> {
     (location < DISPLACED).then_some(location.into())
 }
@@ -50,6 +51,7 @@ impl RegisterFile {
         (first..).zip(locations).all(|(expected, &at)| expected == at.into()).then_some(first)
     }
 
+    #[inline]
     pub fn occupants(&self, reg: u32) -> impl Iterator<Item = usize> {
         let head = self.occupied.contains(reg).then(|| self.heads[reg as usize]);
         std::iter::successors(head, |&piece| Some(self.next[piece as usize]).filter(|&next| next != END))

@@ -35,6 +35,7 @@ pub struct Registers {
 }
 
 impl Registers {
+    #[inline]
     pub(crate) fn align(&self, dwords: u32) -> u32 {
         dwords.next_power_of_two().min(self.max_align)
     }
@@ -135,11 +136,13 @@ impl SsaAllocator {
 }
 
 impl Walk<'_> {
+    #[inline]
     fn start_inst(&mut self, inst: usize) {
         self.inst = inst;
         self.s.copy_starts.push(self.s.copies.len() as u32);
     }
 
+    #[inline]
     fn free(&self) -> RegSet {
         self.allowed - self.s.file.occupied
     }

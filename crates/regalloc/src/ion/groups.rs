@@ -15,6 +15,8 @@ pub struct Group {
     /// The group that it has become part of, and where.
     parent: Option<(usize, u32)>,
     is_param: bool,
+/// The operand of a real instruction that has read it last.
+last_read: Option<usize>,
 }
 
 #[derive(Default)]
@@ -23,11 +25,14 @@ pub struct Groups {
     /// Each piece's first group and its offset in it.
     members: Vec<(u32, u32)>,
     loops: Vec<(usize, usize)>,
+/// By operand: whether a later instruction of the block reads the group too.
+pub is_read_again: Vec<bool>,
 }
 
 impl std::ops::Index<usize> for Groups {
     type Output = Group;
 
+    #[inline]
     fn index(&self, group: usize) -> &Group {
         &self.all[group]
     }
@@ -44,6 +49,7 @@ impl Groups {
     }
 
     /// The group of a register, and the register's offset in it.
+    #[inline]
     pub fn locate(&self, reg: Reg) -> (usize, u32) {
         let (group, mut offset) = self.members[reg.first_piece() as usize];
         let mut group = group as usize;
@@ -56,13 +62,20 @@ impl Groups {
     pub fn compute(&mut self, f: &Function, registers: &Registers) {
         self.all.clear();
         self.loops.clear();
+refill(&mut self.is_read_again, f.operands.len(), false);
         refill(&mut self.members, f.piece_count, (0, 0));
         for (block, data) in f.blocks.iter().enumerate() {
             self.loops.extend(f.last_latch(block).map(|latch| (data.first, f.blocks[latch].last)));
             for (at, &inst) in (data.first..).zip(&f.insts[data.first..=data.last]) {
-                for (_, reg) in f.regs(inst.uses()) {
+                for (operand, reg) in f.regs(inst.uses()) {
                     let (group, _) = self.locate(reg);
-                    self.all[group].lifetime.1 = at;
+                    let group = &mut self.all[group];
+                    group.lifetime.1 = at;
+                    if !matches!(inst.role, Role::Build | Role::Edge)
+                        && let Some(earlier) = group.last_read.replace(operand)
+                    {
+                        self.is_read_again[earlier] = earlier >= f.params(block).start;
+                    }
                 }
                 if inst.role == Role::Build && self.rename(f, registers, inst) {
                     continue;
@@ -70,7 +83,7 @@ impl Groups {
                 for (operand, reg) in f.regs(inst.defs()) {
                     let (pin, is_param) = (f.operands[operand].pin, inst.role == Role::Params);
                     self.name(reg, self.all.len(), 0);
-                    self.all.push(Group { dwords: reg.dwords(), lifetime: (at, at + 1), pin, parent: None, is_param });
+                    self.all.push(Group { dwords: reg.dwords(), lifetime: (at, at + 1), pin, parent: None, is_param, last_read: None });
                 }
                 if inst.role == Role::Build {
                     self.absorb_sources(f, registers, inst, data.first);

@@ -3,6 +3,9 @@
 //! Ion has three register classes and no tuples. So the file is divided: Int stands for single registers, Float for
 //! pairs and Vector for runs of four, each class as large as its own peak. Wider tuples are placed here. When the
 //! classes do not fit together, or Ion would spill, the function is declined and goes to the SSA allocator.
+//!
+//! Ion's time goes by the operand, so it is shown only the last use of a group in each block. The other uses take the
+//! register of the definition, which holds as long as Ion splits no lifetime; if it does, the function is declined.
 
 mod groups;
 
@@ -10,13 +13,13 @@ use crate::function::{Function, Inst, Role, Value};
 use crate::view::{View, empty_machine};
 use crate::{Allocation, Move, Place, Reg, RegSet, Registers, refill};
 use groups::Groups;
-use regalloc2::{Edit, MachineEnv, Operand, Output, PReg, RegClass, RegallocOptions, VReg};
+use regalloc2::{Edit, Function as _, InstPosition, MachineEnv, Operand, Output, PReg, ProgPoint, RegClass, RegallocOptions, VReg};
 use std::ops::Range;
 
 const CLASSES: [RegClass; 3] = [RegClass::Int, RegClass::Float, RegClass::Vector];
 
 /// Ion's time grows faster than the function, so it is not given more instructions than this.
-const MAX_INSTS: usize = 2000;
+const MAX_INSTS: usize = 600;
 
 fn class_of(dwords: u32) -> Option<RegClass> {
     CLASSES.get(dwords.next_power_of_two().ilog2() as usize).copied()
@@ -35,8 +38,8 @@ enum Pending {
 enum Step {
     /// The moves of our next instruction start here.
     NextInst,
-    /// Ion's moves up to this instruction of its own.
-    Edits(usize),
+    /// Ion's moves before this branch.
+Edits(usize),
     Copy {
         to: Pending,
         from: Pending,
@@ -54,13 +57,17 @@ enum Step {
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct IonAllocator {
+/// Declines at once where the division into classes alone would cost a move between registers.
+pub wants_no_copies: bool,
     groups: Groups,
     view: View,
     /// The first register of each of Ion's physical registers, by class.
     firsts: [Vec<u32>; 3],
-    /// By group: the register of a wide one, and the latest virtual register of any other.
+    /// By group: the register of a wide one, and the latest virtual register of any other, with an operand that names it.
     wide_firsts: Vec<u32>,
-    vregs: Vec<Option<VReg>>,
+    vregs: Vec<Option<(VReg, usize)>>,
+/// By virtual register, while the answer is read.
+answers: Vec<regalloc2::Allocation>,
     steps: Vec<Step>,
     demand: Vec<[i32; 3]>,
 }
@@ -89,8 +96,12 @@ impl IonAllocator {
             }
             self.add_edge(f, block);
         }
+        if self.wants_no_copies && self.steps.iter().any(|step| matches!(step, Step::Copy { from: Pending::Operand(..) | Pending::Known(Place::Reg(_)), .. })) {
+            return None;
+        }
         let output = regalloc2::run(&self.view, &machine, &RegallocOptions::default()).ok()?;
-        self.read_answer(f, &output, out)
+        self.check_unsplit(&output)?;
+self.read_answer(f, &output, out)
     }
 
     /// Lays out pinned inputs, then wide tuples, then the classes from the widest down.
@@ -152,17 +163,24 @@ impl IonAllocator {
     }
 
     fn end_inst(&mut self) {
-        self.steps.push(Step::Edits(self.view.operands.count()));
-        self.view.operands.end_list();
+        let operands = &mut self.view.operands;
+        if operands.items.len() > operands.start(operands.count()) as usize {
+            operands.end_list();
+        }
+    }
+
+    /// Where a register is, without showing Ion a use.
+    fn locate(&self, reg: Reg) -> Pending {
+        let (group, offset) = self.groups.locate(reg);
+        let wide = Pending::Known(Place::Reg(self.wide_firsts[group] + offset));
+        self.vregs[group].map_or(wide, |(_, operand)| Pending::Operand(operand, offset))
     }
 
     fn read(&mut self, reg: Reg, is_late: bool) -> Pending {
-        let (group, offset) = self.groups.locate(reg);
-        let Some(vreg) = self.vregs[group] else { return Pending::Known(Place::Reg(self.wide_firsts[group] + offset)) };
-        Pending::Operand(
-            self.push_operand(if is_late { Operand::reg_use_at_end(vreg) } else { Operand::reg_use(vreg) }),
-            offset,
-        )
+        if let Some((vreg, _)) = self.vregs[self.groups.locate(reg).0] {
+            self.push_operand(if is_late { Operand::reg_use_at_end(vreg) } else { Operand::reg_use(vreg) });
+        }
+        self.locate(reg)
     }
 
     /// Writing more of a group that has been started makes a new virtual register, tied to the old one.
@@ -172,8 +190,7 @@ impl IonAllocator {
             return Pending::Known(Place::Reg(self.wide_firsts[group] + offset));
         };
         let vreg = self.view.new_vreg(class);
-        let operand = match (self.vregs[group].replace(vreg), self.groups[group].pin) {
-            (Some(old), _) => {
+        let operand = match (self.vregs[group], self.groups[group].pin) { (Some((old, _)), _) => {
                 let tied = self.push_operand(Operand::reg_use(old));
                 Operand::reg_reuse_def(vreg, tied - self.view.operands.start(self.view.operands.count()) as usize)
             }
@@ -183,24 +200,24 @@ impl IonAllocator {
             }
             (None, None) => Operand::reg_def(vreg),
         };
-        Pending::Operand(self.push_operand(operand), offset)
+self.vregs[group] = Some((vreg, self.push_operand(operand)));
+self.locate(reg)
     }
 
     fn add_params(&mut self, f: &Function, block: usize) -> Option<()> {
         self.steps.push(Step::NextInst);
         for (_, param) in f.regs(f.params(block)) {
             let vreg = self.view.new_vreg(class_of(param.dwords())?);
-            self.vregs[self.groups.locate(param).0] = Some(vreg);
+            let operand = self.push_operand(Operand::reg_use(vreg));
+self.vregs[self.groups.locate(param).0] = Some((vreg, operand));
             self.view.params.items.push(vreg);
-            let at = self.read(param, false);
+            let at = self.locate(param);
             self.steps.extend(
                 (0..).zip(param.pieces()).map(|(n, piece)| Step::Param { piece: piece as u32, at: at.plus(n) }),
             );
         }
-        // This reads every parameter only to learn where it is. Its moves go with the next instruction.
-        if !f.params(block).is_empty() {
-            self.view.operands.end_list();
-        }
+        // This reads every parameter only to learn where it is. 
+self.end_inst();
         Some(())
     }
 
@@ -211,7 +228,8 @@ impl IonAllocator {
             return None;
         }
         for (operand, reg) in f.regs(inst.uses()) {
-            let at = self.read(reg, inst.role.clobbers_early());
+            let is_shown = !self.groups.is_read_again[operand];
+let at = if is_shown { self.read(reg, inst.role.clobbers_early()) } else { self.locate(reg) };
             self.steps.push(Step::Locate { operand, at });
         }
         for (operand, reg) in f.regs(inst.defs()) {
@@ -270,7 +288,7 @@ impl IonAllocator {
             }
             let group = f.operands[start].reg().filter(|_| next == start + 1).map(|reg| self.groups.locate(reg).0);
             let whole = group.filter(|&group| self.groups[group].dwords == dwords).and_then(|group| self.vregs[group]);
-            let argument = whole.unwrap_or_else(|| {
+            let argument = whole.map(|(vreg, _)| vreg).unwrap_or_else(|| {
                 // A wide parameter makes its own block decline.
                 let vreg = self.view.new_vreg(class_of(dwords).unwrap_or(RegClass::Vector));
                 self.add_copies(f, start..next, None, true, |ion| {
@@ -282,6 +300,17 @@ impl IonAllocator {
         }
         self.steps.push(Step::Edits(self.view.operands.count()));
         self.view.end_block(f, block);
+    }
+
+    fn check_unsplit(&mut self, output: &Output) -> Option<()> {
+        refill(&mut self.answers, self.view.num_vregs(), regalloc2::Allocation::none());
+        let mut operands = self.view.operands.items.iter().zip(&output.allocs);
+        let stays = operands.all(|(operand, &answer)| {
+            let known = std::mem::replace(&mut self.answers[operand.vreg().vreg()], answer);
+            known.is_none() || known == answer
+        });
+        let is_on_edge = |point: &ProgPoint| point.pos() == InstPosition::Before && self.view.is_branch(point.inst());
+        (stays && output.edits.iter().all(|(point, _)| is_on_edge(point))).then_some(())
     }
 
     fn first_register(&self, allocation: regalloc2::Allocation) -> Option<u32> {
@@ -307,7 +336,7 @@ impl IonAllocator {
             match step {
                 Step::NextInst => out.next_inst(),
                 Step::Edits(inst) => {
-                    let limit = regalloc2::ProgPoint::before(regalloc2::Inst::new(inst));
+                    let limit = ProgPoint::before(regalloc2::Inst::new(inst));
                     while let Some(&(_, Edit::Move { from, to })) = edits.next_if(|(point, _)| *point <= limit) {
                         let (dwords, to, from) =
                             (1 << to.as_reg()?.class() as u32, self.first_register(to)?, self.first_register(from)?);
