@@ -113,7 +113,7 @@ impl Allocator {
         let FileState { function, allocation, .. } = &mut self.scalar;
         let registers = budget.sgprs(0, uses_scratch, options.max_sgprs);
         self.ion.wants_no_copies = options.optimise;
-// Classes by width cannot keep an argument or a result where the calling convention wants it.
+        // Classes by width cannot keep an argument or a result where the calling convention wants it.
         let by_ion = budget.frame.is_kernel && self.ion.try_assign(function, &registers, allocation);
         let cost = if by_ion { allocation.copy_cost(function) } else { u64::MAX };
         self.report.sgprs_by_regalloc2 = by_ion;

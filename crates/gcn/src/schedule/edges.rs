@@ -37,7 +37,9 @@ impl Buffers {
                 continue;
             }
             let sides = [first.max(second), first.min(second)];
-            if let Some((side, join)) = sides.into_iter().find_map(|side| Some((side, passes_on(program, block, side)?))) {
+            if let Some((side, join)) =
+                sides.into_iter().find_map(|side| Some((side, passes_on(program, block, side)?)))
+            {
                 self.preset_arguments(program, block, side, join);
             }
         }
@@ -55,7 +57,8 @@ impl Buffers {
             }
             let ancestors = std::iter::successors(self.parents[block], |&parent| self.parents[parent]).take(MAX_DEPTH);
             let mut recent = self.presets[..inherited].iter().rev().take(8 * MAX_DEPTH);
-            let shared = recent.find(|old| (old.param, old.value) == (param, value) && ancestors.clone().any(|b| b == old.block));
+            let shared = recent
+                .find(|old| (old.param, old.value) == (param, value) && ancestors.clone().any(|b| b == old.block));
             let copy = shared.map(|old| old.copy).unwrap_or_else(|| {
                 let copy = program.new_reg(File::Vector, param.dwords());
                 self.presets.push(Preset { block, param, value, copy });
@@ -77,7 +80,15 @@ impl Buffers {
             while let Some(preset) = presets.next_if(|preset| preset.block == block) {
                 let (first_arg, mods) = (program.args.len() as u32, Modifiers::default());
                 program.args.extend([Arg::Reg(preset.copy), preset.value]);
-                program.insts.push(Inst { kind: Kind::Build, form: Form::Native, flags: 0, def_count: 1, use_count: 1, first_arg, mods });
+                program.insts.push(Inst {
+                    kind: Kind::Build,
+                    form: Form::Native,
+                    flags: 0,
+                    def_count: 1,
+                    use_count: 1,
+                    first_arg,
+                    mods,
+                });
             }
             program.insts.extend_from_slice(&insts[body..]);
             data.insts.end = program.insts.len() as u32;
@@ -89,13 +100,16 @@ impl Buffers {
 fn passes_on(program: &Program, branch: Block, side: Block) -> Option<Block> {
     let data = &program.blocks[side];
     let &[join] = &data.logical_successors[..] else { return None };
-    let only_sets_exec = |inst: &Inst| inst.has(Inst::OPENS_BLOCK) || !is_vector(program, inst) && !is_argument(program, inst, side);
+    let only_sets_exec =
+        |inst: &Inst| inst.has(Inst::OPENS_BLOCK) || !is_vector(program, inst) && !is_argument(program, inst, side);
     let is_empty = program.block_insts(side).iter().all(only_sets_exec) && data.vector_params.is_empty();
     (is_empty && join > side && data.loop_depth == program.blocks[branch].loop_depth).then_some(join)
 }
 
 fn is_vector(program: &Program, inst: &Inst) -> bool {
-    program.args[inst.defs().start..inst.uses().end].iter().any(|arg| arg.reg().is_some_and(|reg| reg.file() == File::Vector))
+    program.args[inst.defs().start..inst.uses().end]
+        .iter()
+        .any(|arg| arg.reg().is_some_and(|reg| reg.file() == File::Vector))
 }
 
 /// Whether the instruction makes part of what the block passes on.

@@ -23,8 +23,8 @@ pub(super) enum Class {
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
     pub class: Class,
-pub is_valu: bool,
-pub is_build: bool,
+    pub is_valu: bool,
+    pub is_build: bool,
     /// It may not go before this instruction's place.
     pub earliest: u32,
     /// By file: the dwords it defines that are read, and those it is the last to read.
@@ -185,7 +185,18 @@ impl Facts {
             self.producers.extend(intervals[0].start.checked_sub(base).filter(|_| !intervals[0].is_param));
         }
         let producers = (first_producer, self.producers.len() as u32);
-        let (is_valu, is_build) = (matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Valu), inst.kind == Kind::Build);
-Fact { class: Class::Fixed, is_valu, is_build, earliest: 0, born, dying, splits_scc: false, last_scc_reader: at, producers }
+        let (is_valu, is_build) =
+            (matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Valu), inst.kind == Kind::Build);
+        Fact {
+            class: Class::Fixed,
+            is_valu,
+            is_build,
+            earliest: 0,
+            born,
+            dying,
+            splits_scc: false,
+            last_scc_reader: at,
+            producers,
+        }
     }
 }

@@ -48,12 +48,19 @@ struct Hoister<'a> {
     facts: &'a Facts,
     profiles: [&'a mut [i16]; 2],
     limits: [i16; 2],
-/// The last VALU, and the last `Build` that holds its result.
-last_valu: [u32; 2],
+    /// The last VALU, and the last `Build` that holds its result.
+    last_valu: [u32; 2],
 }
 
 impl Buffers {
-    pub fn run(&mut self, insts: &mut [Inst], facts: &Facts, profiles: [&mut [i16]; 2], limits: [u32; 2], interleaves: bool) {
+    pub fn run(
+        &mut self,
+        insts: &mut [Inst],
+        facts: &Facts,
+        profiles: [&mut [i16]; 2],
+        limits: [u32; 2],
+        interleaves: bool,
+    ) {
         self.states.clear();
         self.states.resize(insts.len(), State::Waiting);
         self.loads.clear();
@@ -61,7 +68,8 @@ impl Buffers {
         self.loads.extend(numbered.filter(|(_, fact)| fact.is_load()).map(|(at, fact)| (at as u32, fact.earliest)));
         self.in_flight.iter_mut().for_each(|queue| queue.clear());
         self.order.clear();
-        Hoister { b: self, facts, profiles, limits: limits.map(|limit| limit as i16), last_valu: [u32::MAX; 2] }.run(interleaves);
+        Hoister { b: self, facts, profiles, limits: limits.map(|limit| limit as i16), last_valu: [u32::MAX; 2] }
+            .run(interleaves);
         self.copy.clear();
         self.copy.extend_from_slice(insts);
         insts.iter_mut().zip(&self.order).for_each(|(inst, &from)| *inst = self.copy[from as usize]);
@@ -119,21 +127,30 @@ impl Hoister<'_> {
             if fact.earliest as usize > now {
                 return;
             }
-            if !fact.is_valu || fact.class != Class::Arithmetic || fact.born[0] > 0 || self.b.states[at] != State::Waiting {
+            if !fact.is_valu
+                || fact.class != Class::Arithmetic
+                || fact.born[0] > 0
+                || self.b.states[at] != State::Waiting
+            {
                 continue;
             }
-            let is_ready = |producer: &u32| self.b.states[*producer as usize] == State::Done && !self.last_valu.contains(producer);
+            let is_ready =
+                |producer: &u32| self.b.states[*producer as usize] == State::Done && !self.last_valu.contains(producer);
             let can_come = |producer: &u32| {
                 let fact = &facts.insts[*producer as usize];
-                let is_waiting_build = fact.is_build && fact.class == Class::Arithmetic && self.b.states[*producer as usize] == State::Waiting;
+                let is_waiting_build = fact.is_build
+                    && fact.class == Class::Arithmetic
+                    && self.b.states[*producer as usize] == State::Waiting;
                 is_ready(producer) || is_waiting_build && facts.producers(*producer as usize).iter().all(is_ready)
             };
             if !facts.producers(at).iter().all(can_come) {
                 continue;
             }
             let is_complete = self.choose_cone(at, now).is_ok();
-            if self.take_cone(is_complete, at, now) { self.issue(at); }
-return;
+            if self.take_cone(is_complete, at, now) {
+                self.issue(at);
+            }
+            return;
         }
     }
 
@@ -193,7 +210,7 @@ return;
                     held = 0;
                 }
                 continue;
-}
+            }
             self.b.loads[index].1 = blocker.unwrap_or(earliest);
             has_room[file] &= blocker.is_some();
         }

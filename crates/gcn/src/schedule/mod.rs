@@ -13,13 +13,11 @@ use crate::allocate::Budget;
 use crate::mir::{Exit, Program};
 use wavecc_isa::{Feature, Implicit, Target};
 
-
-
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct Scheduler {
     edges: edges::Buffers,
-facts: facts::Facts,
+    facts: facts::Facts,
     pressure: pressure::Pressure,
     hoist: hoist::Buffers,
 }
@@ -27,7 +25,7 @@ facts: facts::Facts,
 impl Scheduler {
     pub fn run(&mut self, program: &mut Program, target: &Target) {
         self.edges.run(program);
-self.pressure.compute(program);
+        self.pressure.compute(program);
         let budget = Budget::new(&program.frame, target);
         let [sgprs, vgprs] = self.pressure.peaks();
         // The allocator loses some registers between tuples, and more SGPRs, since regalloc2 divides the file.

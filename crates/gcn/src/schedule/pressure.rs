@@ -28,8 +28,6 @@ pub(super) struct Pressure {
     open_loops: Vec<Range<u32>>,
 }
 
-
-
 impl Pressure {
     pub fn compute(&mut self, program: &Program) {
         self.intervals.clear();

@@ -15,8 +15,8 @@ pub struct Group {
     /// The group that it has become part of, and where.
     parent: Option<(usize, u32)>,
     is_param: bool,
-/// The operand of a real instruction that has read it last.
-last_read: Option<usize>,
+    /// The operand of a real instruction that has read it last.
+    last_read: Option<usize>,
 }
 
 #[derive(Default)]
@@ -25,8 +25,8 @@ pub struct Groups {
     /// Each piece's first group and its offset in it.
     members: Vec<(u32, u32)>,
     loops: Vec<(usize, usize)>,
-/// By operand: whether a later instruction of the block reads the group too.
-pub is_read_again: Vec<bool>,
+    /// By operand: whether a later instruction of the block reads the group too.
+    pub is_read_again: Vec<bool>,
 }
 
 impl std::ops::Index<usize> for Groups {
@@ -62,7 +62,7 @@ impl Groups {
     pub fn compute(&mut self, f: &Function, registers: &Registers) {
         self.all.clear();
         self.loops.clear();
-refill(&mut self.is_read_again, f.operands.len(), false);
+        refill(&mut self.is_read_again, f.operands.len(), false);
         refill(&mut self.members, f.piece_count, (0, 0));
         for (block, data) in f.blocks.iter().enumerate() {
             self.loops.extend(f.last_latch(block).map(|latch| (data.first, f.blocks[latch].last)));
@@ -83,7 +83,14 @@ refill(&mut self.is_read_again, f.operands.len(), false);
                 for (operand, reg) in f.regs(inst.defs()) {
                     let (pin, is_param) = (f.operands[operand].pin, inst.role == Role::Params);
                     self.name(reg, self.all.len(), 0);
-                    self.all.push(Group { dwords: reg.dwords(), lifetime: (at, at + 1), pin, parent: None, is_param, last_read: None });
+                    self.all.push(Group {
+                        dwords: reg.dwords(),
+                        lifetime: (at, at + 1),
+                        pin,
+                        parent: None,
+                        is_param,
+                        last_read: None,
+                    });
                 }
                 if inst.role == Role::Build {
                     self.absorb_sources(f, registers, inst, data.first);

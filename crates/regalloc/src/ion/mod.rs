@@ -13,7 +13,9 @@ use crate::function::{Function, Inst, Role, Value};
 use crate::view::{View, empty_machine};
 use crate::{Allocation, Move, Place, Reg, RegSet, Registers, refill};
 use groups::Groups;
-use regalloc2::{Edit, Function as _, InstPosition, MachineEnv, Operand, Output, PReg, ProgPoint, RegClass, RegallocOptions, VReg};
+use regalloc2::{
+    Edit, Function as _, InstPosition, MachineEnv, Operand, Output, PReg, ProgPoint, RegClass, RegallocOptions, VReg,
+};
 use std::ops::Range;
 
 const CLASSES: [RegClass; 3] = [RegClass::Int, RegClass::Float, RegClass::Vector];
@@ -39,7 +41,7 @@ enum Step {
     /// The moves of our next instruction start here.
     NextInst,
     /// Ion's moves before this branch.
-Edits(usize),
+    Edits(usize),
     Copy {
         to: Pending,
         from: Pending,
@@ -57,8 +59,8 @@ Edits(usize),
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub struct IonAllocator {
-/// Declines at once where the division into classes alone would cost a move between registers.
-pub wants_no_copies: bool,
+    /// Declines at once where the division into classes alone would cost a move between registers.
+    pub wants_no_copies: bool,
     groups: Groups,
     view: View,
     /// The first register of each of Ion's physical registers, by class.
@@ -66,8 +68,8 @@ pub wants_no_copies: bool,
     /// By group: the register of a wide one, and the latest virtual register of any other, with an operand that names it.
     wide_firsts: Vec<u32>,
     vregs: Vec<Option<(VReg, usize)>>,
-/// By virtual register, while the answer is read.
-answers: Vec<regalloc2::Allocation>,
+    /// By virtual register, while the answer is read.
+    answers: Vec<regalloc2::Allocation>,
     steps: Vec<Step>,
     demand: Vec<[i32; 3]>,
 }
@@ -96,12 +98,16 @@ impl IonAllocator {
             }
             self.add_edge(f, block);
         }
-        if self.wants_no_copies && self.steps.iter().any(|step| matches!(step, Step::Copy { from: Pending::Operand(..) | Pending::Known(Place::Reg(_)), .. })) {
+        if self.wants_no_copies
+            && self.steps.iter().any(|step| {
+                matches!(step, Step::Copy { from: Pending::Operand(..) | Pending::Known(Place::Reg(_)), .. })
+            })
+        {
             return None;
         }
         let output = regalloc2::run(&self.view, &machine, &RegallocOptions::default()).ok()?;
         self.check_unsplit(&output)?;
-self.read_answer(f, &output, out)
+        self.read_answer(f, &output, out)
     }
 
     /// Lays out pinned inputs, then wide tuples, then the classes from the widest down.
@@ -190,7 +196,8 @@ self.read_answer(f, &output, out)
             return Pending::Known(Place::Reg(self.wide_firsts[group] + offset));
         };
         let vreg = self.view.new_vreg(class);
-        let operand = match (self.vregs[group], self.groups[group].pin) { (Some((old, _)), _) => {
+        let operand = match (self.vregs[group], self.groups[group].pin) {
+            (Some((old, _)), _) => {
                 let tied = self.push_operand(Operand::reg_use(old));
                 Operand::reg_reuse_def(vreg, tied - self.view.operands.start(self.view.operands.count()) as usize)
             }
@@ -200,8 +207,8 @@ self.read_answer(f, &output, out)
             }
             (None, None) => Operand::reg_def(vreg),
         };
-self.vregs[group] = Some((vreg, self.push_operand(operand)));
-self.locate(reg)
+        self.vregs[group] = Some((vreg, self.push_operand(operand)));
+        self.locate(reg)
     }
 
     fn add_params(&mut self, f: &Function, block: usize) -> Option<()> {
@@ -209,15 +216,15 @@ self.locate(reg)
         for (_, param) in f.regs(f.params(block)) {
             let vreg = self.view.new_vreg(class_of(param.dwords())?);
             let operand = self.push_operand(Operand::reg_use(vreg));
-self.vregs[self.groups.locate(param).0] = Some((vreg, operand));
+            self.vregs[self.groups.locate(param).0] = Some((vreg, operand));
             self.view.params.items.push(vreg);
             let at = self.locate(param);
             self.steps.extend(
                 (0..).zip(param.pieces()).map(|(n, piece)| Step::Param { piece: piece as u32, at: at.plus(n) }),
             );
         }
-        // This reads every parameter only to learn where it is. 
-self.end_inst();
+        // This reads every parameter only to learn where it is.
+        self.end_inst();
         Some(())
     }
 
@@ -229,7 +236,7 @@ self.end_inst();
         }
         for (operand, reg) in f.regs(inst.uses()) {
             let is_shown = !self.groups.is_read_again[operand];
-let at = if is_shown { self.read(reg, inst.role.clobbers_early()) } else { self.locate(reg) };
+            let at = if is_shown { self.read(reg, inst.role.clobbers_early()) } else { self.locate(reg) };
             self.steps.push(Step::Locate { operand, at });
         }
         for (operand, reg) in f.regs(inst.defs()) {
