@@ -90,8 +90,8 @@ impl Layout {
     fn from_npy(file: &[u8]) -> std::result::Result<(Self, &[u8]), &'static str> {
         const DAMAGED: &str = "this is not a valid .npy file";
         let (length, rest) = match file.strip_prefix(NPY_MAGIC).ok_or(DAMAGED)? {
-            &[1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
-            &[2 | 3, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
+            [1, _, a, b, rest @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
+            [2 | 3, _, a, b, c, d, rest @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
             _ => return Err(DAMAGED),
         };
         let (header, data) = rest.split_at_checked(length as usize).ok_or(DAMAGED)?;

@@ -7,7 +7,7 @@ use super::cursor::{Cursor, Statement, is_name_character};
 use super::{Assembler, Result};
 
 /// Stops a macro that calls itself for ever.
-const MAX_EXPANDED_BYTES: usize = 1 << 27;
+const MAX_EXPANDED_BYTES: usize = 1 << 25;
 /// What a line costs beyond its text.
 const LINE_COST: usize = 32;
 
@@ -144,7 +144,7 @@ impl<'a> Assembler<'a> {
             self.input.push(Statement { text, offset: line.offset });
         }
         if self.macros.expanded_bytes > MAX_EXPANDED_BYTES {
-            at.fail("macros and repeats expand to more than 128 MiB")
+            at.fail("macros and repeats expand to more than 32 MiB")
         } else {
             Ok(())
         }
