@@ -14,6 +14,7 @@ use crate::{Denormals, Diagnostic, KernelReport, Module, Target, Timings};
 
 pub(crate) const DEFAULT_VERSION: u8 = 6;
 
+/// How to compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     /// `-O2` rather than `-O0`.
@@ -28,6 +29,7 @@ pub struct Options {
     pub verify: bool,
     /// The name of a pass, or `all`. [`Compiler::take_listings`] has the result.
     pub print_after: Option<String>,
+    /// For testing the compiler.
     pub stress: Stress,
 }
 
@@ -48,16 +50,20 @@ impl Default for Options {
 /// Switches that make worse code by rarely taken paths, to test those paths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stress {
+    /// Spills down to this many.
     pub max_sgprs: Option<u32>,
+    /// Spills down to this many.
     pub max_vgprs: Option<u32>,
     /// Waits for everything after each instruction.
     pub force_all_waits: bool,
 }
 
+/// The form of the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
     /// A linked code object, which a runtime loads as it is.
     CodeObject,
+    /// An object for a linker, which may leave symbols undefined.
     Relocatable,
     /// LLVM's syntax.
     Assembly,
@@ -65,6 +71,7 @@ pub enum Emit {
     Ir,
 }
 
+/// The result of a compilation.
 #[derive(Clone, Debug)]
 pub struct Output {
     bytes: Vec<u8>,
@@ -72,10 +79,12 @@ pub struct Output {
 }
 
 impl Output {
+    /// The file, or UTF-8 text.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
+    /// The same without a copy.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
@@ -98,10 +107,12 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// A compiler with the default options.
     pub fn new(target: &Target) -> Self {
         Self::with_options(target, Options::default())
     }
 
+    /// A target that wavecc cannot compile for is an error at the first compilation.
     pub fn with_options(target: &Target, options: Options) -> Self {
         Self {
             target: target.clone(),
@@ -120,11 +131,17 @@ impl Compiler {
         }
     }
 
+    /// What the code is for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// A code object that is ready to load.
     pub fn compile(&mut self, module: Module) -> Result<Output, Diagnostic> {
         self.emit(module, Emit::CodeObject)
     }
 
+    /// Compiles to any form.
     pub fn emit(&mut self, module: Module, emit: Emit) -> Result<Output, Diagnostic> {
         let chip = Chip::new(&self.target);
         if chip.is_none() {

@@ -18,6 +18,7 @@
 //! ```
 //!
 //! The `simulator` feature adds the module `sim`, which runs code objects without a GPU.
+#![warn(missing_docs)]
 
 mod arguments;
 mod assembly;
@@ -26,6 +27,7 @@ mod emit;
 mod module;
 mod r600;
 mod report;
+pub mod source;
 
 pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction};
 pub use compiler::{Compiler, Emit, Options, Output, Stress};

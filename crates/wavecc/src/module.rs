@@ -14,6 +14,7 @@ pub struct Module {
 }
 
 impl Module {
+    /// An empty module.
     pub fn new() -> Self {
         Self::default()
     }

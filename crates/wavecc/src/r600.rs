@@ -17,6 +17,8 @@ impl KernelReport {
             lds: kernel.lds_bytes,
             occupancy: object.chip.occupancy(kernel.gprs),
             code_bytes: kernel.code.len() as u64,
+            arguments: Vec::new(),
+            argument_bytes: 0,
         };
         object.kernels.iter().map(report).collect()
     }

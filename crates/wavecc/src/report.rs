@@ -1,13 +1,17 @@
 //! What a kernel costs, whichever compiler made it.
 
 use crate::Target;
-use crate::code_object::{CodeObject, Field, Kernel, KernelMetadata};
+use crate::code_object::{Argument, CodeObject, Field, Kernel, KernelMetadata};
 use crate::isa::Feature;
 
+/// What a kernel takes and what it costs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KernelReport {
+    /// What a runtime looks it up by.
     pub name: String,
+    /// Vector registers per lane.
     pub vgprs: u32,
+    /// Accumulation registers per lane.
     pub agprs: u32,
     /// With VCC and the other special registers.
     pub sgprs: u32,
@@ -21,6 +25,10 @@ pub struct KernelReport {
     pub occupancy: u32,
     /// Without the functions that it calls.
     pub code_bytes: u64,
+    /// The layout of the argument segment. The runtime fills in the hidden ones, which come last. Empty for R600.
+    pub arguments: Vec<Argument>,
+    /// The size of the argument segment.
+    pub argument_bytes: u32,
 }
 
 impl KernelReport {
@@ -40,6 +48,8 @@ impl KernelReport {
             lds,
             occupancy: target.occupancy(metadata.vgpr_count, metadata.sgpr_count, lds, group_size),
             code_bytes,
+            arguments: metadata.arguments.clone(),
+            argument_bytes: metadata.kernarg_segment_size,
         }
     }
 

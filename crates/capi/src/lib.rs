@@ -1,0 +1,157 @@
+//! The C library. `include/wavecc.h` is generated from this crate, so its doc comments are written for C programmers.
+//!
+//! Every entry point trusts its pointers to be null or what the header says, and lets no panic out.
+#![allow(unsafe_code, clippy::missing_safety_doc)]
+
+mod result;
+#[cfg(feature = "simulator")]
+mod simulate;
+
+use std::ffi::{CStr, c_char};
+
+use result::{WaveccResult, respond};
+use wavecc::code_object::CodeObject;
+use wavecc::source::{self, SourceCompiler, SourceError};
+use wavecc::{Denormals, Emit, KernelReport, Options};
+
+/// A code object that loads with no linker.
+pub const WAVECC_EMIT_CODE_OBJECT: u32 = 0;
+/// An object for a linker.
+pub const WAVECC_EMIT_RELOCATABLE: u32 = 1;
+/// Assembly in LLVM's syntax.
+pub const WAVECC_EMIT_ASSEMBLY: u32 = 2;
+/// LLVM IR text, after the shared passes.
+pub const WAVECC_EMIT_IR: u32 = 3;
+
+/// Zero is the default of every field but `target`.
+#[repr(C)]
+pub struct WaveccOptions {
+    /// A target ID, such as "gfx1100" or "gfx90a:xnack-".
+    pub target: *const c_char,
+    /// Null, or a list such as "+wavefrontsize64,+cumode".
+    pub features: *const c_char,
+    /// 4, 5 or 6; 0 takes the module's, or else 6.
+    pub code_object_version: u8,
+    /// -O0 rather than -O2.
+    pub skip_optimization: bool,
+    /// Flushes f32 denormals in functions whose attributes do not say.
+    pub flush_denormals: bool,
+    /// Lets any multiply and add fuse.
+    pub contract: bool,
+}
+
+/// An array of bytes.
+#[repr(C)]
+pub struct WaveccBytes {
+    pub data: *const u8,
+    pub size: usize,
+}
+
+/// Compiles for one target, and keeps its buffers from one call to the next.
+pub struct WaveccCompiler(Result<SourceCompiler, SourceError>);
+
+unsafe fn array<'a, T>(start: *const T, count: usize) -> Result<&'a [T], SourceError> {
+    match (start.is_null(), count) {
+        (_, 0) => Ok(&[]),
+        (true, _) => Err(SourceError::other("an array is null, but its size is not 0")),
+        _ => Ok(unsafe { std::slice::from_raw_parts(start, count) }),
+    }
+}
+
+/// Null is the empty string.
+unsafe fn string<'a>(text: *const c_char) -> Result<&'a str, SourceError> {
+    if text.is_null() {
+        return Ok("");
+    }
+    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| SourceError::other("a string is not UTF-8"))
+}
+
+fn emit_of(number: u32) -> Result<Emit, SourceError> {
+    let all = [Emit::CodeObject, Emit::Relocatable, Emit::Assembly, Emit::Ir];
+    all.get(number as usize).copied().ok_or_else(|| SourceError::other(format!("{number} is no WAVECC_EMIT_ value")))
+}
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn wavecc_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Never null. If the options are wrong, each `wavecc_compile` says why.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_compiler_new(options: *const WaveccOptions) -> *mut WaveccCompiler {
+    let compiler = result::contain(|| {
+        let given = unsafe { options.as_ref() }.ok_or_else(|| SourceError::other("the options are null"))?;
+        let options = Options {
+            optimize: !given.skip_optimization,
+            f32_denormals: if given.flush_denormals { Denormals::Flush } else { Denormals::Ieee },
+            contract: given.contract,
+            code_object_version: Some(given.code_object_version).filter(|&version| version != 0),
+            ..Options::default()
+        };
+        SourceCompiler::new(unsafe { string(given.target) }?, unsafe { string(given.features) }?, options)
+    });
+    Box::into_raw(Box::new(WaveccCompiler(compiler)))
+}
+
+/// Does nothing for null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_compiler_free(compiler: *mut WaveccCompiler) {
+    if !compiler.is_null() {
+        drop(unsafe { Box::from_raw(compiler) });
+    }
+}
+
+/// Compiles LLVM IR, as text or bitcode, with what it uses of the libraries. The result has bytes and kernels.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_compile(
+    compiler: *mut WaveccCompiler,
+    source: WaveccBytes,
+    libraries: *const WaveccBytes,
+    library_count: usize,
+    emit: u32,
+) -> *mut WaveccResult {
+    respond(|| {
+        let compiler = unsafe { compiler.as_mut() }.ok_or_else(|| SourceError::other("the compiler is null"))?;
+        let compiler = compiler.0.as_mut().map_err(|error| error.clone())?;
+        let contents = |bytes: &WaveccBytes| unsafe { array(bytes.data, bytes.size) };
+        let libraries =
+            unsafe { array(libraries, library_count) }?.iter().map(contents).collect::<Result<Vec<_>, _>>()?;
+        let output = compiler.compile(contents(&source)?, &libraries, emit_of(emit)?)?;
+        let result = WaveccResult::of_kernels(output.kernels());
+        Ok(result.with_bytes(output.into_bytes()))
+    })
+}
+
+/// Assembles LLVM's syntax. `target` and `features` are as in `WaveccOptions`. The result has bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_assemble(
+    source: WaveccBytes,
+    target: *const c_char,
+    features: *const c_char,
+    emit: u32,
+) -> *mut WaveccResult {
+    respond(|| {
+        let (source, target, features) =
+            unsafe { (array(source.data, source.size)?, string(target)?, string(features)?) };
+        Ok(WaveccResult::default().with_bytes(source::assemble(source, target, features, emit_of(emit)?)?))
+    })
+}
+
+/// Prints a code object from any compiler as assembly. The result has bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_disassemble(object: WaveccBytes) -> *mut WaveccResult {
+    respond(|| {
+        Ok(WaveccResult::default().with_bytes(source::disassemble(unsafe { array(object.data, object.size) }?)?.into()))
+    })
+}
+
+/// Reads a code object from any compiler. The result has kernels.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_inspect(object: WaveccBytes) -> *mut WaveccResult {
+    respond(|| {
+        let kernels = CodeObject::parse(unsafe { array(object.data, object.size) }?)
+            .and_then(|object| KernelReport::read(&object));
+        Ok(WaveccResult::of_kernels(&kernels.map_err(SourceError::other)?))
+    })
+}
