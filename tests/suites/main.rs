@@ -8,6 +8,7 @@ wavecc_tests::suites! {
     descriptors,
     encodings,
     llvm_inputs,
+    inline_assembly,
     interpreter,
     ir_semantics,
     reader,

@@ -163,7 +163,8 @@ self.flow.structurise(job.func());
     }
 
     fn expand(&mut self, job: &mut Job<'_>) -> Outcome {
-        let report = self.allocator.expand(&self.program, job.target, &job.allocation_options(), &mut self.stream);
+        let report = self.allocator.expand(&self.program, job.target, &job.allocation_options(), &mut self.stream)?;
+        job.output.resources.agprs = self.program.frame.agprs;
         job.output.resources.uses_flat_scratch = report.uses_flat_scratch;
         job.output.resources.sgprs_by_regalloc2 = report.sgprs_by_regalloc2;
         self.stream.flat_is_global = !self.program.has_flat_access;

@@ -1,6 +1,7 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
 
 pub mod late;
+mod assembly;
 mod backend;
 mod calls;
 mod capabilities;

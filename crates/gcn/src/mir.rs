@@ -59,6 +59,8 @@ pub enum Kind {
     Address(u32),
     /// Waits for the memory operations in this set of `crate::stream::Wait` bits.
     Wait(u16),
+    /// Inline assembly: `Program::templates[index]`. It clobbers SCC and M0.
+    Assembly(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -171,6 +173,8 @@ pub struct Frame {
     /// In a kernel, the SGPR that receives the wave's scratch offset if scratch is used.
     pub wave_offset: u8,
     pub lds_bytes: u32,
+    /// Those that inline assembly clobbers, up to the highest.
+    pub agprs: u32,
     pub max_workgroup_size: u32,
     /// From `amdgpu-waves-per-eu`; zero leaves an end open.
     pub waves_per_simd: (u32, u32),
@@ -206,6 +210,7 @@ pub struct Program {
     pub args: Vec<Arg>,
     pub piece_count: u32,
     pub symbols: Vec<Symbol>,
+    pub templates: Vec<crate::assembly::Template>,
     pub frame: Frame,
     /// Whether any access goes through a pointer that may lead to LDS or the stack.
     pub has_flat_access: bool,
@@ -217,6 +222,7 @@ impl Program {
         self.insts.clear();
         self.args.clear();
         self.symbols.clear();
+        self.templates.clear();
         (self.piece_count, self.frame, self.has_flat_access) = (0, Frame::default(), false);
     }
 

@@ -3,6 +3,7 @@
 //! An instruction and its result are one [`Value`]. Blocks take parameters instead of holding phis. There are no
 //! aggregates, switches or `getelementptr`: they become scalars, branches and [`Opcode::PtrAdd`] as they are built.
 
+mod assembly;
 mod builder;
 mod diagnostic;
 mod function;
@@ -13,6 +14,7 @@ mod typed_builder;
 mod types;
 mod verify;
 
+pub use assembly::{Assembly, AssemblyId, Constraint, Direction};
 pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Span};
 pub use function::{Block, BlockData, Edge, Function, Inst, Terminator, Value, ValueList};

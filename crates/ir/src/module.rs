@@ -1,6 +1,6 @@
 //! A module: functions and global variables, with what LLVM's attributes say about them.
 
-use crate::{AddressSpace, Function, Span, Type};
+use crate::{AddressSpace, Assembly, AssemblyId, Function, Span, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,6 +28,7 @@ pub struct Module {
     pub features: Option<String>,
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    pub assemblies: PrimaryMap<AssemblyId, Assembly>,
 }
 
 impl Module {

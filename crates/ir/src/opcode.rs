@@ -1,6 +1,6 @@
 //! What an instruction does. Operations mean what their LLVM namesakes mean, on scalars or lane by lane.
 
-use crate::{FuncId, Intrinsic, Symbol};
+use crate::{AssemblyId, FuncId, Intrinsic, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Opcode {
@@ -148,6 +148,12 @@ pub enum Opcode {
     Call(FuncId),
     /// The first operand is the callee.
     CallIndirect,
+    /// Inline assembly, with its inputs as operands. Like a call, it is followed by its results and may touch any memory.
+    Assembly {
+        id: AssemblyId,
+        /// A bit for each of the first results that is a number in SGPRs, and so the same in every lane.
+        uniform_results: u32,
+    },
     /// The nth result of the operand, a call or an intrinsic with several results.
     Result(u32),
     Intrinsic(Intrinsic),
@@ -165,7 +171,7 @@ impl Opcode {
         match self {
             Load(access) => !access.is_plain(),
             Store(_) | Atomic(..) | CompareSwap(_) | Fence(_) | MemCopy { .. } | MemSet(_) => true,
-            Call(_) | CallIndirect => true,
+            Call(_) | CallIndirect | Assembly { .. } => true,
             Intrinsic(intrinsic) => intrinsic.effects() == crate::Effects::Writes,
             _ => false,
         }

@@ -21,7 +21,7 @@ pub use encode::{check, check_dual, encode, encode_dual, encoded_size};
 pub use error::{DecodeError, EncodeError, Place, Problem};
 pub use inst::{Form, Inst, Operand};
 pub use modifiers::{Modifiers, RareModifiers};
-pub use syntax::{ParseError, Parsed, parse, parse_with, print, print_dual};
+pub use syntax::{ParseError, Parsed, parse, parse_register, parse_with, print, print_dual};
 pub use target::{Os, Setting, Target, TargetError};
 pub use waitcnt::Waitcnt;
 pub use wavecc_isa_tables::{

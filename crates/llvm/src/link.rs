@@ -204,6 +204,11 @@ impl<'m> Linker<'m, '_> {
                     (source.lowering().module.functions[id].clone(), self.module.functions[slot].span);
                 func.replace_symbols(|symbol| self.counterpart(library, symbol, span))?;
                 func.values.keys().for_each(|value| func.set_span(value, Span::NONE));
+                for inst in func.values.values_mut() {
+                    if let Opcode::Assembly { id, .. } = &mut inst.op {
+                        *id = self.module.assemblies.push(self.sources[library].lowering().module.assemblies[*id].clone());
+                    }
+                }
                 (func.name, func.span, func.linkage, func.visibility) =
                     (name, span, Linkage::Internal, Visibility::Default);
                 self.module.functions[slot] = func;

@@ -108,7 +108,7 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>]) {
                     raw.push(value);
                     next = 0;
                 }
-                Result(_) if !matches!(raw.func.op(inst.arg(0)), Intrinsic(_)) => {
+                Result(_) if matches!(raw.func.op(inst.arg(0)), Call(_) | CallIndirect) => {
                     let parts: Vec<_> = (next..)
                         .zip(carriers(inst.ty))
                         .map(|(n, ty)| raw.inst(Result(n), ty, &[inst.arg(0)]))

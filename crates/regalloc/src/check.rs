@@ -54,7 +54,9 @@ fn check_constraints(f: &Function, registers: &Registers, allocation: &Allocatio
         if inst.role.is_tied() && uses.next_back().is_some_and(|tied| run(tied) != run(def)) {
             return Err(format!("instruction {index} is not tied"));
         }
-        let overlaps = |operand| inst.defs().any(|def| run(def) & run(operand) != RegSet::EMPTY);
+        // Pins that overlap were asked for.
+        let is_free = |def: usize, operand: usize| f.operands[def].pin.and(f.operands[operand].pin).is_none();
+        let overlaps = |operand| inst.defs().any(|def| is_free(def, operand) && run(def) & run(operand) != RegSet::EMPTY);
         if inst.role.clobbers_early() && uses.any(overlaps) {
             return Err(format!("instruction {index} overwrites a use"));
         }

@@ -221,6 +221,9 @@ impl Describer<'_> {
 
     /// The role in a file that the instruction both reads and writes.
     fn role(&self, inst: &Inst, file: File) -> Role {
+        if let Kind::Assembly(index) = inst.kind {
+            return self.program.templates[index as usize].roles[file as usize];
+        }
         let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
         let ends_in_file =
             || defs.first().and_then(file_of) == Some(file) && uses.last().and_then(file_of) == Some(file);

@@ -133,6 +133,12 @@ impl<'a> Emitter<'a> {
                 self.code.items.push(Item::Address { sgpr: index, symbol });
             }
             Kind::Wait(kinds) => self.code.items.push(Item::Wait(kinds)),
+            Kind::Assembly(index) => {
+                let args: Vec<Operand> = defs.iter().chain(uses).map(|&arg| self.operand(arg)).collect();
+                let Code { items, label_count, fault, .. } = self.code;
+                let outcome = self.program.templates[index as usize].expand(self.target, &args, label_count, items);
+                *fault = fault.take().or(outcome.err());
+            }
         }
     }
 }

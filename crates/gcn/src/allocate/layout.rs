@@ -26,6 +26,9 @@ struct Node {
 #[derive(Default)]
 pub(super) struct Code {
     pub items: Vec<Item>,
+    /// The labels within inline assembly, and the first thing wrong with it.
+    pub label_count: u32,
+    pub fault: Option<wavecc_ir::Diagnostic>,
     nodes: Vec<Node>,
 }
 
@@ -33,6 +36,7 @@ impl Code {
     pub fn clear(&mut self) {
         self.items.clear();
         self.nodes.clear();
+        self.label_count = 0;
     }
 
     pub fn end_block(&mut self, exit: Exit) {
@@ -115,6 +119,8 @@ impl Code {
                 needs_scc = needs_scc && !info.writes.contains(Implicit::SCC)
                     || info.reads.contains(Implicit::SCC)
                     || inst.src.contains(&Operand::Special(Special::Scc));
+            } else if let Item::Branch(..) = self.items[at] {
+                (needs_exec, needs_scc) = (true, true);
             }
             kept -= 1;
             if kept != at {
@@ -141,7 +147,7 @@ impl Code {
 
     fn write(&mut self, stream: &mut Stream) {
         stream.items.clear();
-        stream.label_count = 0;
+        stream.label_count = self.label_count;
         for block in 0..self.nodes.len() {
             if self.nodes[block].is_reached {
                 self.branches(block).for_each(|(_, next)| self.nodes[next.index()].label = Some(Label(0)));

@@ -13,7 +13,8 @@ mod vcc;
 
 pub(crate) use budget::Budget;
 
-use crate::mir::Program;
+use crate::assembly::check_pins;
+use crate::mir::{File, Program};
 use crate::stream::Stream;
 use wavecc_ir::{Diagnostic, Span};
 use wavecc_isa::Target;
@@ -70,7 +71,7 @@ impl Allocator {
     ) -> Result<Report, Diagnostic> {
         self.describe(program, target);
         self.assign(program, target, options)?;
-        Ok(self.expand(program, target, options, stream))
+        self.expand(program, target, options, stream)
     }
 
     /// Gives lane masks to VCC, and lists what is left for each file.
@@ -85,10 +86,11 @@ impl Allocator {
         // Scratch takes SGPRs, so a function that turns out to spill VGPRs goes round again.
         let mut uses_scratch = program.frame.stack_bytes > 0 || program.frame.moves_stack_pointer();
         loop {
-            let scalars = self.assign_scalars(&budget, uses_scratch, options)?;
+            let scalars = self.assign_scalars(program, &budget, uses_scratch, options)?;
             let lane_vgprs = self.frame.plan_lanes(&budget, &self.scalar.allocation);
             let FileState { function, allocation, .. } = &mut self.vector;
             let vectors = budget.vgprs(self.ssa.analyse(function), lane_vgprs, options.max_vgprs);
+            check_pins(program, File::Vector, &vectors)?;
             self.ssa.assign(function, &vectors, allocation).map_err(|_| too_few(&vectors, "VGPRs"))?;
             self.frame
                 .plan(&budget, &self.scalar.allocation, allocation, lane_vgprs)
@@ -106,6 +108,7 @@ impl Allocator {
 
     fn assign_scalars(
         &mut self,
+        program: &Program,
         budget: &Budget,
         uses_scratch: bool,
         options: &Options,
@@ -113,8 +116,9 @@ impl Allocator {
         let FileState { function, allocation, .. } = &mut self.scalar;
         let registers = budget.sgprs(0, uses_scratch, options.max_sgprs);
         self.ion.wants_no_copies = options.optimise;
+        check_pins(program, File::Scalar, &registers)?;
         // Classes by width cannot keep an argument or a result where the calling convention wants it.
-        let by_ion = budget.frame.is_kernel && self.ion.try_assign(function, &registers, allocation);
+        let by_ion = budget.frame.is_kernel && program.templates.is_empty() && self.ion.try_assign(function, &registers, allocation);
         let cost = if by_ion { allocation.copy_cost(function) } else { u64::MAX };
         self.report.sgprs_by_regalloc2 = by_ion;
         if cost == 0 || by_ion && !options.optimise {
@@ -131,7 +135,7 @@ impl Allocator {
     }
 
     /// Writes the allocated code, with its prologue, in the shortest forms and with the fewest branches.
-    pub fn expand(&mut self, program: &Program, target: &Target, options: &Options, stream: &mut Stream) -> Report {
+    pub fn expand(&mut self, program: &Program, target: &Target, options: &Options, stream: &mut Stream) -> Result<Report, Diagnostic> {
         let (scalar, vector) = (&self.scalar, &self.vector);
         let mut emitter =
             emit::Emitter::new(program, target, [scalar, vector], &self.externals, &self.frame, &mut self.code);
@@ -142,7 +146,7 @@ impl Allocator {
         stream.scratch_bytes = self.frame.scratch_bytes;
         (stream.sgpr_spills, stream.vgpr_spills) = (scalar.allocation.spill_count, vector.allocation.spill_count);
         self.code.lay_out(target.exec(), options.optimise, stream);
-        Report { uses_flat_scratch: self.frame.sets_flat_scratch, ..self.report }
+        self.code.fault.take().map_or(Ok(Report { uses_flat_scratch: self.frame.sets_flat_scratch, ..self.report }), Err)
     }
 }
 

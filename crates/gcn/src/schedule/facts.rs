@@ -80,7 +80,7 @@ fn effect(inst: &Inst, args: &[Arg]) -> Effect {
             return Effect::Moves(Class::Arithmetic);
         }
         Kind::Build | Kind::Address(_) => return Effect::Moves(Class::Fixed),
-        Kind::Call | Kind::Entry | Kind::Return | Kind::Wait(_) => return Effect::Fence,
+        Kind::Call | Kind::Entry | Kind::Return | Kind::Wait(_) | Kind::Assembly(_) => return Effect::Fence,
     };
     let info = op.info();
     let (mut names_vcc, mut writes_state) = ((info.reads | info.writes).contains(Implicit::VCC), false);

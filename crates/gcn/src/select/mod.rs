@@ -6,6 +6,7 @@
 //! [`dead_code`] then drops what nothing uses.
 
 mod address;
+mod assembly;
 mod atomic;
 mod boolean;
 mod buffer;
@@ -193,6 +194,8 @@ impl Selector<'_> {
                 None => self.intrinsic(value, intrinsic),
             },
             Result(index) if matches!(self.func.op(inst.arg(0)), Intrinsic(_)) => self.result_of_pair(value, index),
+            Assembly { id, uniform_results } => return self.assembly(value, id, uniform_results),
+            Result(index) if matches!(self.func.op(inst.arg(0)), Assembly { .. }) => self.assembly_result(value, index),
             Trunc | ZExt | SExt | Bitcast | Freeze | LaneCopy | BuildVector | ExtractLane => self.rearrange(value),
             AddrSpaceCast => self.cast_address_space(value),
             Select if inst.ty.is_vector() && self.func.ty(inst.arg(0)) == Type::I1 && inst.ty.element() != Type::I1 => {

@@ -1,7 +1,7 @@
 //! The types that each opcode takes and gives.
 
 use super::{signature, types_of};
-use crate::{Access, AtomicOp, Diagnostic, Function, Module, Opcode, Ordering, Scalar, Symbol, Type, Value};
+use crate::{Constraint, Direction, Access, AtomicOp, Diagnostic, Function, Module, Opcode, Ordering, Scalar, Symbol, Type, Value};
 
 pub fn check_constant(module: &Module, func: &Function, value: Value) -> Result<(), Diagnostic> {
     let ty = func.ty(value);
@@ -128,6 +128,10 @@ fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
             "a function that is not a kernel, and an operand for each of its parameters",
         ),
         CallIndirect => (ty == Type::VOID && arg(0) == Type::FLAT_PTR, "a flat pointer to the callee"),
+        Assembly { id, .. } => {
+            let inputs = |it: &crate::Assembly| Constraint::list(&it.constraints).filter(|it| it.direction == Direction::Input).count();
+            (ty == Type::VOID && module.assemblies.get(id).map(inputs) == Some(args.len()), "an operand for each input constraint")
+        }
         Result(index) => {
             let exists = args.len() == 1
                 && arg(0) == Type::VOID
@@ -136,6 +140,7 @@ fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
                         module.functions[callee].results.get(index as usize).is_some_and(|result| result.ty == ty)
                     }
                     CallIndirect => ty != Type::VOID,
+                    Assembly { id, .. } => module.assemblies[id].results.get(index as usize) == Some(&ty),
                     Intrinsic(intrinsic) => signature::has_result(intrinsic, ty),
                     _ => false,
                 };

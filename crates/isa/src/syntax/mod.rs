@@ -11,7 +11,7 @@ mod print;
 mod swizzle;
 
 pub use cursor::ParseError;
-pub use parse::{Parsed, parse, parse_with};
+pub use parse::{Parsed, parse, parse_register, parse_with};
 pub use print::{print, print_dual};
 use smallvec::SmallVec;
 use wavecc_isa_tables::{Extension, SYMBOLS, SymbolKind};

@@ -78,6 +78,13 @@ pub fn parse_with(
     }
 }
 
+/// Reads a register, such as `s[4:5]` or `vcc`, that is all of `text`.
+pub fn parse_register(text: &str) -> Option<Operand> {
+    let mut cursor = Cursor::new(text, &|_| None);
+    let (operand, half) = register(&mut cursor).ok()??;
+    (half.is_none() && cursor.rest().is_empty()).then_some(operand)
+}
+
 const SUFFIXES: [(&str, &[Form]); 6] = [
     ("_e64_dpp", &[Form::E64Dpp, Form::E64Dpp8]),
     ("_e32", &[Form::Native]),

@@ -1,10 +1,10 @@
-//! Calls to functions, through pointers, and of inline assembly.
+//! Calls to functions and through pointers.
 
 use super::symbols::Meaning;
 use super::{Lowering, Operand, ParamAttributes, SymbolId, Values};
 use crate::Result;
 use crate::types::{MAX_LEAVES, Ty};
-use wavecc_ir::{Access, Extension, Flags, Opcode, Ordering, Scope, Symbol, Type, Value};
+use wavecc_ir::{Extension, Flags, Opcode, Symbol, Type, Value};
 
 #[derive(Clone, Copy)]
 pub struct Argument {
@@ -30,7 +30,7 @@ impl Lowering {
     /// Arguments of type `metadata` must have been left out.
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
         let pointer = match callee {
-            Callee::Assembly { template, constraints } => return self.assembly(&template, &constraints, result, args),
+            Callee::Assembly { template, constraints } => return self.assembly(template, &constraints, result, args),
             Callee::Pointer(_) if self.narrow_pointers => {
                 return Err(self.error("calls through pointers are not supported on the R600 family"));
             }
@@ -87,39 +87,5 @@ impl Lowering {
         }
         let call = self.emit(op, Type::VOID, flags, args);
         self.build(result, |this, leaf, ty, _| this.plain(Opcode::Result(leaf as u32), ty, &[call]))
-    }
-
-    /// Assembly with no instructions, which programs use to hide a value or to order memory accesses.
-    fn assembly(&mut self, template: &str, constraints: &str, result: Ty, args: &[Argument]) -> Result<Operand> {
-        let is_blank = |line: &str| line.split(';').next().is_none_or(|code| code.trim().is_empty());
-        if !template.lines().all(is_blank) {
-            return Err(self.error("inline assembly that holds instructions is not supported"));
-        }
-        if constraints.contains("~{memory}") {
-            let access = Access { ordering: Ordering::SeqCst, scope: Scope::SingleThread, ..Access::default() };
-            self.plain(Opcode::Fence(access), Type::VOID, &[]);
-        }
-        let outputs: Vec<_> = constraints.split(',').filter(|c| c.starts_with('=') && !c.contains('*')).collect();
-        let inputs = constraints.split(',').filter(|c| !c.starts_with('~') && (!c.starts_with('=') || c.contains('*')));
-        let inputs: Vec<_> = inputs.zip(args).collect();
-        // An output takes the value of the input that is tied to it or that names the same register.
-        let mut sources = Vec::new();
-        for (leaf, &(ty, _)) in self.leaves(result)?.iter().enumerate() {
-            let register = outputs.get(leaf).and_then(|output| output.find('{').map(|start| &output[start..]));
-            let source = inputs.iter().find(|(input, _)| input.parse() == Ok(leaf) || Some(*input) == register);
-            sources.push(match source.map(|(_, arg)| arg.operand) {
-                Some(operand) if operand.ty == Ty::Value(ty) => operand.value(),
-                None if register.is_none() => {
-                    let any = self.func.undef(ty);
-                    self.like(Opcode::Freeze, &[any])
-                }
-                _ => {
-                    return Err(
-                        self.error("inline assembly that reads a fixed register or changes a type is not supported")
-                    );
-                }
-            });
-        }
-        Ok(self.gather(result, &sources))
     }
 }

@@ -4,6 +4,7 @@
 
 mod aggregate;
 mod annotations;
+mod assembly;
 mod builtin;
 mod call;
 mod constant;

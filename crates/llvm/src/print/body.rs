@@ -1,6 +1,6 @@
 //! Prints blocks and instructions. Block parameters become phis, and what LLVM lacks becomes `llvm.wavecc.*`.
 
-use super::{Name, Printer, join, param_attributes, param_name, result_type, type_suffix};
+use super::{Name, Printer, Quoted, join, param_attributes, param_name, result_type, type_suffix};
 use crate::lower::Attachment;
 use crate::names;
 use cranelift_entity::SecondaryMap;
@@ -194,6 +194,7 @@ impl<'p, 'm> Body<'p, 'm> {
             (Opcode::Call(callee), _) => {
                 self.printer.module.functions[callee].results.iter().map(|result| result.ty).collect()
             }
+            (Opcode::Assembly { id, .. }, _) => self.printer.module.assemblies[id].results.clone(),
             (_, Type::VOID) => self.results.get(&call).cloned().unwrap_or_default(),
             (_, ty) => vec![ty],
         }
@@ -256,6 +257,11 @@ impl<'p, 'm> Body<'p, 'm> {
                     format!("{}{attributes} {}", self.func.ty(arg), self.value(arg))
                 }));
                 format!("call {} {}({operands})", result_type(&self.result_types(inst)), Name('@', &callee.name))
+            }
+            (Assembly { id, .. }, _) => {
+                let assembly = &self.printer.module.assemblies[id];
+                let [template, constraints] = [&assembly.template, &assembly.constraints].map(|text| Quoted(text.as_bytes()));
+                format!("call {} asm sideeffect {template}, {constraints}({operands})", result_type(&assembly.results))
             }
             (CallIndirect, [callee, args @ ..]) => {
                 format!(

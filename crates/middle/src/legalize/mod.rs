@@ -63,7 +63,7 @@ impl Rewriter<'_> {
             Bitcast => self.legalize_bitcast(ty, args[0]),
             ExtractLane => self.legalize_extract(args[0], args[1]),
             InsertLane => Some(self.insert_lane(args[0], args[1], args[2])),
-            BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Result(_) => None,
+            BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Assembly { .. } | Result(_) => None,
             _ if ty.is_vector() => self.legalize_vector(expr),
             _ if args.is_empty() => None,
             PtrAdd | AddrSpaceCast => self.legalize_pointer(expr),
