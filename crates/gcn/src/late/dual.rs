@@ -4,7 +4,7 @@
 //! the waits, so that it sees them: an instruction may sink below a wait but never rise above one.
 
 use smallvec::SmallVec;
-use wavecc_isa::{Feature, Form, Inst, Modifiers, Op, Operand, Target};
+use wavecc_isa::{Feature, Form, Format, Inst, Modifiers, Op, Operand, Target, Trait};
 
 use super::facts::{Facts, Unit};
 use super::registers::Regs;
@@ -159,12 +159,17 @@ impl Pairing {
 impl Half {
     #[inline]
     fn of(inst: &Inst, position: u32, target: &Target) -> Option<Half> {
-        if inst.form != Form::Native || !target.has_form(inst.op, Form::DualY) || inst.mods != Modifiers::default() {
+        let is_short = inst.form == Form::Native && matches!(inst.op.info().format, Format::Vop1 | Format::Vop2);
+        if !is_short || !target.has_form(inst.op, Form::DualY) || inst.mods != Modifiers::default() {
             return None;
         }
         let [a, b, ..] = inst.src;
         let can_exchange = matches!(a, Operand::Vgpr { .. })
-            && inst.op.info().swapped.is_some_and(|swapped| target.has_form(swapped, Form::DualY));
+            && inst
+                .op
+                .info()
+                .swapped
+                .is_some_and(|swapped| swapped == inst.op || target.has_form(swapped, Form::DualY));
         let banks = [Some(banks(inst, a, b)), can_exchange.then(|| banks(inst, b, a))];
         Some(Half { position, banks, may_be_first: target.has_form(inst.op, Form::DualX) })
     }
@@ -185,7 +190,7 @@ fn banks(inst: &Inst, first: Operand, second: Operand) -> u16 {
         _ => 0,
     };
     // The addend of v_fmamk_f32 is encoded as the second source and read as the third.
-    let addend = if inst.op.info().has(wavecc_isa::Trait::Tied) { inst.dst[0] } else { inst.src[2] };
+    let addend = if inst.op.info().has(Trait::Tied) { inst.dst[0] } else { inst.src[2] };
     bank(first, 4, 0) | bank(second, 4, 4) | bank(inst.src[2], 4, 4) | bank(addend, 2, 8) | bank(inst.dst[0], 2, 10)
 }
 

@@ -47,7 +47,7 @@ impl Facts<'_> {
     }
 
     /// Visits what the instruction reads, apart from the EXEC that masks every vector instruction.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_read(&self, mut visit: impl FnMut(Regs)) {
         for_each_named(&self.inst.src, &mut visit);
         if self.info.has(Trait::Tied) {
@@ -56,7 +56,7 @@ impl Facts<'_> {
         for_each_implicit(self.info.reads, visit);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn for_each_write(&self, mut visit: impl FnMut(Regs)) {
         for_each_named(&self.inst.dst, &mut visit);
         if self.info.has(Trait::Swaps) {
@@ -227,7 +227,7 @@ impl Facts<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn for_each_named<const N: usize>(operands: &[Operand; N], visit: &mut impl FnMut(Regs)) {
     for &operand in operands {
         let regs = Regs::of(operand);
@@ -237,7 +237,7 @@ fn for_each_named<const N: usize>(operands: &[Operand; N], visit: &mut impl FnMu
     }
 }
 
-#[inline]
+#[inline(always)]
 fn for_each_implicit(set: Implicit, mut visit: impl FnMut(Regs)) {
     if set.intersects(Implicit::VCC | Implicit::EXEC | Implicit::M0) {
         for (flag, regs) in [(Implicit::VCC, Regs::VCC), (Implicit::EXEC, Regs::EXEC), (Implicit::M0, Regs::M0)] {

@@ -21,6 +21,8 @@ impl Regs {
     /// No register: it stands for the LDS that a direct load from memory writes.
     pub const LDS: Regs = Regs { first: 125, count: 1 };
     pub const EXEC: Regs = Regs { first: 126, count: 2 };
+    /// Too long for a mask or a set.
+    pub const VECTORS: Regs = Regs { first: VGPRS, count: 512 };
     const TTMPS: u16 = 108;
     /// Past every range, even one that runs off the end of its file.
     pub const END: usize = 704;

@@ -105,6 +105,12 @@ fn only_gfx12_waits_between_loads_of_one_register() {
 }
 
 #[test]
+fn a_flat_load_waits_before_it_overwrites_another() {
+    let load = "flat_load_dword v0, v[8:9]";
+    check(insert_waits, "gfx803", &format!("global; {load}; +s_waitcnt vmcnt(0); {load}"));
+}
+
+#[test]
 fn split_counters_combine_where_an_instruction_exists() {
     let case = "s_load_b32 s2, s[0:1], 0; ds_load_b32 v0, v9; ds_load_b32 v3, v9; global_load_b32 v1, v9, s[0:1]
         +s_wait_loadcnt_dscnt 0x1; +s_wait_kmcnt 0; v_fma_f32 v2, v0, v1, s2";
@@ -205,7 +211,10 @@ fn wait_states() {
         ("gfx900", "global_store_dwordx4 v0, v[4:7], s[0:1]; +s_nop 0; v_mov_b32 v5, 0"),
         ("gfx900", "buffer_store_dwordx4 v[4:7], off, s[0:3], s4; v_mov_b32 v5, 0"),
         ("gfx900", "s_mov_b32 m0, 0; +s_nop 0; s_movrels_b32 s0, s1"),
-        ("gfx900", "v_readlane_b32 s4, v0, 0; +s_nop 3; s_setpc_b64 s[30:31]"),
+        ("gfx900", "v_readlane_b32 s34, v0, 0; +s_nop 3; s_setpc_b64 s[30:31]"),
+        ("gfx900", "v_readlane_b32 s4, v0, 0; +s_nop 2; s_setpc_b64 s[16:17]"),
+        ("gfx900", "v_readlane_b32 s4, v0, 0; v_add_co_u32 v0, vcc, v0, v1; s_setpc_b64 s[30:31]"),
+        ("gfx900", &format!("s_swappc_b64 s[30:31], s[4:5]; +s_nop 0; {dpp}")),
         ("gfx600", "v_readfirstlane_b32 s0, v0; +s_nop 3; s_load_dword s2, s[0:1], 0"),
         ("gfx90a", "v_dot4_i32_i8 v0, v1, v2, v0; v_dot4_i32_i8 v0, v1, v2, v0; +s_nop 2; v_mov_b32 v1, v0"),
         ("gfx942", "v_rcp_f32 v0, v0; v_rcp_f32 v0, v0; +s_nop 0; v_mov_b32 v1, v0"),
@@ -235,6 +244,7 @@ fn matrix_results_take_their_passes() {
 fn soft_clauses_break_only_where_a_replay_would_go_wrong() {
     let (first, second) = ("s_load_dword s4, s[0:1], 0", "s_load_dwordx2 s[0:1], s[2:3], 0");
     check(resolve_hazards, "gfx900", &format!("{first}; s_load_dword s5, s[0:1], 4; +s_nop 0; {second}"));
+    check(resolve_hazards, "gfx900", "global_store_dword v1, v2, s[0:1]; +s_nop 0; global_load_dword v2, v1, s[0:1]");
     check(resolve_hazards, "gfx900:xnack-", &format!("{first}; {second}"));
     check(resolve_hazards, "gfx900", "global_load_dword v0, v1, s[0:1]; +s_nop 0; global_store_dword v1, v2, s[0:1]");
 }
@@ -263,6 +273,16 @@ fn rdna_errata() {
         (
             "gfx1200",
             "s_mov_b32 s0, 0; v_mov_b32 v0, s0; s_mov_b32 s1, 0; +s_wait_alu depctr_sa_sdst(0); v_mov_b32 v0, s1",
+        ),
+        (
+            "gfx1100/64",
+            &format!("v_swap_b32 v3, v0; s_mov_b64 exec, -1; v_mov_b32 v1, 0; {vgprs}; v_add_f32 v2, v0, v1"),
+        ),
+        (
+            "gfx1100/64",
+            &format!(
+                "v_cndmask_b32 v0, v0, v1, vcc; v_cmp_eq_u32 vcc, 0, v0; s_not_b64 vcc, vcc; {salu}; s_mov_b32 s0, vcc_lo"
+            ),
         ),
         ("gfx1200", "v_mov_b32 v0, s0; v_readfirstlane_b32 s0, v0; +s_wait_alu depctr_va_sdst(0); v_mov_b32 v0, s0"),
     ] {

@@ -37,12 +37,6 @@ pub(super) struct Rules {
     waits_after_everything: bool,
 }
 
-impl Rules {
-    fn goes_only_to_memory(&self, facts: &Facts) -> bool {
-        facts.unit == Unit::Vmem || (facts.unit == Unit::Flat && self.flat_is_global)
-    }
-}
-
 /// Registers that an operation has yet to write, or on the export counter, to read.
 #[derive(Clone, Copy)]
 struct Pending {
@@ -183,7 +177,7 @@ impl Board {
         if facts.indexes_registers() {
             self.pending.iter().for_each(|pending| limits.lower(pending.counter, 0));
         }
-        let lands_in_order = rules.goes_only_to_memory(facts) && rules.loads_write_in_order;
+        let lands_in_order = facts.unit == Unit::Vmem && rules.loads_write_in_order;
         facts.for_each_write(|regs| {
             if self.busy.overlaps(regs) {
                 let lands_first = |pending: &Pending| pending.counter == Counter::Load && pending.kind == IN_ORDER;
@@ -327,14 +321,13 @@ impl Board {
             Unit::Smem => self.count(rules.counters.scalar, UNORDERED, result, rules),
             Unit::Lds if !facts.is_gds() => self.count(Counter::Lds, IN_ORDER, result, rules),
             Unit::Lds => self.count(Counter::Lds, UNORDERED, result, rules),
-            _ if rules.goes_only_to_memory(facts) && facts.accesses_memory() => {
-                self.count(counter, IN_ORDER, result, rules)
-            }
+            Unit::Vmem if facts.accesses_memory() => self.count(counter, IN_ORDER, result, rules),
             Unit::Vmem => match facts.inst.op {
                 Op::BufferWbl2 | Op::GlobalWb | Op::GlobalWbinv => self.kinds[counter as usize] |= MAINTENANCE,
                 Op::GlobalInv => self.kinds[Counter::Load as usize] |= MAINTENANCE,
                 _ => {}
             },
+            Unit::Flat if rules.flat_is_global => self.count(counter, IN_ORDER, result, rules),
             Unit::Flat => {
                 self.count(counter, FLAT, result, rules);
                 self.count(Counter::Lds, FLAT, result, rules);

@@ -30,10 +30,10 @@ fn kind(facts: &Facts) -> u8 {
 impl Clause {
     #[inline]
     pub fn check(&self, facts: &Facts, cure: &mut Cure) {
-        if self.open & kind(facts) != 0 && self.has_result {
+        if self.open & kind(facts) != 0 {
             let mut longer = *self;
             longer.add(facts);
-            if facts.writes_memory() || longer.reads.intersects(&longer.writes) {
+            if (self.has_result && facts.writes_memory()) || longer.reads.intersects(&longer.writes) {
                 cure.separate(1, 0);
             }
         }

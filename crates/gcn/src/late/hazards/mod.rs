@@ -80,7 +80,7 @@ pub(super) fn resolve(stream: &mut Stream, target: &Target, flow: &mut Flow, sta
         || (target.has(Feature::FpAtomicToDenormModeHazard) && stream.items.iter().any(sets_denormals));
     let rules = Rules {
         soft_clauses: matches!(target.xnack(), Setting::Any | Setting::On),
-        wait_states: counts_wait_states.then(|| wait_states::Rules::of(target)),
+        wait_states: counts_wait_states.then(|| wait_states::Rules::of(stream, target)),
         rdna1: target.has(Feature::VmemToScalarWriteHazard),
         valu: valu::Rules::of(target),
         sgpr_reuse: sgpr_reuse::Erratum::of(target),

@@ -106,9 +106,10 @@ impl Board {
         }
     }
 
-    /// The marked registers that the instruction writes.
+    /// The registers at risk that the instruction writes.
     fn write(&mut self, facts: &Facts, erratum: Erratum) -> u128 {
-        let written = facts.scalar_writes() & self.marked;
+        // A register stays at risk until its last write has been waited for.
+        let written = facts.scalar_writes() & (self.marked | self.written_by_salu | self.written_by_valu);
         if erratum == Erratum::MaskWrite {
             self.marked &= !written;
         }

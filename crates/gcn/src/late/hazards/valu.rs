@@ -131,8 +131,12 @@ impl Board {
             });
             self.recent.push(Producer::Transcendental { is_latest: true }, facts.result(), TRANSCENDENTAL_REACH + 1);
         }
-        if rules.partial_forwarding && facts.result().is_vector() {
-            self.recent.push(Producer::Write, facts.result(), READ_AFTER_WRITE + 1);
+        if rules.partial_forwarding {
+            facts.for_each_write(|regs| {
+                if regs.is_vector() {
+                    self.recent.push(Producer::Write, regs, READ_AFTER_WRITE + 1);
+                }
+            });
         }
     }
 }

@@ -3,13 +3,14 @@
 //! Every instruction is one wait state and `s_nop k` is k + 1. `record` lists the producers, and `distance` is the
 //! table of how far each consumer must stay from them.
 
-use wavecc_isa::{Feature, Form, Op, Operand, Target};
+use wavecc_isa::{Feature, Form, Op, Operand, Target, Trait};
 
 use super::Cure;
 use super::matrix::{Cdna, Product};
-use super::recent::Recent;
+use super::recent::{Event, Recent};
 use crate::late::facts::{Facts, Unit};
 use crate::late::registers::Regs;
+use crate::stream::{Item, Stream};
 
 pub(super) struct Rules {
     /// False on GFX10, which has only the rule on float atomics.
@@ -22,11 +23,24 @@ pub(super) struct Rules {
     forwarding: bool,
     lane_swaps: bool,
     matrix: Option<Cdna>,
+    /// Whether any instruction of the function minds a VGPR that a VALU has just written. In most, none does.
+    tracks_vgprs: bool,
 }
 
 impl Rules {
-    pub fn of(target: &Target) -> Rules {
+    pub fn of(stream: &Stream, target: &Target) -> Rules {
+        let reads_early = |item: &Item| match item {
+            Item::Inst(inst) => {
+                let info = inst.op.info();
+                inst.form == Form::Dpp
+                    || info.has(Trait::CrossLane)
+                    || info.has(Trait::Matrix)
+                    || inst.op == Op::VAccvgprWriteB32
+            }
+            _ => false,
+        };
         Rules {
+            tracks_vgprs: stream.items.iter().any(reads_early),
             general: target.has(Feature::WaitStateHazards),
             smrd_reads_early: target.has(Feature::SmrdSgprHazard),
             m0_is_slow: target.has(Feature::ReadM0MovrelHazard),
@@ -73,13 +87,13 @@ impl Board {
 
     #[inline]
     pub fn check(&self, facts: &Facts, rules: &Rules, cure: &mut Cure) {
-        // Code across a call or return is unknown, so everything must have run out two instructions into it: the
-        // jump, and the callee's entry wait.
+        if self.0.is_empty() {
+            return;
+        }
         let leaves = facts.leaves_function();
-        let slack = if facts.inst.op == Op::SSetpcB64 { 1 } else { 2 };
         for event in self.0.iter() {
             let needed = match leaves {
-                true => event.lifetime.saturating_sub(slack),
+                true => distance_to_unknown_code(event, facts),
                 false => distance(event.kind, event.regs, facts, rules),
             };
             cure.separate(needed, event.age);
@@ -104,6 +118,11 @@ impl Board {
             Unit::Valu => record_valu(recent, facts, rules),
             Unit::Salu if matches!(inst.op, Op::SSetregB32 | Op::SSetregImm32B32) => {
                 recent.push(Producer::SetsHardwareRegister(hardware_register(facts)), Regs::NONE, 2);
+            }
+            // The callee may have written any VGPR just before its return.
+            Unit::Salu if rules.tracks_vgprs && facts.info.has(Trait::Call) => {
+                recent.push(Producer::ValuWritesVector, Regs::VECTORS, 2);
+                recent.advance(1);
             }
             Unit::Salu if facts.result() == Regs::M0 => recent.push(Producer::SaluWrites, Regs::M0, 1),
             Unit::Salu if rules.smrd_reads_early => recent.push(Producer::SaluWrites, facts.result(), 4),
@@ -133,7 +152,8 @@ fn record_valu(recent: &mut Recent<Producer>, facts: &Facts, rules: &Rules) {
         }
     }
     facts.for_each_write(|regs| match regs.is_vector() {
-        true => recent.push(Producer::ValuWritesVector, regs, 2),
+        true if rules.tracks_vgprs => recent.push(Producer::ValuWritesVector, regs, 2),
+        true => {}
         false => recent.push(Producer::ValuWritesScalar, regs, 5),
     });
     if rules.dots && facts.is_dot() {
@@ -144,6 +164,19 @@ fn record_valu(recent: &mut Recent<Producer>, facts: &Facts, rules: &Rules) {
     }
     if rules.forwarding && result.is_vector() && facts.writes_part_of_result() {
         recent.push(Producer::PartialWrite, result, 1);
+    }
+}
+
+/// Before a call or a return, which is itself one wait state. A callee's entry wait is another.
+fn distance_to_unknown_code(event: &Event<Producer>, facts: &Facts) -> u8 {
+    const RETURN_ADDRESS: Regs = Regs { first: 30, count: 2 };
+    let is_return = facts.inst.op == Op::SSetpcB64 && facts.reads(RETURN_ADDRESS);
+    // No convention keeps VCC, or returns anything in the SGPRs below the return address.
+    let is_dead = event.regs.overlaps(Regs::VCC) || (is_return && event.regs.first < RETURN_ADDRESS.first);
+    match event.kind {
+        Producer::ValuWritesVector => 0,
+        Producer::ValuWritesScalar if is_dead => 0,
+        _ => event.lifetime.saturating_sub(if is_return { 1 } else { 2 }),
     }
 }
 

@@ -11,40 +11,53 @@ use crate::late::immediate;
 use crate::late::registers::Regs;
 use crate::stream::Item;
 
-/// In instructions issued, from a producer to the first consumer that finds its result ready.
-const VALU_LATENCY: u32 = 5;
-const TRANSCENDENTAL_LATENCY: u32 = 10;
-
-/// The codes for a delay on the latest producer of each kind. Earlier producers follow them.
-const AFTER_VALU: u16 = 1;
-const AFTER_TRANSCENDENTAL: u16 = 5;
-const AFTER_SALU: u16 = 9;
 const SKIP_SHIFT: u16 = 4;
 const SECOND_SHIFT: u16 = 7;
 const LONGEST_SKIP: u32 = 5;
 
-#[derive(Clone, Copy, Default)]
-struct Producer {
-    /// Two, for a carry or a VOPD pair.
-    results: [Regs; 2],
-    /// The clock at which the results are ready.
-    ready: u32,
+struct Alu {
+    /// In instructions issued, from a producer to the first consumer that finds its result ready.
+    latency: u32,
+    /// The code for a delay on its latest instruction. Those for earlier ones follow, up to `depth` in all.
+    first_code: u16,
+    depth: u32,
 }
 
-#[derive(Default)]
+const TRANSCENDENTAL: usize = 0;
+const VECTOR: usize = 1;
+const SCALAR: usize = 2;
+const ALUS: [Alu; 3] = [
+    Alu { latency: 10, first_code: 5, depth: 3 },
+    Alu { latency: 5, first_code: 1, depth: 4 },
+    Alu { latency: 2, first_code: 9, depth: 1 },
+];
+
+#[derive(Clone, Copy, Default)]
+struct Producer {
+    /// The clock at which the result is ready.
+    ready: u32,
+    /// Counts the instructions of its ALU from one.
+    number: u32,
+    alu: u8,
+}
+
 pub(super) struct Pipeline {
     clock: u32,
-    /// The latest first.
-    valus: [Producer; 4],
-    transcendentals: [Producer; 3],
-    salu: [Producer; 1],
+    producers: [Producer; Regs::END],
+    /// For each ALU, the number of its latest instruction, and of the latest that a delay has covered.
+    issued: [u32; 3],
+    finished: [u32; 3],
     /// A hint with room for a second delay: its index among the insertions, and the clock of its instruction.
     open: Option<(usize, u32)>,
 }
 
 impl Pipeline {
+    pub fn new() -> Pipeline {
+        Pipeline { clock: 0, producers: [Producer::default(); Regs::END], issued: [0; 3], finished: [0; 3], open: None }
+    }
+
     pub fn forget(&mut self) {
-        self.clock += TRANSCENDENTAL_LATENCY;
+        self.clock += ALUS[TRANSCENDENTAL].latency;
     }
 
     #[inline]
@@ -56,9 +69,17 @@ impl Pipeline {
                     Some(Item::Inst(second)) if second.form == Form::DualY => Some(Facts::of(second)),
                     _ => None,
                 };
-                self.issue_valu(facts, partner.as_ref(), out);
+                let mut needed = [0; 3];
+                self.find_producers(facts, &mut needed);
+                partner.iter().for_each(|partner| self.find_producers(partner, &mut needed));
+                if needed != [0; 3] {
+                    self.delay(needed, out);
+                }
+                let second = partner.map_or(Regs::of(facts.inst.dst[1]), |partner| partner.result());
+                self.issue(if facts.is_transcendental() { TRANSCENDENTAL } else { VECTOR }, [facts.result(), second]);
             }
-            Unit::Salu => self.salu[0] = Producer { results: [facts.result(), Regs::NONE], ready: self.clock + 2 },
+            Unit::Salu => self.issue(SCALAR, [facts.result(), Regs::NONE]),
+            // A clause may start here, and its `s_clause` would throw the skip count off.
             Unit::Smem => self.open = None,
             Unit::Control if facts.inst.op != Op::SWaitcntDepctr => {}
             // These wait for the ALUs anyway.
@@ -67,35 +88,36 @@ impl Pipeline {
         self.clock += 1;
     }
 
-    fn issue_valu(&mut self, facts: &Facts, partner: Option<&Facts>, out: &mut Insertions) {
-        let clock = self.clock;
-        let delay = |producers: &mut [Producer], first_code: u16| {
-            let is_needed = |&regs: &Regs| {
-                !regs.is_empty() && (facts.reads(regs) || partner.is_some_and(|partner| partner.reads(regs)))
-            };
-            let latest = producers
-                .iter()
-                .position(|producer| producer.ready > clock && producer.results.iter().any(is_needed))?;
-            // A pipeline finishes in order, so the earlier ones will be ready too.
-            producers[latest..].iter_mut().for_each(|producer| producer.ready = 0);
-            Some(first_code + latest as u16)
-        };
-        let delays = [
-            delay(&mut self.transcendentals, AFTER_TRANSCENDENTAL),
-            delay(&mut self.valus, AFTER_VALU),
-            delay(&mut self.salu, AFTER_SALU),
-        ];
-        let mut delays = delays.into_iter().flatten();
-        if let Some(first) = delays.next() {
-            self.announce(first, delays.next(), out);
+    /// Raises `needed` to the latest unfinished instruction of each ALU whose result this one reads.
+    #[inline]
+    fn find_producers(&self, facts: &Facts, needed: &mut [u32; 3]) {
+        facts.for_each_read(|regs| {
+            for producer in self.producers[regs.indices()].iter().filter(|producer| producer.ready > self.clock) {
+                let latest = &mut needed[usize::from(producer.alu)];
+                *latest = producer.number.max(*latest);
+            }
+        });
+    }
+
+    #[inline]
+    fn issue(&mut self, alu: usize, results: [Regs; 2]) {
+        self.issued[alu] += 1;
+        let producer = Producer { ready: self.clock + ALUS[alu].latency, number: self.issued[alu], alu: alu as u8 };
+        results.into_iter().for_each(|regs| self.producers[regs.indices()].fill(producer));
+    }
+
+    fn delay(&mut self, needed: [u32; 3], out: &mut Insertions) {
+        let mut codes = (0..ALUS.len()).filter_map(|alu| {
+            let back = self.issued[alu] - needed[alu];
+            // An ALU finishes in order, so a delay covers its earlier instructions too.
+            (needed[alu] > self.finished[alu] && back < ALUS[alu].depth).then(|| {
+                self.finished[alu] = needed[alu];
+                ALUS[alu].first_code + back as u16
+            })
+        });
+        if let (Some(first), second) = (codes.next(), codes.next()) {
+            self.announce(first, second, out);
         }
-        let second = partner.map_or(Regs::of(facts.inst.dst[1]), Facts::result);
-        let (producers, latency) = match facts.is_transcendental() {
-            true => (&mut self.transcendentals[..], TRANSCENDENTAL_LATENCY),
-            false => (&mut self.valus[..], VALU_LATENCY),
-        };
-        producers.copy_within(..producers.len() - 1, 1);
-        producers[0] = Producer { results: [facts.result(), second], ready: clock + latency };
     }
 
     fn announce(&mut self, first: u16, second: Option<u16>, out: &mut Insertions) {

@@ -19,7 +19,7 @@ pub(super) fn add(stream: &mut Stream, target: &Target, out: &mut Insertions) {
         return;
     }
     let mut clauses = clauses::Run::new(target);
-    let mut delays = target.has(Feature::DelayAlu).then(delays::Pipeline::default);
+    let mut delays = target.has(Feature::DelayAlu).then(delays::Pipeline::new);
     // The message frees scratch too, and a callee may have stored there.
     let mut may_release = limits_occupancy(stream, target) && stream.is_kernel && stream.scratch_bytes == 0;
     let mut has_stored = false;
