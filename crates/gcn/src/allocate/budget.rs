@@ -1,7 +1,7 @@
 //! How many registers a function may use, and how many it can use without losing a wave.
 
 use crate::mir::Frame;
-use wavecc_isa::{Feature, Target};
+use wavecc_isa::{Feature, Op, Target};
 use wavecc_regalloc::{RegSet, Registers};
 
 #[derive(Clone, Copy)]
@@ -80,7 +80,13 @@ impl<'a> Budget<'a> {
         let floor = if self.frame.makes_calls { 40 } else { 0 };
         let comfortable = self.vgpr_step(pressure.max(floor) + reserved).saturating_sub(reserved);
         let max_align = if self.target.has(Feature::AlignedVgprTuples) { 2 } else { 1 };
-        Registers { usable, comfortable, costly: self.preserved(all, caller_saved_vgprs()), max_align, can_swap: true }
+        Registers {
+            usable,
+            comfortable,
+            costly: self.preserved(all, caller_saved_vgprs()),
+            max_align,
+            can_swap: self.target.supports(Op::VSwapB32),
+        }
     }
 
     /// With scratch, one SGPR is left for offsets that an instruction cannot hold.

@@ -50,11 +50,7 @@ impl Emitter<'_> {
     // Each of these returns how many moves it has dealt with.
 
     fn swap(&mut self, a: Operand, b: Operand) -> usize {
-        if self.target.supports(Op::VSwapB32) {
-            self.push(Op::VSwapB32, a, &[b]);
-        } else {
-            [a, b, a].into_iter().for_each(|dst| self.push(Op::VXorB32, dst, &[a, b]));
-        }
+        self.push(Op::VSwapB32, a, &[b]);
         1
     }
 

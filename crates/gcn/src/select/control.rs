@@ -16,6 +16,9 @@ use wavecc_middle::flow::{Flow, Position, Spread};
 /// The most instructions that run with no lanes rather than being branched over.
 const SHORT_BLOCK: usize = 6;
 
+/// The SGPRs that an edge copies to VGPRs must all be in registers at once, so later arguments are copied before it.
+const SCALARS_ON_EDGE: usize = 8;
+
 /// The lanes that wait for each later block. A block that is not listed has none.
 type Waiting = SmallVec<[(Position, Reg); 2]>;
 
@@ -212,14 +215,20 @@ impl Selector<'_> {
                 _ => self.place(arg),
             };
             for start in (0..place.dwords).step_by(width as usize) {
+                let block = self.current_block();
+                let index = self.program.blocks[block].vector_args.len();
                 let part = place.slice(start, width);
                 let arg = match *self.values.pieces(part) {
                     ref pieces if pieces.iter().all(|&piece| piece == Piece::Undef) => Arg::Undef,
                     [Piece::Const(low), Piece::Const(high)] if high == (low as i32 >> 31) as u32 => Arg::Const(low),
+                    [Piece::Reg(reg)]
+                        if reg.file() == File::Scalar && file == File::Vector && index >= SCALARS_ON_EDGE =>
+                    {
+                        Arg::Reg(self.build(file, 1, &[Arg::Reg(reg)]))
+                    }
                     [only] if only.is_scalar() || file == File::Vector => only.arg(),
                     _ => Arg::Reg(self.tuple(part, file)),
                 };
-                let block = self.current_block();
                 let block = &mut self.program.blocks[block];
                 if file == File::Scalar { &mut block.scalar_args } else { &mut block.vector_args }.push(arg);
             }

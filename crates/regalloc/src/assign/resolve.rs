@@ -26,7 +26,7 @@ impl Walk<'_> {
                 let own = self.s.copy_starts[inst] as usize..self.s.copy_starts[inst + 1] as usize;
                 if inst == data.last {
                     let busy = self.edge_copies(block, &mut copies);
-                    scratch.register = spare.or(((self.out.used & usable) - busy).first());
+                    scratch.register = ((self.out.used & usable) - busy).first().or(spare);
                 } else if !own.is_empty() {
                     copies.extend_from_slice(&self.s.copies[own]);
                 }
@@ -75,8 +75,8 @@ impl Walk<'_> {
         let (exits, arguments) = self.s.exits[self.s.exit_starts[block] as usize..].split_at(live_in.len());
         let entries = &self.s.entries[self.live.live_in_range(successor)];
         let mut busy = RegSet::EMPTY;
-        // Only a move to a slot needs to know the free registers.
-        if exits != entries || self.out.slot_count > 0 {
+        // Without copies, the free registers are of no interest.
+        if exits != entries || !f.params(successor).is_empty() {
             for ((&piece, &exit), &entry) in live_in.iter().zip(exits).zip(entries) {
                 // Pieces that share a register hold one value, so one of them speaks for all.
                 if let Some(to) = as_register(entry).filter(|&to| !busy.contains(to)) {
