@@ -15,7 +15,6 @@ use crate::measure::timed;
 type Handle = *mut c_void;
 type Text = *const c_char;
 
-const TRIPLE: &CStr = c"amdgcn-amd-amdhsa";
 const RELOC_PIC: c_int = 2;
 const OBJECT_FILE: c_int = 1;
 const SEVERITY_ERROR: c_int = 0;
@@ -81,6 +80,7 @@ extern "C" fn on_diagnostic(diagnostic: Handle, watcher: *mut Watcher) {
 }
 
 pub struct Machine<'a> {
+    triple: CString,
     llvm: &'a Llvm,
     machine: Handle,
     layout: Handle,
@@ -107,23 +107,23 @@ impl Llvm {
         }
     }
 
-    pub fn machine(&self, processor: &str, features: &str, optimize: bool) -> Result<Machine<'_>> {
+    pub fn machine(&self, triple: &str, processor: &str, features: &str, optimize: bool) -> Result<Machine<'_>> {
         let (processor, features) = (CString::new(processor)?, CString::new(features)?);
-        let (mut target, mut error) = (null_mut(), null_mut());
+        let (triple, mut target, mut error) = (CString::new(triple)?, null_mut(), null_mut());
         let level = if optimize { 2 } else { 0 };
         // SAFETY: the strings outlive the calls, and `target` is used only if LLVM set it.
         unsafe {
-            self.check((self.LLVMGetTargetFromTriple)(TRIPLE.as_ptr(), &mut target, &mut error), error)?;
+            self.check((self.LLVMGetTargetFromTriple)(triple.as_ptr(), &mut target, &mut error), error)?;
             let machine = (self.LLVMCreateTargetMachine)(
                 target,
-                TRIPLE.as_ptr(),
+                triple.as_ptr(),
                 processor.as_ptr(),
                 features.as_ptr(),
                 level,
                 RELOC_PIC,
                 0,
             );
-            Ok(Machine { llvm: self, machine, layout: (self.LLVMCreateTargetDataLayout)(machine) })
+            Ok(Machine { llvm: self, triple, machine, layout: (self.LLVMCreateTargetDataLayout)(machine) })
         }
     }
 
@@ -176,7 +176,7 @@ impl Machine<'_> {
             llvm.check(status, error)?;
             let ir_instructions = llvm.count_instructions(module);
             let (emit_time, status) = timed(|| {
-                (llvm.LLVMSetTarget)(module, TRIPLE.as_ptr());
+                (llvm.LLVMSetTarget)(module, self.triple.as_ptr());
                 (llvm.LLVMSetModuleDataLayout)(module, self.layout);
                 (llvm.LLVMTargetMachineEmitToMemoryBuffer)(self.machine, module, OBJECT_FILE, &mut error, &mut buffer)
             });

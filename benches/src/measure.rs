@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use wavecc::code_object::{CodeObject, SymbolKind};
+use wavecc::code_object::{CodeObject, SymbolKind, r600};
 use wavecc::sim::{self, Case, Simulator};
 use wavecc::{Compiler, KernelReport, Module, Options, Target, Timings};
 
@@ -56,14 +56,14 @@ pub fn measure(file: &Path, target: &Target, llvm: Option<&Llvm>, arguments: &Ar
         _ => Vec::new(),
     };
     let mut target = target.clone();
-    Module::parse(&text)?.apply_modes(&mut target)?;
+    Module::read_for(text.as_bytes(), &target)?.apply_modes(&mut target)?;
     let (time, object, passes) = time_ours(&text, &target, arguments)?;
     let ours = side(time, &object, &cases, &format!("{name}: wavecc"))?;
     let theirs = llvm.map(|llvm| -> Result<_> {
         let mut features: Vec<_> =
             target.named_features().map(|(name, on)| format!("{}{name}", if on { '+' } else { '-' })).collect();
-        features.push(format!("+wavefrontsize{}", target.wave_size()));
-        let machine = llvm.machine(target.name(), &features.join(","), arguments.level > 0)?;
+        features.extend((!target.is_r600()).then(|| format!("+wavefrontsize{}", target.wave_size())));
+        let machine = llvm.machine(target.triple(), target.name(), &features.join(","), arguments.level > 0)?;
         let runs = (0..arguments.llvm_repeats).map(|_| machine.compile(&text)).collect::<Result<Vec<_>>>()?;
         let best = runs.into_iter().min_by_key(|run| run.time).ok_or("no run")?;
         Ok((side(best.time, &best.object, &cases, &format!("{name}: LLVM"))?, best.ir_instructions))
@@ -79,7 +79,7 @@ fn time_ours(text: &str, target: &Target, arguments: &Arguments) -> Result<(Dura
     let mut run = |timings: Timings| -> Result<_> {
         *compiler.timings() = timings;
         let (time, output) = timed(|| {
-            let module = compiler.timings().time("parse", || Module::parse(text))?;
+            let module = compiler.timings().time("parse", || Module::read_for(text.as_bytes(), target))?;
             compiler.compile(module)
         });
         Ok((time, output?.into_bytes(), std::mem::take(compiler.timings())))
@@ -95,18 +95,26 @@ fn time_ours(text: &str, target: &Target, arguments: &Arguments) -> Result<(Dura
 }
 
 fn side(time: Duration, bytes: &[u8], cases: &[Case], label: &str) -> Result<Side> {
-    let object = CodeObject::parse(bytes)?;
-    let code_bytes =
-        object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).map(|symbol| symbol.size).sum();
+    let (code_bytes, kernels) = if r600::Object::is_r600(bytes) {
+        let kernels = KernelReport::read_r600(&r600::Object::parse(bytes)?);
+        (kernels.iter().map(|kernel| kernel.code_bytes).sum(), kernels)
+    } else {
+        let object = CodeObject::parse(bytes)?;
+        let functions = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function);
+        (functions.map(|symbol| symbol.size).sum(), KernelReport::read(&object)?)
+    };
     let executed =
         (!cases.is_empty()).then(|| execute(bytes, cases).inspect_err(|error| eprintln!("{label}: {error}")).ok());
-    Ok(Side { time, code_bytes, kernels: KernelReport::read(&object)?, executed: executed.flatten() })
+    Ok(Side { time, code_bytes, kernels, executed: executed.flatten() })
 }
 
 fn execute(bytes: &[u8], cases: &[Case]) -> Result<(u64, u64)> {
-    let mut simulator = Simulator::load(bytes)?;
     cases.iter().try_fold((0, 0), |(instructions, cycles), case| {
-        let outcome = simulator.run(&case.launch, &mut sim::Options::default())?;
+        let (launch, options) = (&case.launch, &mut sim::Options::default());
+        let outcome = match r600::Object::is_r600(bytes) {
+            true => sim::r600::Simulator::load(bytes)?.run(launch, options)?,
+            false => Simulator::load(bytes)?.run(launch, options)?,
+        };
         case.check(&outcome)?;
         Ok((instructions + outcome.instructions, cycles + outcome.cycles))
     })

@@ -20,6 +20,8 @@ wavecc_tests::suites! {
     command_line,
     filecheck,
     multiply_add,
+    r600,
+    r600_programs,
     register_pressure,
     simulator,
     simulator_matrices,

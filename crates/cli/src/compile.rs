@@ -82,7 +82,7 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
         Format::Bundle => arguments.flags.target.all(console)?,
         _ => vec![arguments.flags.target.one(console)?],
     };
-    targets.iter().try_for_each(Target::require_instructions)?;
+    targets.iter().try_for_each(Target::require_back_end)?;
     Bundle::arrange(&mut targets).map_err(Failure::new)?;
     if let Some(folder) = &arguments.out_dir {
         std::fs::create_dir_all(folder)

@@ -58,9 +58,7 @@ impl TargetFlags {
     /// Takes from the module what the flags leave open.
     pub fn for_module(&self, target: &Target, module: &Module) -> std::result::Result<Target, TargetError> {
         let mut target = target.clone();
-        if !target.is_r600() {
-            target.require_instructions()?;
-        }
+        target.require_back_end()?;
         if self.triple.is_none() && !self.ids.iter().any(|id| id.starts_with("amdgcn")) {
             module.apply_triple(&mut target)?;
         }

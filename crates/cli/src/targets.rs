@@ -63,7 +63,7 @@ fn list(architecture: Option<Architecture>) -> (String, Value) {
     let is_listed =
         |target: &Target| architecture.is_none_or(|wanted| target.is_r600() == (wanted == Architecture::R600));
     for target in PROCESSORS.iter().map(Target::new).filter(is_listed) {
-        let (processor, compiles) = (target.processor(), target.require_instructions().is_ok());
+        let (processor, compiles) = (target.processor(), target.require_back_end().is_ok());
         let (aliases, products) = (processor.aliases.join(", "), processor.products.join(", "));
         let answer = if compiles { "yes" } else { "no" };
         text += &row([
@@ -89,7 +89,7 @@ fn record(target: &Target) -> Value {
         "generation": processor.generation.name(),
         "kind": processor.kind,
         "products": processor.products,
-        "compiles": target.require_instructions().is_ok(),
+        "compiles": target.require_back_end().is_ok(),
         "wave_size": target.wave_size(),
         "e_flags": target.e_flags(),
         "features": features.collect::<Value>(),

@@ -43,6 +43,9 @@ impl Engine {
             return Err(Failure::Usage("`--interpret` needs LLVM IR, not a code object".into()));
         }
         let mut module = flags.read_module(source, None)?;
+        if module.triple.as_ref().is_some_and(|triple| triple.starts_with("r600")) {
+            return Err(source.blame("the interpreter does not run IR for `r600`: run it with `--target` instead"));
+        }
         module.code_object_version = flags.code_object_version.or(module.code_object_version);
         let target =
             flags.target.optional(console)?.map(|target| flags.target.for_module(&target, &module)).transpose()?;

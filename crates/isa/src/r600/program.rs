@@ -41,13 +41,13 @@ pub struct Malformed {
 }
 
 impl Bundle {
-    /// The slot of each operation, by the rules of `family`. The encoding does not name slots: an operation takes that
+    /// The slot of each operation, given where each can run. The encoding does not name slots: an operation takes that
     /// of its channel unless it cannot run there or comes too late for it.
-    pub fn slots(&self, family: Family) -> impl Iterator<Item = usize> + '_ {
+    pub fn slots(&self, allowed: impl Fn(Op) -> Slots) -> impl Iterator<Item = usize> {
         let mut next = 0;
         self.ops.iter().map(move |inst| {
             let channel = inst.get(Field::Channel) as usize;
-            let slot = match inst.op().slots(family) {
+            let slot = match allowed(inst.op()) {
                 Slots::Trans => TRANS,
                 Slots::Any if channel < next => TRANS,
                 _ => channel,

@@ -70,7 +70,15 @@ impl Target {
     }
 
     /// Fails for a processor that wavecc knows by name alone.
+    pub fn require_back_end(&self) -> Result<(), TargetError> {
+        if self.is_r600() { Ok(()) } else { self.require_instructions() }
+    }
+
+    /// Fails unless the GCN instruction tables cover the processor.
     pub fn require_instructions(&self) -> Result<(), TargetError> {
+        if self.is_r600() {
+            return Err(TargetError::new(format!("`{}` is of the R600 family, which has no assembler", self.name())));
+        }
         self.family.map(drop).ok_or_else(|| {
             TargetError::new(format!("`{}` is a known processor, but wavecc has no instructions for it", self.name()))
         })

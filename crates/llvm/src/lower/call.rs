@@ -40,6 +40,11 @@ impl Lowering {
                 Meaning::Undeclared if self.symbols.name(id).starts_with("llvm.") => {
                     return Err(self.unknown_intrinsic(id));
                 }
+                // An alias of a function has the type of a pointer to data.
+                Meaning::Alias(..) if self.narrow_pointers => {
+                    let pointer = self.symbol_address(id, Type::ptr(wavecc_ir::AddressSpace::FLAT.narrow()))?;
+                    self.func.args(pointer).first().copied().unwrap_or(pointer)
+                }
                 _ => self.symbol_address(id, Type::FLAT_PTR)?,
             },
         };

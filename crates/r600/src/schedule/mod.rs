@@ -209,9 +209,10 @@ impl<'a> Pass<'a> {
 
     /// Issues the fetches, writes and fences that are ready.
     fn issue_others(&mut self) {
-        let mut batch = std::mem::take(&mut self.s.ready_others);
-        batch.sort_unstable();
-        for &index in &batch {
+        let count = self.s.ready_others.len();
+        self.s.ready_others.sort_unstable();
+        for at in 0..count {
+            let index = self.s.ready_others[at];
             self.end_clause();
             self.s.schedule.items.push(Item::Inst(index));
             for reg in self.inst(index).results() {
@@ -222,6 +223,7 @@ impl<'a> Pass<'a> {
             self.consume(index);
             self.release(index, false);
         }
+        self.s.ready_others.drain(..count);
     }
 
     fn settle(&mut self, reg: Reg, channel: u8) {

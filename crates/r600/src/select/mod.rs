@@ -246,7 +246,10 @@ impl Selector<'_> {
             Load(access) => self.load(access, inst.ty, args[0])?,
             Store(access) => return self.store(access, args[0], args[1]),
             Atomic(_, access) | CompareSwap(access) => self.atomic(value, access)?,
-            Fence(access) => return Ok(self.fence(access, true)),
+            Fence(access) => {
+                self.fence(access, true);
+                return Ok(());
+            }
             Call(_) | CallIndirect | Result(_) => {
                 let error = self.refuse("a call that cannot be inlined");
                 return Err(error.help("link the callee's definition, and avoid recursion and function pointers"));
@@ -261,7 +264,7 @@ impl Selector<'_> {
                 let first_bit = self.func.as_const(args[1]).unwrap_or(0) as usize * inst.ty.bits() as usize;
                 let whole = self.dwords(args[0])?;
                 let mut lane = resized(whole.get(first_bit / 32..).unwrap_or_default(), inst.ty.dwords() as usize);
-                if first_bit % 32 != 0 {
+                if !first_bit.is_multiple_of(32) {
                     lane[0] = build!(self.b, (Lshr {lane[0]} {first_bit as u32}));
                 }
                 lane

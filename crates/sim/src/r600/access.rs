@@ -86,16 +86,28 @@ impl Wave {
             }
             abi::GLOBAL_RESOURCE => {
                 // LLVM never waits for a write, and Mesa's own compiler always does.
-                if let Err(fault) = self.settled(Memory::Global, at & !3) {
-                    let warning = self.locate(machine, fault.in_lane(lane));
-                    if machine.outcome.warnings.iter().all(|known| known.address != warning.address) {
-                        machine.outcome.warnings.push(warning);
-                    }
+                self.settled(Memory::Global, at & !3).unwrap_or_else(|fault| self.warn(machine, fault.in_lane(lane)));
+                // LLVM reads two bytes at any address, and Mesa holds that a fetch must be aligned.
+                if size == 2 && !at.is_multiple_of(2) {
+                    self.warn(machine, Fault::new(BadAccess, "two bytes are read at an odd address").in_lane(lane));
+                    let low = self.read_part(machine, inst, lane, index, 0, 1)?;
+                    let high = self.read_part(machine, inst, lane, index.wrapping_add(1), 0, 1)?;
+                    return Ok(Word {
+                        bits: low.bits | high.bits << 8,
+                        undefined: low.undefined | high.undefined << 8,
+                    });
                 }
                 let buffer = machine.memory.buffer_at(at)?;
                 buffer.bytes.read(&buffer.name, at - buffer.base, size)
             }
             other => Err(Fault::new(BadAccess, format!("a launch does not bind resource {other}"))),
+        }
+    }
+
+    fn warn(&self, machine: &mut Machine, fault: Fault) {
+        let warning = self.locate(machine, fault);
+        if machine.outcome.warnings.iter().all(|known| known.address != warning.address) {
+            machine.outcome.warnings.push(warning);
         }
     }
 
@@ -139,8 +151,8 @@ impl Wave {
     fn export(&self, machine: &mut Machine, inst: &Instruction, lane: usize, data: [Word; 4]) -> Result<(), Fault> {
         let (local, launch) = (self.local_id(machine, lane), machine.launch);
         let (mut item, mut items) = (0, 1usize);
-        for dim in 0..3 {
-            item += items * (self.group[dim] * launch.block[dim] + local[dim]) as usize;
+        for (dim, id) in local.into_iter().enumerate() {
+            item += items * (self.group[dim] * launch.block[dim] + id) as usize;
             items = items.saturating_mul(launch.grid[dim] as usize);
         }
         let buffer = machine.memory.buffer_at(usize::MAX)?;

@@ -41,7 +41,7 @@ impl Wave {
             slots.push(Slot { inst, lanes, sources });
         }
         let address_register = self.address_register;
-        for (slot, place) in slots.iter().zip(bundle.slots(machine.code.slot_rules)) {
+        for (slot, place) in slots.iter().zip(machine.code.slot_rules.slots(bundle)) {
             if slot.inst.format() == Format::Lds {
                 self.access_lds(machine, slot)?;
                 continue;

@@ -12,7 +12,7 @@ mod rules;
 mod wave;
 
 use wavecc_code_object::r600::{Kernel, Object};
-use wavecc_isa::r600::{Family, Program};
+use wavecc_isa::r600::Program;
 
 use crate::check::Report;
 use crate::{Error, Launch, Options, Outcome, Progress};
@@ -39,8 +39,7 @@ impl Word {
 /// A decoded kernel.
 struct Code {
     program: Program,
-    /// The family by whose rules operations find their slots.
-    slot_rules: Family,
+    slot_rules: rules::SlotRules,
     report: Report,
 }
 

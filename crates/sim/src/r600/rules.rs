@@ -35,18 +35,41 @@ pub(super) fn check(object: &Object, kernel: &Kernel) -> Result<Code, Box<Findin
     let program = object.decode(kernel).map_err(|Malformed { address, message }| {
         Fault::new(Illegal, message).at(&kernel.name, byte_address(kernel, address), "?".into())
     })?;
-    let mut slot_rules = object.chip.family();
+    let mut slot_rules = SlotRules { family: object.chip.family(), is_llvms: false };
     let mut report = Checker::run(&object.chip, kernel, &program, slot_rules);
-    if slot_rules == Family::R600 && !report.findings.is_empty() {
-        let lenient = Checker::run(&object.chip, kernel, &program, Family::R700);
+    if !report.findings.is_empty() {
+        let llvms = SlotRules { is_llvms: true, ..slot_rules };
+        let lenient = Checker::run(&object.chip, kernel, &program, llvms);
         if lenient.findings.is_empty() {
-            let message = "a shift is in a vector slot, which LLVM allows on R600 and Mesa only from R700 on".into();
+            let message = "an operation is in a slot that LLVM allows it and Mesa does not".into();
             let warning = Finding { message, ..report.findings.swap_remove(0) };
-            (slot_rules, report) = (Family::R700, lenient);
+            (slot_rules, report) = (llvms, lenient);
             report.warnings.push(warning);
         }
     }
     Ok(Code { program, slot_rules, report })
+}
+
+/// Where operations can run. The tables follow Mesa, from which LLVM differs for a few.
+#[derive(Clone, Copy)]
+pub(super) struct SlotRules {
+    family: Family,
+    is_llvms: bool,
+}
+
+impl SlotRules {
+    fn allowed(self, op: Op) -> Slots {
+        match (self.family, op) {
+            (Family::R600, Op::Lshl | Op::Lshr | Op::Ashr) | (Family::Evergreen, Op::FltToInt) if self.is_llvms => {
+                Slots::Any
+            }
+            _ => op.slots(self.family),
+        }
+    }
+
+    pub fn slots(self, bundle: &Bundle) -> impl Iterator<Item = usize> {
+        bundle.slots(move |op| self.allowed(op))
+    }
 }
 
 /// What earlier bundles of a clause leave to the next.
@@ -63,15 +86,18 @@ struct ClauseState {
 struct Checker<'a> {
     chip: &'a Chip,
     kernel: &'a Kernel,
-    slot_rules: Family,
+    slot_rules: SlotRules,
     /// For each open construct, whether it is a loop.
     frames: Vec<bool>,
+    /// A warning about the current instruction.
+    disputed: Option<Fault>,
     report: Report,
 }
 
 impl Checker<'_> {
-    fn run(chip: &Chip, kernel: &Kernel, program: &Program, slot_rules: Family) -> Report {
-        let mut this = Checker { chip, kernel, slot_rules, frames: Vec::new(), report: Report::default() };
+    fn run(chip: &Chip, kernel: &Kernel, program: &Program, slot_rules: SlotRules) -> Report {
+        let mut this =
+            Checker { chip, kernel, slot_rules, frames: Vec::new(), disputed: None, report: Report::default() };
         for (address, Step { inst, clause }) in (0..).zip(&program.steps) {
             let result = this.control(inst, program).and(this.stack(inst));
             this.note(result, address, || show_control(inst));
@@ -91,9 +117,12 @@ impl Checker<'_> {
     }
 
     fn note(&mut self, result: Check, address: u32, show: impl FnOnce() -> String) {
-        if let Err(fault) = result {
-            self.report.findings.push(fault.at(&self.kernel.name, byte_address(self.kernel, address), show()));
-        }
+        let (list, fault) = match (result, self.disputed.take()) {
+            (Err(fault), _) => (&mut self.report.findings, fault),
+            (_, Some(fault)) => (&mut self.report.warnings, fault),
+            _ => return,
+        };
+        list.push(fault.at(&self.kernel.name, byte_address(self.kernel, address), show()));
     }
 
     fn declared(&self, gpr: u32) -> Check {
@@ -153,7 +182,12 @@ impl Checker<'_> {
         let elements = loops * row + pushes + reserved;
         if elements.div_ceil(4) > declared {
             let message = format!("the stack holds {elements} elements here, but {declared} entries of 4 are declared");
-            return Err(Fault::new(Descriptor, message));
+            // Unlike Mesa, LLVM reserves nothing on Cayman, and gives a loop four elements whatever the wave's size.
+            let llvms = 4 * loops + pushes + if self.chip.family() == Family::Cayman { 0 } else { reserved };
+            if llvms.div_ceil(4) > declared {
+                return Err(Fault::new(Descriptor, message));
+            }
+            self.disputed = Some(Fault::new(Descriptor, message));
         }
         let fails = self.chip.has(Feature::PushFailsInNestedLoops) && loops > 1
             || self.chip.has(Feature::PushFailsAtEntryEdge) && elements % row <= 1;
@@ -192,12 +226,12 @@ impl Checker<'_> {
 
     fn slots(&self, bundle: &Bundle) -> Check {
         let (mut next, mut places) = (0, Vec::new());
-        for (inst, slot) in bundle.ops.iter().zip(bundle.slots(self.slot_rules)) {
+        for (inst, slot) in bundle.ops.iter().zip(self.slot_rules.slots(bundle)) {
             require(self.chip.supports(inst.op()), "this processor lacks the operation")?;
             require(slot >= next, "two operations need the same slot, or they are out of order")?;
             next = slot + 1;
             let repeats = bundle.ops.iter().take_while(|other| other.op() == inst.op()).count();
-            match inst.op().slots(self.slot_rules) {
+            match self.slot_rules.allowed(inst.op()) {
                 Slots::X => require(slot == 0, "an LDS operation must be in slot X")?,
                 Slots::Three => require(repeats >= 3 && slot < repeats, "the operation must fill slots X to Z")?,
                 Slots::Four => require(repeats >= 4, "the operation must fill slots X to W")?,
@@ -218,7 +252,7 @@ impl Checker<'_> {
     fn ports(&self, bundle: &Bundle) -> Check {
         let (mut ports, mut cached) = ([[None; 4]; 3], Vec::new());
         let (width, cache_ports) = if self.chip.family() == Family::R600 { (1, 4) } else { (2, 2) };
-        for (inst, slot) in bundle.ops.iter().zip(bundle.slots(self.slot_rules)) {
+        for (inst, slot) in bundle.ops.iter().zip(self.slot_rules.slots(bundle)) {
             let table = if slot == TRANS { &TRANS_CYCLES[..] } else { &VECTOR_CYCLES[..] };
             let cycles = table.get(inst.get(Field::BankSwizzle) as usize);
             let cycles = cycles.ok_or_else(|| Fault::new(Illegal, "this slot has no such bank swizzle"))?;
@@ -286,7 +320,7 @@ impl Checker<'_> {
         let has_result = pops <= state.queued.min(1);
         let pushes = bundle.ops.iter().filter(|inst| inst.queues_result()).count() as u32;
         state.queued = state.queued.saturating_sub(pops) + pushes;
-        state.previous_slots = bundle.slots(self.slot_rules).fold(0, |slots, slot| slots | 1 << slot);
+        state.previous_slots = self.slot_rules.slots(bundle).fold(0, |slots, slot| slots | 1 << slot);
         if bundle.ops.iter().any(|inst| matches!(inst.op(), Op::MovaInt | Op::MovaGprInt | Op::Mova | Op::MovaFloor)) {
             (state.has_index, state.nop_before_index) = (true, state.was_nop);
         }
