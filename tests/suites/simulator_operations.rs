@@ -79,7 +79,7 @@ pub fn register(suite: &mut Suite) {
         suite.test(format!("{processor}::float"), &[llvm::LLC], move || agrees(processor, FLOAT, FLOAT_TYPES));
     }
     for &(name, target, code, expected) in EXCHANGES {
-        suite.test(format!("lanes::{name}"), &[llvm::MC], move || exchanges(target, code, expected));
+        suite.test(format!("lanes::{name}"), &[], move || exchanges(target, code, expected));
     }
 }
 

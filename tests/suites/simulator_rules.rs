@@ -1,9 +1,11 @@
-//! One small kernel for each rule that the simulator enforces. It must be reported as it stands, and must run
-//! cleanly once the lines marked `+` are added and those marked `-` are dropped.
+//! One small kernel for each rule that the simulator enforces. It must be reported as it stands, by the static checker
+//! too where it can be, and must run cleanly once the lines marked `+` are added and those marked `-` are dropped.
 
+use wavecc_code_object::Unit;
+use wavecc_isa::Target;
 use wavecc_sim::FindingKind::{self, *};
 use wavecc_sim::{Arg, Error, Launch, Options, Simulator};
-use wavecc_tests::{Outcome, Suite, ensure, llvm};
+use wavecc_tests::{Outcome, Suite, ensure};
 
 /// The name, the processor, the kind and a phrase of the report, and the code, with `;` between lines.
 type Example = (&'static str, &'static str, FindingKind, &'static str, &'static str);
@@ -125,23 +127,33 @@ const VALUES: &[Example] = &[
     ("wild_jump", "gfx900", BadAccess, "not code", "-s_setpc_b64 s[2:3]"),
 ];
 
+/// Beside [`VALUES`], the faults that only execution shows.
+const NEED_VALUES: &[&str] = &["scratch_swizzle", "indexed_vgpr_count", "flat_counts_twice"];
+
 pub fn register(suite: &mut Suite) {
     for &example in [WAITS, WAIT_STATES, CURES, ERRATA, VALUES].into_iter().flatten() {
-        suite.test(example.0, &[llvm::MC], move || holds(example));
+        suite.test(example.0, &[], move || holds(example));
     }
 }
 
-fn holds((_, target, kind, phrase, code): Example) -> Outcome {
+fn holds((name, target, kind, phrase, code): Example) -> Outcome {
     let variant = |dropped: char| code.split("; ").filter(move |line| !line.starts_with(dropped)).map(|line| line.trim_start_matches(['+', '-']));
-    let Some(finding) = first_finding(target, variant('+'))? else { return Err("the fault went unnoticed".into()) };
+    let [faulty, mended] = [assemble(target, variant('+'))?, assemble(target, variant('-'))?];
+    let Some(finding) = first_finding(&faulty)? else { return Err("the fault went unnoticed".into()) };
     ensure!(finding.kind == kind && finding.message.contains(phrase), "a different report: {finding}");
-    first_finding(target, variant('-'))?.map_or(Ok(()), |finding| Err(format!("a false alarm: {finding}").into()))
+    let alarm = first_finding(&mended)?.or(wavecc_sim::check(&mended)?.findings.pop());
+    alarm.map_or(Ok(()), |finding| Err(format!("a false alarm: {finding}").into()))?;
+    if !VALUES.iter().any(|example| example.0 == name) && !NEED_VALUES.contains(&name) {
+        let report = wavecc_sim::check(&faulty)?;
+        ensure!(report.findings.iter().chain(&report.warnings).any(|found| found.kind == kind), "the static checker missed it");
+    }
+    Ok(())
 }
 
-fn first_finding<'a>(target: &str, lines: impl Iterator<Item = &'a str>) -> Outcome<Option<wavecc_sim::Finding>> {
+fn first_finding(object: &[u8]) -> Outcome<Option<wavecc_sim::Finding>> {
     let launch = Launch::new("k", [128, 1, 1], [128, 1, 1], vec![Arg::Buffer(vec![0; 1024])]);
     let mut options = Options { wave_instruction_limit: 10_000, ..Options::default() };
-    match Simulator::load(&assemble(target, lines)?)?.run(&launch, &mut options) {
+    match Simulator::load(object)?.run(&launch, &mut options) {
         Ok(outcome) => Ok(outcome.warnings.into_iter().chain(outcome.buffers.into_iter().filter_map(|buffer| buffer?.undefined_store)).next()),
         Err(Error::Finding(finding)) => Ok(Some(*finding)),
         Err(error) => Err(error.into()),
@@ -178,5 +190,9 @@ pub fn assemble<'a>(target: &str, lines: impl Iterator<Item = &'a str>) -> Outco
         code.join("\n"),
         directives.join("\n"),
     );
-    llvm::assemble(text.as_bytes(), processor, if is_wave64 { &["-mattr=+wavefrontsize64"] } else { &[] })
+    let mut target: Target = processor.parse()?;
+    if is_wave64 {
+        target.set_wave_size(64)?;
+    }
+    Ok(Unit::assemble(&text, &target, 5)?.write_relocatable()?)
 }

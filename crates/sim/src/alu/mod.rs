@@ -13,6 +13,7 @@ mod undefined;
 
 pub(crate) use convert::decode_fp8;
 use real::min_max;
+pub(crate) use undefined::scramble;
 
 use crate::float::{Bf16, F16, Float};
 

@@ -1,6 +1,6 @@
 //! Floating-point operations, for every width.
 
-use super::{Class, Definition, Lane, Mode, Type, flagged, round_directed, value, with_format};
+use super::{Class, Definition, Lane, Mode, Type, flagged, round_directed, scramble, value, with_format};
 use crate::float::{Bf16, F16, Float, power_of_two, scale, split, sum_to_odd};
 use std::f64::consts::TAU;
 
@@ -229,7 +229,7 @@ fn approximate(stem: &str) -> Option<Definition> {
 /// 2^29 steps for `f64`. The 0.51 steps of `f16` leave no room. Equal inputs give equal results, as on hardware.
 fn estimate(x: &Lane, exact: f64) -> u64 {
     let Some(seed) = x.mode.perturb.filter(|_| exact.is_normal()) else { return x.round(exact) };
-    let noise = super::undefined::scramble(x.raw[0] ^ super::undefined::scramble(seed));
+    let noise = scramble(x.raw[0] ^ scramble(seed));
     x.round(match x.width() {
         32 if (exact as f32).is_normal() => Type::F32.float(round_directed(Type::F32, exact, noise & 1 != 0)),
         64 if split(exact).0.abs() != 0.5 => exact * (1.0 + f64::from(noise as i32) * power_of_two(-31 - 24)),

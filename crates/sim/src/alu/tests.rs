@@ -1,4 +1,3 @@
-use super::undefined::scramble;
 use super::*;
 
 const DEFAULT: Mode = Mode { register: 0xf0 | Mode::IEEE | Mode::DX10_CLAMP, perturb: None, generation: 11, fp8_fnuz: false };

@@ -10,7 +10,7 @@ use super::{Mode, Operation};
 const RANDOM_TRIES: u64 = 10;
 
 /// A bijection that spreads every input bit over the whole output.
-pub(super) fn scramble(bits: u64) -> u64 {
+pub(crate) fn scramble(bits: u64) -> u64 {
     let bits = (bits ^ bits >> 31).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ bits >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits ^ bits >> 32

@@ -1,6 +1,7 @@
 //! Runs loads, stores and atomics. They take effect at once; `rules::Waits` sees to it that nobody looks too early.
 
 use super::address::{Addressing, Location, Resolver, ScratchPlace, scalar_address};
+use super::arithmetic::evaluate;
 use super::lds::{Lds, Visitor};
 use super::memory::{Data, Global, Scratch, byte_mask};
 use super::operand::{Dest, Source};
@@ -190,7 +191,7 @@ fn misaligned(address: u64, alignment: usize) -> Fault {
 
 impl Access {
     fn run(&self, wave: &mut Wave, spaces: &mut Spaces) -> Result<(), Fault> {
-        if wave.exec() == 0 || self.load_in_bulk(wave, spaces).is_some() {
+        if wave.exec() == 0 || self.run_in_bulk(wave, spaces).is_some() {
             self.transpose(wave);
             return Ok(());
         }
@@ -268,7 +269,7 @@ impl Access {
                 let location = resolver.locate(wave, lane, self.offsets.0, self.size)?;
                 let [first, second] = data.map(|source| source.read(wave, lane));
                 let mode = atomic_mode(spaces.machine, wave.mode, location);
-                let change = |old: Data| update_value(update, [old.at(0), first, second, Value::default()], &mode).into();
+                let change = |old: Data| evaluate(update, [old.at(0), first, second, Value::default()], &mode).0.into();
                 let old = spaces.update(location, self.size, lane, change)?;
                 if let Some(dest) = returns {
                     spaces.lds.note_returning_atomic();
@@ -278,12 +279,6 @@ impl Access {
         }
         Ok(())
     }
-}
-
-fn update_value(update: &Operation, inputs: [Value; 4], mode: &Mode) -> Value {
-    let (raw, shadow) = (inputs.map(|input| input.bits), inputs.map(|input| input.undefined));
-    let undefined = if shadow == [0; 4] { 0 } else { update.undefined(raw, shadow, mode).0 };
-    Value { bits: update.apply(raw, mode).0, undefined }
 }
 
 /// Float atomics round to nearest. Those on LDS follow the wave's denormal mode, and the others their own.

@@ -3,11 +3,11 @@
 //! An instruction is one [`Part`] or two: the halves of a packed operation, the two sides of a dual issue or a swap,
 //! or the new and the saved EXEC. All parts read before any writes.
 
-use super::bulk::Bulk;
+use super::bulk::{Bulk, Rows};
 use super::lanes::Dpp;
 use super::operand::{Dest, Place, Source};
 use super::wave::{Value, Wave};
-use crate::alu::Operation;
+use crate::alu::{Mode, Operation};
 use crate::finding::{Fault, FindingKind};
 use crate::registers::{EXEC, SCC, ones};
 
@@ -27,8 +27,7 @@ pub(super) struct Workspace {
     inputs: [[u64; 64]; 4],
     results: [Value; 64],
     flags: Value,
-    pub bulk_inputs: [[u32; 64]; 3],
-    pub bulk_results: [[u32; 64]; 2],
+    rows: Rows,
     in_bulk: bool,
 }
 
@@ -38,8 +37,7 @@ impl Default for Workspace {
             inputs: [[0; 64]; 4],
             results: [Value::default(); 64],
             flags: Value::default(),
-            bulk_inputs: [[0; 64]; 3],
-            bulk_results: [[0; 64]; 2],
+            rows: Rows::default(),
             in_bulk: false,
         }
     }
@@ -48,15 +46,6 @@ impl Default for Workspace {
 impl Part {
     pub fn new(operation: Operation, sources: [Source; 4], dest: Option<Dest>) -> Part {
         Part { operation, sources, dest, flags: None, flags_to_exec: false, bulk: None }
-    }
-
-    /// The result and the flag.
-    #[inline]
-    fn evaluate(&self, wave: &Wave, inputs: [Value; 4]) -> (Value, Value) {
-        let (raw, shadow) = (inputs.map(|input| input.bits), inputs.map(|input| input.undefined));
-        let (bits, flag) = self.operation.apply(raw, &wave.mode);
-        let undefined = if shadow == [0; 4] { (0, false) } else { self.operation.undefined(raw, shadow, &wave.mode) };
-        (Value { bits, undefined: undefined.0 }, Value { bits: flag.into(), undefined: undefined.1.into() })
     }
 
     #[inline]
@@ -69,22 +58,24 @@ impl Part {
     }
 
     fn compute(&self, wave: &Wave, lanes: u64, dpp: Option<&Dpp>, space: &mut Workspace) {
-        space.in_bulk = dpp.is_none() && self.bulk.is_some_and(|bulk| bulk.run(&self.sources, wave, lanes, space));
-        if space.in_bulk {
-            return;
-        }
+        let bulk = self.bulk.filter(|_| dpp.is_none() && lanes.count_ones() > 2);
+        let flags = bulk.and_then(|bulk| bulk.run(&self.operation, &self.sources, wave, lanes, &mut space.rows));
+        space.in_bulk = flags.is_some();
+        space.flags = flags.map_or_else(|| self.compute_by_lane(wave, lanes, dpp, space), Value::from);
+    }
+
+    /// Gives the flags.
+    #[inline(never)]
+    fn compute_by_lane(&self, wave: &Wave, lanes: u64, dpp: Option<&Dpp>, space: &mut Workspace) -> Value {
         // Most lanes are defined and read their own inputs, so they can be fetched a register at a time.
         let mut one_by_one = lanes;
         let mut flags = Value::default();
         if dpp.is_none() && lanes.count_ones() > 4 {
             let rows = self.sources.iter().zip(&mut space.inputs).take_while(|(source, _)| source.keep != 0);
             one_by_one &= rows.fold(0, |tainted, (source, row)| tainted | gather(source, wave, &mut row[..wave.lanes]));
-            if one_by_one == 0 && self.bulk.is_some_and(|bulk| bulk.run_wide(wave, &space.inputs, &mut space.bulk_results)) {
-                space.in_bulk = true;
-                return;
-            }
+            let [a, b, c, d] = &space.inputs;
             for lane in ones(lanes & !one_by_one) {
-                let (bits, flag) = self.operation.apply([0, 1, 2, 3].map(|input| space.inputs[input][lane]), &wave.mode);
+                let (bits, flag) = self.operation.apply([a[lane], b[lane], c[lane], d[lane]], &wave.mode);
                 space.results[lane] = bits.into();
                 flags.bits |= u64::from(flag) << lane;
             }
@@ -95,26 +86,38 @@ impl Part {
                 let source = &self.sources[0];
                 inputs[0] = dpp.source_lane(wave, lane).map_or(source.flip.into(), |from| source.read(wave, from));
             }
-            let (result, flag) = self.evaluate(wave, inputs);
+            let (result, flag) = evaluate(&self.operation, inputs, &wave.mode);
             space.results[lane] = result;
             flags = flags.merge(flag, |all, bit| all | bit << lane);
         }
-        space.flags = flags;
+        flags
     }
 
     fn commit(&self, wave: &mut Wave, lanes: u64, space: &Workspace) {
         match self.dest {
             Some(dest) if space.in_bulk => {
-                let rows = &space.bulk_results[..usize::from(dest.bits / 32)];
+                let rows = &space.rows.results[..usize::from(dest.bits / 32)];
                 (dest.register..).zip(rows).for_each(|(register, row)| wave.set_lanes(register, lanes, row));
             }
             Some(dest) => ones(lanes).for_each(|lane| dest.write(wave, lane, space.results[lane])),
             None => {}
         }
-        for mask in self.flags.into_iter().chain(self.flags_to_exec.then_some(EXEC)) {
+        if let Some(mask) = self.flags {
             wave.set_mask(mask, space.flags);
         }
+        if self.flags_to_exec {
+            wave.set_mask(EXEC, space.flags);
+        }
     }
+}
+
+/// The result and the flag of one lane, with their undefined bits.
+#[inline]
+pub(super) fn evaluate(operation: &Operation, [a, b, c, d]: [Value; 4], mode: &Mode) -> (Value, Value) {
+    let (raw, shadow) = ([a.bits, b.bits, c.bits, d.bits], [a.undefined, b.undefined, c.undefined, d.undefined]);
+    let (bits, flag) = operation.apply(raw, mode);
+    let undefined = if shadow == [0; 4] { (0, false) } else { operation.undefined(raw, shadow, mode) };
+    (Value { bits, undefined: undefined.0 }, Value { bits: flag.into(), undefined: undefined.1.into() })
 }
 
 /// Fetches a source for every lane, and returns the lanes in which it may be undefined.
@@ -161,7 +164,7 @@ pub(super) fn run_vector(parts: &[Part], dpp: Option<&Dpp>, wave: &mut Wave, spa
 pub(super) fn run_scalar(parts: &[Part], wave: &mut Wave) {
     let mut results = [Default::default(); 2];
     for (part, result) in parts.iter().zip(&mut results) {
-        *result = part.evaluate(wave, part.inputs(wave, 0));
+        *result = evaluate(&part.operation, part.inputs(wave, 0), &wave.mode);
     }
     for (part, (result, flag)) in parts.iter().zip(results) {
         if let Some(dest) = part.dest {

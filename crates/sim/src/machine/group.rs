@@ -74,7 +74,7 @@ impl Runner<'_, '_> {
         self.log.group = group;
         let count = dispatch.group_size(group).iter().product::<u32>().div_ceil(self.machine.lanes as u32);
         let mut threads: Vec<Thread> = (0..count).map(|index| self.start(dispatch, index)).collect();
-        let mut lds = Lds::new(dispatch.lds_bytes as usize);
+        let mut lds = Lds::new(dispatch.lds_bytes as usize, count);
         let mut barrier = Barrier { live: u32::MAX >> (32 - count), ..Barrier::default() };
         while barrier.live != 0 {
             if barrier.waiting == barrier.live {
@@ -213,7 +213,7 @@ impl Runner<'_, '_> {
             exec.deciding("whether a lane is active", EXEC).map_err(|fault| fault.in_lane(exec.undefined.trailing_zeros() as usize))?;
         }
         thread.waits.step(machine, &book.facts, index, reach);
-        thread.clock.step(machine, &book.facts, index, &entry.cost, &mut self.log.totals);
+        thread.clock.step(machine, &book.facts[index as usize], &entry.cost, &mut self.log.totals);
         thread.executed += 1;
         self.progress.instructions += 1;
         if let Some((address, lane)) = undefined_store {

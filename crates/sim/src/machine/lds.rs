@@ -4,7 +4,7 @@
 //! changes it. Each wave has a code with four of eight bits set, and each byte collects the codes of its readers and
 //! writers by OR. No code contains another, so a bit outside a wave's own code means that another wave was here.
 
-use super::memory::{Bytes, Data, Plane, byte_mask, may_overrun};
+use super::memory::{Bytes, Data, Places, Plane, byte_mask, may_overrun};
 use crate::finding::{Fault, FindingKind};
 
 /// A wave's code, in each of 16 bytes.
@@ -33,6 +33,10 @@ pub(super) struct Lds {
     writers: Plane,
     /// Atomics race with plain writes only: a plain read may be an atomic load, which looks the same.
     updaters: Plane,
+    /// The work-group has one wave, so nothing can race.
+    is_private: bool,
+    /// Whether `writers` may hold anything.
+    is_written: bool,
     /// Since the last barrier an atomic has returned a value, so waves may be ordering themselves with a lock.
     may_be_locked: bool,
     /// A race that such a lock might excuse.
@@ -40,14 +44,14 @@ pub(super) struct Lds {
 }
 
 impl Lds {
-    pub fn new(size: usize) -> Lds {
+    pub fn new(size: usize, waves: u32) -> Lds {
         let [readers, writers, updaters] = std::array::from_fn(|_| Plane::filled(size, 0));
-        Lds { bytes: Bytes::undefined(size), readers, writers, updaters, may_be_locked: false, suspected_race: None }
+        Lds { bytes: Bytes::undefined(size), readers, writers, updaters, is_private: waves == 1, is_written: false, may_be_locked: false, suspected_race: None }
     }
 
     pub fn pass_barrier(&mut self) {
         [&mut self.readers, &mut self.writers, &mut self.updaters].into_iter().for_each(Plane::clear);
-        self.may_be_locked = false;
+        (self.is_written, self.may_be_locked) = (false, false);
     }
 
     #[inline]
@@ -90,18 +94,33 @@ impl Lds {
     }
 
     /// [`Bytes::gather`], which also gives up if another wave has written any of the dwords.
-    pub fn gather(&mut self, me: Visitor, addresses: &[u64], offset: u64, rows: &mut [[u32; 64]]) -> Option<()> {
-        self.bytes.gather(&(0..self.bytes.len() as u64), addresses, offset, rows)?;
-        let (me, writers, readers) = (me.0 as u32, self.writers.dwords(0), self.readers.dwords_mut(0));
-        let (mut others, mut previous) = (0, u64::MAX);
-        for &address in addresses.iter().filter(|&&address| std::mem::replace(&mut previous, address) != address) {
-            let at = (address + offset) as usize / 4;
-            for (writers, readers) in writers[at..].iter().zip(&mut readers[at..]).take(rows.len()) {
-                others |= u32::from_le_bytes(*writers) & !me;
-                *readers = (u32::from_le_bytes(*readers) | me).to_le_bytes();
+    pub fn gather<const N: usize>(&mut self, me: Visitor, places: &Places, rows: &mut [[u32; 64]; N]) -> Option<()> {
+        self.bytes.gather(places, rows)?;
+        if !self.is_private {
+            (!self.is_written || places.union::<N>(&self.writers) & !me.0 as u32 == 0).then_some(())?;
+            for (_, at) in places.iter() {
+                let readers = self.readers.dwords::<N>(at);
+                self.readers.set_dwords::<N>(at, |dword| readers[dword] | me.0 as u32);
             }
         }
-        (others == 0).then_some(())
+        Some(())
+    }
+
+    /// Writes one dword per row for every lane, unless another wave has been to any of them.
+    pub fn scatter<const N: usize>(&mut self, me: Visitor, places: &Places, rows: [&[u32; 64]; N]) -> Option<()> {
+        let is_alone = |plane| places.union::<N>(plane) & !me.0 as u32 == 0;
+        (self.is_private || [&self.writers, &self.readers, &self.updaters].into_iter().all(is_alone)).then_some(())?;
+        self.is_written = true;
+        for (lane, at) in places.iter() {
+            if self.bytes.replace(at, lane, rows) {
+                self.writers.set_dwords::<N>(at, |_| me.0 as u32);
+            }
+        }
+        Some(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn write(&mut self, me: Visitor, at: u64, size: usize, data: Data) -> Result<(), Fault> {
@@ -118,6 +137,7 @@ impl Lds {
         if let Some((seen, what)) = earlier.find(|(seen, _)| seen & !me.0 != 0) {
             self.race(at, seen, me, ["writes", what])?;
         }
+        self.is_written = true;
         self.writers.set(at, mask, self.writers.get(at) | me.0);
         self.bytes.write(at, size, data);
         Ok(())

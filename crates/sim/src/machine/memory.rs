@@ -54,15 +54,17 @@ impl Plane {
         self.0.fill(0);
     }
 
-    /// The dwords from a byte on.
+    /// `N` dwords, from the one with this number.
     #[inline]
-    pub fn dwords(&self, at: usize) -> &[[u8; 4]] {
-        self.0[at..].as_chunks().0
+    pub fn dwords<const N: usize>(&self, at: u32) -> [u32; N] {
+        let dwords = &self.0.as_chunks().0[at as usize..at as usize + N];
+        std::array::from_fn(|index| u32::from_le_bytes(dwords[index]))
     }
 
     #[inline]
-    pub fn dwords_mut(&mut self, at: usize) -> &mut [[u8; 4]] {
-        self.0[at..].as_chunks_mut().0
+    pub fn set_dwords<const N: usize>(&mut self, at: u32, dword: impl Fn(usize) -> u32) {
+        let dwords = &mut self.0.as_chunks_mut().0[at as usize..at as usize + N];
+        dwords.iter_mut().enumerate().for_each(|(index, bytes)| *bytes = dword(index).to_le_bytes());
     }
 
     #[inline]
@@ -77,16 +79,59 @@ impl Plane {
     }
 }
 
+/// For each lane of a wave, the number of a dword.
+pub(super) struct Places {
+    dwords: [u32; 64],
+    lanes: usize,
+}
+
+impl Default for Places {
+    fn default() -> Places {
+        Places { dwords: [0; 64], lanes: 0 }
+    }
+}
+
+impl Places {
+    /// Takes byte offsets. `None` if any is out of range or misaligned.
+    #[inline]
+    pub fn fill(&mut self, offsets: &[u64], range: Range<u64>, alignment: usize) -> Option<()> {
+        // An offset that is out of range makes one of these differences negative.
+        let (mut bits, mut margins) = (0, 0);
+        for (dword, &offset) in self.dwords.iter_mut().zip(offsets) {
+            bits |= offset;
+            margins |= offset.wrapping_sub(range.start) | (range.end - 1).wrapping_sub(offset);
+            *dword = offset as u32 / 4;
+        }
+        self.lanes = offsets.len();
+        (margins >> 63 == 0 && bits >> 32 == 0 && bits & (alignment as u64 - 1) == 0).then_some(())
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.dwords[..self.lanes.min(64)].iter().copied().enumerate()
+    }
+
+    /// All the bits that a plane has in `N` dwords from each place, folded into one dword.
+    #[inline]
+    pub fn union<const N: usize>(&self, plane: &Plane) -> u32 {
+        let mut union = [0; N];
+        self.iter().for_each(|(_, at)| union.iter_mut().zip(plane.dwords::<N>(at)).for_each(|(union, bits)| *union |= bits));
+        union.into_iter().fold(0, |all, bits| all | bits)
+    }
+}
+
 /// Memory and its shadow. The spare bytes are undefined.
 #[derive(Clone, Default)]
 pub(super) struct Bytes {
     bits: Plane,
     undefined: Plane,
+    /// Spares a look at the shadow.
+    is_all_defined: bool,
 }
 
 impl Bytes {
     pub fn undefined(size: usize) -> Bytes {
-        Bytes { bits: Plane::filled(size, GARBAGE as u8), undefined: Plane::filled(size, 0xff) }
+        Bytes { bits: Plane::filled(size, GARBAGE as u8), undefined: Plane::filled(size, 0xff), is_all_defined: false }
     }
 
     /// Defines bytes that exist already.
@@ -98,7 +143,7 @@ impl Bytes {
     pub fn of(bytes: &[u8]) -> Bytes {
         let mut all = Bytes::undefined(bytes.len());
         all.put(0, bytes);
-        all
+        Bytes { is_all_defined: true, ..all }
     }
 
     pub fn len(&self) -> usize {
@@ -114,28 +159,30 @@ impl Bytes {
     pub fn write(&mut self, at: usize, size: usize, data: Data) {
         self.bits.set(at, byte_mask(size), data.bits);
         self.undefined.set(at, byte_mask(size), data.undefined);
+        self.is_all_defined &= data.undefined & byte_mask(size) == 0;
     }
 
-    /// Reads one dword per row from each of `addresses` plus `offset`, which are multiples of four. `None` if any is
-    /// outside `range` or undefined.
-    pub fn gather(&self, range: &Range<u64>, addresses: &[u64], offset: u64, rows: &mut [[u32; 64]]) -> Option<()> {
-        let last = (range.end - range.start).checked_sub(4 * rows.len() as u64)?;
-        let (bits, shadow) = (self.bits.dwords(range.start as usize), self.undefined.dwords(range.start as usize));
-        let mut undefined = 0;
-        for (lane, address) in addresses.iter().enumerate().take(64) {
-            let at = Some(address.wrapping_add(offset).wrapping_sub(range.start)).filter(|&at| at <= last)? as usize / 4;
-            let (bits, shadow) = (bits[at..].first_chunk::<4>()?, shadow[at..].first_chunk::<4>()?);
-            for ((row, bits), shadow) in rows.iter_mut().zip(bits).zip(shadow) {
-                row[lane] = u32::from_le_bytes(*bits);
-                undefined |= u32::from_le_bytes(*shadow);
-            }
+    /// Reads one dword per row for every lane. `None` if any is undefined.
+    pub fn gather<const N: usize>(&self, places: &Places, rows: &mut [[u32; 64]; N]) -> Option<()> {
+        for (lane, at) in places.iter() {
+            rows.iter_mut().zip(self.bits.dwords::<N>(at)).for_each(|(row, bits)| row[lane] = bits);
         }
-        (undefined == 0).then_some(())
+        (self.is_all_defined || places.union::<N>(&self.undefined) == 0).then_some(())
+    }
+
+    /// Writes one defined dword per row for one lane, and says whether that changed anything.
+    #[inline]
+    pub fn replace<const N: usize>(&mut self, at: u32, lane: usize, rows: [&[u32; 64]; N]) -> bool {
+        let new = std::array::from_fn(|dword| rows[dword][lane]);
+        let changes = self.bits.dwords::<N>(at) != new || self.undefined.dwords(at) != [0; N];
+        self.bits.set_dwords::<N>(at, |dword| new[dword]);
+        self.undefined.set_dwords::<N>(at, |_| 0);
+        changes
     }
 
     /// The contents and their shadow, which is empty if every bit is defined.
     pub fn into_parts(self) -> (Vec<u8>, Vec<u8>) {
-        let (size, Bytes { bits: Plane(mut bits), undefined: Plane(mut undefined) }) = (self.len(), self);
+        let (size, Bytes { bits: Plane(mut bits), undefined: Plane(mut undefined), .. }) = (self.len(), self);
         bits.truncate(size);
         undefined.truncate(if undefined[..size].iter().any(|&byte| byte != 0) { size } else { 0 });
         (bits, undefined)
@@ -157,6 +204,16 @@ pub(super) struct Allocation {
     parts: Vec<(Range<u64>, bool)>,
     /// The bytes that vector stores have written. Absent until one does.
     stored: Option<Plane>,
+}
+
+impl Allocation {
+    pub fn scatter<const N: usize>(&mut self, places: &Places, rows: [&[u32; 64]; N]) {
+        let stored = self.stored.get_or_insert_with(|| Plane::filled(self.bytes.len(), 0));
+        for (lane, at) in places.iter() {
+            self.bytes.replace(at, lane, rows);
+            stored.set_dwords::<N>(at, |_| u32::MAX);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -239,12 +296,11 @@ impl Global {
         Ok(())
     }
 
-    /// [`Bytes::gather`] within the part of an allocation that the first address points into.
-    pub fn gather(&self, addresses: &[u64], offset: u64, rows: &mut [[u32; 64]]) -> Option<()> {
-        let allocation = self.allocations.get(Global::slot_of(addresses[0]))?;
-        let offset = offset.wrapping_sub(allocation.base);
-        let (part, _) = allocation.parts.iter().find(|(part, _)| part.contains(&addresses[0].wrapping_add(offset)))?;
-        part.start.is_multiple_of(4).then(|| allocation.bytes.gather(part, addresses, offset, rows))?
+    /// The allocation, its address and the mapped part of it that an address points into.
+    pub fn part_at(&self, address: u64, writes: bool) -> Option<(usize, u64, Range<u64>)> {
+        let (index, at) = self.find(address, 1, writes)?;
+        let Allocation { base, parts, .. } = &self.allocations[index];
+        parts.iter().find(|(part, _)| part.contains(&(at as u64))).map(|(part, _)| (index, *base, part.clone()))
     }
 
     /// Whether an address is so little past the end of a buffer that the hardware would probably not fault.

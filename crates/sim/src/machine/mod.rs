@@ -7,7 +7,7 @@ mod access;
 mod address;
 mod arithmetic;
 mod bulk;
-mod bulk_loads;
+mod bulk_access;
 mod code;
 mod control;
 mod dispatch;
@@ -18,6 +18,8 @@ mod lower;
 mod matrix;
 mod memory;
 mod operand;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod wave;
 

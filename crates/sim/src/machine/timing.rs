@@ -3,6 +3,7 @@
 //! Each wave has a clock that issue, dependences, waits and barriers advance. A dispatch on one compute unit takes
 //! as long as its busiest shared pipe, or its waves' clocks spread over the resident groups, whichever is longer.
 
+use crate::registers::NULL;
 use crate::rules::{Counter, Facts, Machine, Unit};
 use std::collections::VecDeque;
 use wavecc_isa::Feature;
@@ -33,6 +34,8 @@ pub(super) struct Cost {
     /// Cycles for which the pipe can serve no other wave.
     busy: u64,
     latency: u64,
+    /// The first register written.
+    result: u16,
 }
 
 impl Cost {
@@ -52,7 +55,7 @@ impl Cost {
             _ if facts.limits.is_some() || facts.name == "s_nop" => (slot * u64::from(facts.wait_states), Pipe::Scalar, 0, 0),
             _ => (slot, Pipe::Scalar, slot, 0),
         };
-        Cost { issue, pipe, busy, latency }
+        Cost { issue, pipe, busy, latency, result: facts.writes.iter().next().unwrap_or(NULL) }
     }
 }
 
@@ -77,19 +80,17 @@ pub(super) struct Clock {
     pub now: u64,
     /// Per counter, when each operation in flight will finish.
     arrivals: [VecDeque<u64>; Counter::ALL.len()],
-    /// The last instruction if it was a VALU.
-    last_valu: Option<u32>,
+    /// The first register that the last VALU wrote.
+    last_result: Option<u16>,
 }
 
 impl Clock {
     #[inline]
-    pub fn step(&mut self, machine: &Machine, code: &[Facts], index: u32, cost: &Cost, totals: &mut Totals) {
-        let facts = &code[index as usize];
+    pub fn step(&mut self, machine: &Machine, facts: &Facts, cost: &Cost, totals: &mut Totals) {
         self.now += cost.issue;
         totals.busy[cost.pipe as usize] += cost.busy;
         if cost.pipe == Pipe::Vector {
-            let depends = |last: u32| code[last as usize].writes.meets(&facts.reads);
-            if machine.generation >= 10 && self.last_valu.replace(index).is_some_and(depends) {
+            if machine.generation >= 10 && self.last_result.replace(cost.result).is_some_and(|last| facts.reads.has(last)) {
                 self.now += VALU_DEPENDENCE;
             }
             return;

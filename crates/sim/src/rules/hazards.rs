@@ -79,7 +79,7 @@ const EXEC_CHANGED: u8 = 0x80;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Hazards {
-    /// The state counts wait states.
+    /// The state counts wait states, and `rule` holds the most that any rule can ask for.
     spaced: Vec<Window>,
     open: Vec<Window>,
     recent_valus: Vec<Window>,
@@ -87,6 +87,8 @@ pub(crate) struct Hazards {
     read_by_valu: u128,
     salu_written: u128,
     valu_written: u128,
+    /// Those written since the last flat, global or scratch instruction, which ACO counts as a wait and LLVM does not.
+    freshly_written: u128,
 }
 
 impl Hazards {
@@ -102,7 +104,7 @@ impl Hazards {
             verdict = verdict.and(self.step_open(machine, book, facts, warnings));
         }
         if roles.first != 0 {
-            self.spaced.push(Window { opener: index, rule: 0, state: 0 });
+            self.spaced.push(Window { opener: index, rule: roles.longest, state: 0 });
         }
         for rule in ones(roles.opens.into()) {
             add_once(&mut self.open, Window { opener: index, rule: rule as u8, state: 0 });
@@ -118,17 +120,18 @@ impl Hazards {
 
     fn step_spaced(&mut self, machine: &Machine, book: &Rulebook, facts: &Facts, second: u32, warnings: &mut Warnings) -> Result<(), Fault> {
         let mut verdict = Ok(());
-        self.spaced.retain_mut(|window| {
-            let (first, roles) = (&book.facts[window.opener as usize], book.roles[window.opener as usize]);
-            for rule in ones((roles.first & second).into()).map(|rule| &spacing::RULES[rule]) {
+        for window in self.spaced.iter().filter(|_| second != 0) {
+            let first = &book.facts[window.opener as usize];
+            for rule in ones((book.roles[window.opener as usize].first & second).into()).map(|rule| &spacing::RULES[rule]) {
                 let (needs, has) = ((rule.needs)(machine, first, facts), window.state);
                 if has < needs && verdict.is_ok() {
-                    let message = format!("{}: needs {needs} wait states after {}, and has {has}", rule.name, place(first));
-                    verdict = (rule.standing)(machine).report(message, warnings);
+                    verdict = (rule.standing)(machine).report(too_close(rule.name, first, needs, has), warnings);
                 }
             }
+        }
+        self.spaced.retain_mut(|window| {
             window.state += facts.wait_states;
-            window.state < roles.longest
+            window.state < window.rule
         });
         verdict
     }
@@ -184,8 +187,10 @@ impl Hazards {
     fn step_sgpr_reads(&mut self, facts: &Facts, warnings: &mut Warnings) -> Result<(), Fault> {
         const VCC_PAIR: u128 = 3 << VCC;
         const EVEN: u128 = u128::MAX / 3;
-        if facts.is_vmem() || facts.unit == Unit::ScalarMemory {
-            (self.salu_written, self.valu_written) = (0, 0);
+        match facts.unit {
+            Unit::Buffer | Unit::ScalarMemory => (self.salu_written, self.valu_written) = (0, 0),
+            Unit::Flat | Unit::Segment => self.freshly_written = 0,
+            _ => {}
         }
         let is_waited = |field: u16, registers: u128| if facts.depctr & field == 0 { registers } else { 0 };
         self.salu_written &= !is_waited(SA_SDST, u128::MAX);
@@ -193,7 +198,8 @@ impl Hazards {
         let (reads, writes) = (facts.reads.sgprs(), facts.writes.sgprs());
         let (mut early, mut standing) = (reads & self.salu_written, Standing::Disputed);
         if facts.is_valu() {
-            (early, standing) = (early | reads & self.valu_written, Standing::Firm);
+            early |= reads & self.valu_written;
+            standing = if early & self.freshly_written != 0 { Standing::Firm } else { standing };
             let pairs = (reads | reads >> 1) & EVEN;
             self.read_by_valu |= pairs | pairs << 1;
             self.valu_written |= writes & self.read_by_valu;
@@ -202,7 +208,8 @@ impl Hazards {
             self.valu_written &= !(if reads & VCC_PAIR != 0 { VCC_PAIR } else { 0 } | if reads & !VCC_PAIR != 0 { !VCC_PAIR } else { 0 });
             self.salu_written |= writes & self.read_by_valu;
         }
-        if early == 0 {
+        self.freshly_written |= writes;
+        if early == 0 || !(facts.is_valu() || facts.is_salu()) {
             return Ok(());
         }
         let register = early.trailing_zeros() as u16;
@@ -226,6 +233,7 @@ impl Hazards {
             (&mut self.read_by_valu, other.read_by_valu),
             (&mut self.salu_written, other.salu_written),
             (&mut self.valu_written, other.valu_written),
+            (&mut self.freshly_written, other.freshly_written & (other.salu_written | other.valu_written)),
         ];
         for (ours, theirs) in sets {
             changed |= theirs & !*ours != 0;
@@ -241,6 +249,11 @@ fn add_once(windows: &mut Vec<Window>, window: Window) -> bool {
         windows.push(window);
     }
     is_new
+}
+
+#[cold]
+fn too_close(rule: &str, first: &Facts, needs: u8, has: u8) -> String {
+    format!("{rule}: needs {needs} wait states after {}, and has {has}", place(first))
 }
 
 fn place(facts: &Facts) -> String {

@@ -78,6 +78,10 @@ impl RegisterUse {
     }
 }
 
+fn is_wide_shift(facts: &Facts) -> bool {
+    matches!(facts.name, "v_lshlrev_b64" | "v_lshrrev_b64" | "v_ashrrev_i64")
+}
+
 fn halves(facts: &Facts) -> impl Iterator<Item = &Inst> {
     [&facts.inst].into_iter().chain(&facts.partner)
 }
@@ -131,8 +135,7 @@ fn check_constant_bus(machine: &Machine, facts: &Facts) -> Result<(), Fault> {
     values.extend(facts.mask.is_scalar().then_some((facts.mask.first.into(), false)));
     values.sort_unstable();
     values.dedup();
-    let is_wide_shift = matches!(facts.name, "v_lshlrev_b64" | "v_lshrrev_b64" | "v_ashrrev_i64");
-    let limit = if machine.generation >= 10 && !is_wide_shift { 2 } else { 1 };
+    let limit = if machine.generation >= 10 && !is_wide_shift(facts) { 2 } else { 1 };
     require(values.len() <= limit, FindingKind::Illegal, || {
         format!("reads {} scalar values, but the constant bus carries {limit}", values.len())
     })
@@ -161,7 +164,6 @@ fn erratum(machine: &Machine, facts: &Facts) -> Option<&'static str> {
     let is_scratch = facts.name.starts_with("scratch");
     let has_scalar_address = (0..3).any(|input| facts.source(input).is_scalar());
     let hits = |feature, condition: bool| condition && machine.has(feature);
-    let is_wide_shift = matches!(facts.name, "v_lshlrev_b64" | "v_lshrrev_b64" | "v_ashrrev_i64");
     let multiplies_dest = (0..2).any(|input| facts.dest().overlaps(facts.source(input)));
     let clause_limit = if machine.generation >= 11 { 32 } else { 63 };
     Some(match facts.name {
@@ -178,7 +180,7 @@ fn erratum(machine: &Machine, facts: &Facts) -> Option<&'static str> {
         _ if hits(Feature::MfmaInlineLiteralBug, facts.matrix.is_some() && matches!(facts.inst.src[2], Operand::Inline(_))) => {
             "the addend of an MFMA may not be an inline constant"
         }
-        _ if hits(Feature::Shift64HighRegBug, is_wide_shift && first.first % 8 == 7 && first.end() == VGPR + machine.vgprs + machine.agprs) => {
+        _ if hits(Feature::Shift64HighRegBug, is_wide_shift(facts) && first.first % 8 == 7 && first.end() == VGPR + machine.vgprs + machine.agprs) => {
             "the amount of a 64-bit shift may not be in the last allocated VGPR"
         }
         "v_mad_u64_u32" | "v_mad_i64_i32" if hits(Feature::MadIntraFwdBug, multiplies_dest) => {
