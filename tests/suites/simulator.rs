@@ -9,7 +9,8 @@ use wavecc_tests::{Need, Outcome, Suite, ensure, llvm, processors, stem};
 const NEEDS: &[Need] = &[Need::Shared, llvm::LLC, llvm::LLD];
 
 /// Cases that must fail, with a phrase of the report. `docs/simulator.md` gives the evidence.
-const KNOWN_FAULTS: &[(&str, &str)] = &[("v_bswap_v2u16", "out of bounds"), ("seed 21", "expected"), ("seed 24", "expected")];
+const KNOWN_FAULTS: &[(&str, &str)] =
+    &[("v_bswap_v2u16", "out of bounds"), ("seed 21", "expected"), ("seed 24", "expected")];
 /// LLVM cannot compile these for a processor with no flat addresses.
 const NEED_FLAT: &[&str] = &["load-hi16-generic", "store-hi16-generic"];
 
@@ -35,7 +36,9 @@ fn passes(source: &Path, processor: &str, flags: &[&str]) -> Outcome {
     for case in Case::parse_all(&fs::read_to_string(source.with_extension("json"))?)? {
         let verdict = run(&mut simulator, &case, None).and_then(|()| run(&mut simulator, &case, Some(1)));
         match KNOWN_FAULTS.iter().find(|(name, _)| *name == case.name) {
-            Some((_, phrase)) => ensure!(verdict.is_err_and(|why| why.contains(phrase)), "{}: the known fault went unnoticed", case.name),
+            Some((_, phrase)) => {
+                ensure!(verdict.is_err_and(|why| why.contains(phrase)), "{}: the known fault went unnoticed", case.name)
+            }
             None => verdict.map_err(|why| format!("{}: {why}", case.name))?,
         }
     }
@@ -43,8 +46,11 @@ fn passes(source: &Path, processor: &str, flags: &[&str]) -> Outcome {
 }
 
 fn run(simulator: &mut Simulator, case: &Case, perturb: Option<u64>) -> Result<(), String> {
-    let outcome = simulator.run(&case.launch, &mut Options { perturb, ..Options::default() }).map_err(|error| error.to_string())?;
+    let outcome = simulator
+        .run(&case.launch, &mut Options { perturb, ..Options::default() })
+        .map_err(|error| error.to_string())?;
     // LLVM ignores the disputed hazards, and some sources read past a buffer.
-    let unexpected = outcome.warnings.iter().find(|warning| !matches!(warning.kind, FindingKind::Hazard | FindingKind::BadAccess));
+    let unexpected =
+        outcome.warnings.iter().find(|warning| !matches!(warning.kind, FindingKind::Hazard | FindingKind::BadAccess));
     unexpected.map_or_else(|| case.check(&outcome), |warning| Err(warning.to_string()))
 }

@@ -34,7 +34,8 @@ impl Element {
     /// For whole numbers that the type holds exactly.
     fn encode(self, number: i32) -> u64 {
         let single = u64::from((number as f32).to_bits());
-        let rebiased = |bias: u64, fraction: u32| (single & 0x7fff_ffff).saturating_sub((127 - bias) << 23) >> (23 - fraction);
+        let rebiased =
+            |bias: u64, fraction: u32| (single & 0x7fff_ffff).saturating_sub((127 - bias) << 23) >> (23 - fraction);
         match self {
             F16 => single >> 31 << 15 | rebiased(15, 10),
             Fp8 => single >> 31 << 7 | rebiased(8, 3),
@@ -97,7 +98,7 @@ const ROWS: &[Row] = &[
 /// A file of `frontends/`, its element types, for tinygrad the size of the matrices, and the elements in a tile.
 #[rustfmt::skip]
 const FRONT_ENDS: &[(&str, &[&str], [Element; 2], [usize; 2])] = &[
-    ("tinygrad-O2/matmul_f16_tc", &["gfx942", "gfx950", "gfx1100", "gfx1200"], [F16, F32], [1024, 8192]),
+    ("tinygrad-O2/matmul_f16_tc", &["gfx942", "gfx950", "gfx1100", "gfx1200"], [F16, F16], [1024, 16384]),
     ("tinygrad-O2/matmul_f16acc_tc", &["gfx1100", "gfx1200"], [F16, F16], [256, 16384]),
     ("triton-3.6/matmul_f16", &["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"], [F16, F16], [0, 16384]),
     ("triton-3.6/matmul_fp8", &["gfx942"], [Fp8, F16], [0, 4096]),
@@ -109,7 +110,9 @@ pub fn register(suite: &mut Suite) {
     }
     for &(file, processors, elements, size) in FRONT_ENDS {
         for &processor in processors {
-            suite.test(format!("{processor}::{file}"), &[llvm::LLC, Need::Shared], move || front_end(file, processor, elements, size));
+            suite.test(format!("{processor}::{file}"), &[llvm::LLC, Need::Shared], move || {
+                front_end(file, processor, elements, size)
+            });
         }
     }
 }
@@ -126,7 +129,11 @@ fn kernel(intrinsic: &str, [a, b, c]: [&str; 3]) -> String {
         [_, "f16", ..] => format!("{a} %a, {b} %b, {c} %c, i1 false"),
         _ => format!("{a} %a, {b} %b, {c} %c"),
     };
-    let load = |name, of| format!("%{name}.at = getelementptr {of}, ptr addrspace(1) %{name}.all, i32 %lane\n%{name} = load {of}, ptr addrspace(1) %{name}.at\n");
+    let load = |name, of| {
+        format!(
+            "%{name}.at = getelementptr {of}, ptr addrspace(1) %{name}.all, i32 %lane\n%{name} = load {of}, ptr addrspace(1) %{name}.at\n"
+        )
+    };
     format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %a.all, ptr addrspace(1) %b.all, ptr addrspace(1) %c.all) {{
         %lane = call i32 @llvm.amdgcn.workitem.id.x()\n{}
@@ -168,7 +175,8 @@ fn one_instruction(row: Row) -> Outcome {
     let (processor, is_wave64) = target.strip_suffix("-wave64").map_or((target, false), |processor| (processor, true));
     let lanes = if is_wave64 || processor.len() == "gfx942".len() { 64 } else { 32 };
     let is_sparse = intrinsic.starts_with('s');
-    let (inputs, outputs) = (if processor == "gfx1100" { depth } else { m * depth * blocks / lanes }, m * m * blocks / lanes);
+    let (inputs, outputs) =
+        (if processor == "gfx1100" { depth } else { m * depth * blocks / lanes }, m * m * blocks / lanes);
     let [mut a, mut b] = [0; 2].map(|_| vec![0; lanes * inputs * input.bits() / 8]);
     let [mut c, mut expected] = [0; 2].map(|_| vec![0; lanes * outputs * output.bits() / 8]);
     for (block, i) in (0..blocks).flat_map(|block| (0..m).map(move |i| (block, i))) {
@@ -178,7 +186,11 @@ fn one_instruction(row: Row) -> Outcome {
             let kept = (0..2).find(|kept| SPARSITY as usize >> (item / 4 * 4 + 2 * kept) & 3 == item % 4);
             *dense = if is_sparse && kept.is_none() { 0 } else { entry(block, i, k) };
             for first in holders.into_iter().map(|lane| lane * inputs) {
-                input.put(&mut a, if is_sparse { (first + item) / 4 * 2 + kept.unwrap_or(0) } else { first + item }, *dense);
+                input.put(
+                    &mut a,
+                    if is_sparse { (first + item) / 4 * 2 + kept.unwrap_or(0) } else { first + item },
+                    *dense,
+                );
                 input.put(&mut b, first + item, entry(16 + block, k, i));
             }
         }
@@ -211,22 +223,33 @@ fn front_end(file: &str, processor: &str, [input, output]: [Element; 2], [size, 
     let name = simulator.object().kernels[0].name.clone();
     let lanes = if processor.len() == "gfx942".len() { 64 } else { 32 };
     let (rows, columns, depth) = if size == 0 { (128, 128, 192) } else { (64, size, size) };
-    let matrix = |which, height, width: usize| Arg::Buffer(input.pack((0..height * width).map(|at| entry(which, at / width, at % width))));
+    let matrix = |which, height, width: usize| {
+        Arg::Buffer(input.pack((0..height * width).map(|at| entry(which, at / width, at % width))))
+    };
     let (a, b, bytes) = (matrix(0, rows, depth), matrix(1, depth, columns), output.bits() / 8);
     let c = Arg::Buffer(vec![0xff; rows * columns * bytes]);
     let result = if size == 0 {
-        let sizes = [rows, columns, depth, depth, columns, columns].map(|size| Arg::Value((size as u32).to_le_bytes().into()));
-        let args = [a, b, c].into_iter().chain(sizes).chain([Arg::Value(vec![0; 8]), Arg::Value(vec![0; 8]), Arg::Local(1 << 16)]);
+        let sizes =
+            [rows, columns, depth, depth, columns, columns].map(|size| Arg::Value((size as u32).to_le_bytes().into()));
+        let args = [a, b, c].into_iter().chain(sizes).chain([
+            Arg::Value(vec![0; 8]),
+            Arg::Value(vec![0; 8]),
+            Arg::Local(1 << 16),
+        ]);
         result_of(&mut simulator, &Launch::new(name, [4 * lanes, 1, 1], [4 * lanes, 1, 1], args.collect()), 2)?
     } else {
         result_of(&mut simulator, &Launch::new(name, [lanes, 4, 1], [lanes, 4, 1], vec![c, a, b]), 0)?
     };
-    let written: Vec<_> = result.chunks(bytes).enumerate().filter(|(_, element)| element.iter().any(|&byte| byte != 0xff)).collect();
+    let written: Vec<_> =
+        result.chunks(bytes).enumerate().filter(|(_, element)| element.iter().any(|&byte| byte != 0xff)).collect();
     ensure!(written.len() == tile, "{} elements were written", written.len());
     // Every seventh reaches all lanes and registers.
     for (at, element) in written.into_iter().step_by(7) {
         let product = (0..depth).map(|k| entry(0, at / columns, k) * entry(1, k, at % columns)).sum();
-        ensure!(*element == output.encode(product).to_le_bytes()[..bytes], "element {at} is {element:x?}, not {product}");
+        ensure!(
+            *element == output.encode(product).to_le_bytes()[..bytes],
+            "element {at} is {element:x?}, not {product}"
+        );
     }
     Ok(())
 }

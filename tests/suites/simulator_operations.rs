@@ -45,7 +45,8 @@ const FLOAT: &[&str] = &[
 ];
 
 /// Each type with its `W`, `I` and bits per element. A vector has two elements.
-const INTEGER_TYPES: &[(&str, &str, usize)] = &[("i8", "i16", 8), ("i16", "i32", 16), ("i32", "i64", 32), ("i64", "i128", 64)];
+const INTEGER_TYPES: &[(&str, &str, usize)] =
+    &[("i8", "i16", 8), ("i16", "i32", 16), ("i32", "i64", 32), ("i64", "i128", 64)];
 const FLOAT_TYPES: &[(&str, &str, usize)] = &[("half", "i16", 16), ("float", "i32", 32), ("double", "i64", 64)];
 
 /// Code that gives `v4` another lane's number, or leaves it at 99, and the result that each lane must get.
@@ -94,9 +95,14 @@ fn kernel(name: &str, body: &str, (element, other, _): (&str, &str, usize), is_v
     }
     text += &body.replace("; ", "\n").replace("= @", "= call T @llvm.");
     text += "\n%r.at = getelementptr T, ptr addrspace(1) %out, i32 %i\nstore T %r, ptr addrspace(1) %r.at\n";
-    let text = text.replace("SPLAT7", &constant(element, "7")).replace("SPLAT-1", &constant(element, "-1")).replace("WIDE7", &constant(other, "7"));
+    let text = text
+        .replace("SPLAT7", &constant(element, "7"))
+        .replace("SPLAT-1", &constant(element, "-1"))
+        .replace("WIDE7", &constant(other, "7"));
     let text = text.replace('T', &shaped(element)).replace(['W', 'I'], &shaped(other)).replace('B', &shaped("i1"));
-    format!("define amdgpu_kernel void @{name}(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in) {{\n{text}ret void\n}}\n")
+    format!(
+        "define amdgpu_kernel void @{name}(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in) {{\n{text}ret void\n}}\n"
+    )
 }
 
 /// Random bits, small numbers, and values at the ends of the range. No NaN signals: IR leaves their effect open.
@@ -108,7 +114,8 @@ fn operands(count: usize, bits: usize, is_float: bool) -> Vec<u8> {
     };
     let value = |index: usize| {
         let hash = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let (random, sign) = ((hash ^ hash >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> (64 - bits), 1u64 << (bits - 1));
+        let (random, sign) =
+            ((hash ^ hash >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> (64 - bits), 1u64 << (bits - 1));
         let infinity = (sign - 1) >> fraction << fraction;
         let value = match hash >> 60 {
             0 => random & sign,
@@ -128,10 +135,18 @@ fn agrees(processor: &str, bodies: &[&str], types: &[(&str, &str, usize)]) -> Ou
     let (mut text, mut kernels) = (String::new(), Vec::new());
     for (body, &of) in bodies.iter().flat_map(|body| types.iter().map(move |of| (body, of))) {
         // Packed instructions exist for 16 and 32 bits.
-        for (is_vector, index) in [(false, "workitem"), (false, "workgroup"), (true, "workitem")].into_iter().take(2 + usize::from(of.2 < 64)) {
+        for (is_vector, index) in
+            [(false, "workitem"), (false, "workgroup"), (true, "workitem")].into_iter().take(2 + usize::from(of.2 < 64))
+        {
             let name = format!("k{}", kernels.len());
             text += &kernel(&name, body, of, is_vector, index);
-            kernels.push((name, format!("`{body}` on {} x {} by {index}", 1 + u8::from(is_vector), of.0), of.2, is_vector, index));
+            kernels.push((
+                name,
+                format!("`{body}` on {} x {} by {index}", 1 + u8::from(is_vector), of.0),
+                of.2,
+                is_vector,
+                index,
+            ));
         }
     }
     let mut source = tempfile::NamedTempFile::new()?;
@@ -141,12 +156,20 @@ fn agrees(processor: &str, bodies: &[&str], types: &[(&str, &str, usize)]) -> Ou
     for (name, what, bits, is_vector, index) in kernels {
         let count = ITEMS << usize::from(is_vector);
         let args = vec![Arg::Buffer(vec![0; count * bits / 8]), Arg::Buffer(operands(3 * count, bits, is_float))];
-        let launch = Launch::new(name, [ITEMS as u32, 1, 1], [if index == "workitem" { ITEMS as u32 } else { 1 }, 1, 1], args);
-        let expected = wavecc_sim::interpret(&module, &launch, 64, &mut Options::default())?.buffers.swap_remove(0).unwrap_or_default();
-        let got = simulator.run(&launch, &mut Options { perturb: Some(1), ..Options::default() }).map_err(|error| format!("{what}: {error}"))?;
+        let launch =
+            Launch::new(name, [ITEMS as u32, 1, 1], [if index == "workitem" { ITEMS as u32 } else { 1 }, 1, 1], args);
+        let expected = wavecc_sim::interpret(&module, &launch, 64, &mut Options::default())?
+            .buffers
+            .swap_remove(0)
+            .unwrap_or_default();
+        let got = simulator
+            .run(&launch, &mut Options { perturb: Some(1), ..Options::default() })
+            .map_err(|error| format!("{what}: {error}"))?;
         let got = got.buffers[0].clone().unwrap_or_default();
         let pairs = got.bytes.chunks(bits / 8).zip(expected.bytes.chunks(bits / 8));
-        let mismatch = pairs.enumerate().find(|(_, (got, expected))| got != expected && !(is_float && is_nan(got) && is_nan(expected)));
+        let mismatch = pairs
+            .enumerate()
+            .find(|(_, (got, expected))| got != expected && !(is_float && is_nan(got) && is_nan(expected)));
         if mismatch.is_some() || !got.undefined.is_empty() {
             let _ = writeln!(failures, "{what}: {mismatch:x?}, {:?}", got.undefined_store);
         }
@@ -167,7 +190,11 @@ fn exchanges(target: &str, code: &str, expected: fn(u32) -> u32) -> Outcome {
     let store = "s_waitcnt 0; v_lshlrev_b32 v5, 2, v0; v_mov_b32 v7, s3; v_mov_b32 v6, s2; v_or_b32 v6, v6, v5; flat_store_dword v[6:7], v4";
     let lines = ["v_mov_b32 v4, 99; s_nop 1", code, store].into_iter().flat_map(|part| part.split("; "));
     let launch = Launch::new("k", [64, 1, 1], [64, 1, 1], vec![Arg::Buffer(vec![7; 1024])]);
-    let buffer = Simulator::load(&assemble(target, lines)?)?.run(&launch, &mut Options::default())?.buffers.swap_remove(0).unwrap_or_default();
+    let buffer = Simulator::load(&assemble(target, lines)?)?
+        .run(&launch, &mut Options::default())?
+        .buffers
+        .swap_remove(0)
+        .unwrap_or_default();
     let got: Vec<u32> = buffer.bytes.as_chunks().0[..64].iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
     ensure!(buffer.undefined.is_empty() && got.iter().copied().eq((0..64).map(expected)), "the lanes got {got:?}");
     Ok(())

@@ -42,6 +42,8 @@ const WAIT_STATES: &[Example] = &[
     ("smrd_descriptor", "gfx600", Hazard, "scalar load", "s_mov_b32 s6, 64; +s_nop 3; s_buffer_load_dword s9, s[4:7], 0"),
     ("mfma_to_agpr_read", "gfx908", Hazard, "needs 4", "v_mfma_f32_4x4x1f32 a[0:3], v1, v2, a[0:3]; s_nop 2; +s_nop 0; v_accvgpr_read_b32 v4, a0"),
     ("valu_to_mfma", "gfx908", Hazard, "needs 2", "v_mov_b32 v4, 0; +s_nop 1; v_mfma_f32_4x4x1f32 a[0:3], v4, v2, a[0:3]"),
+    ("agpr_copy_to_memory", "gfx908", Hazard, "copied", "v_accvgpr_read_b32 v4, a0; +s_nop 1; ds_write_b32 v1, v4"),
+    ("mfma_holds_its_addend", "gfx90a", Hazard, "needs 7", "v_mfma_f32_16x16x4f32 v[4:7], v1, v2, v[8:11]; +s_nop 6; v_mov_b32 v8, 0"),
     ("exec_to_mfma", "gfx90a", Hazard, "wrote EXEC", "v_cmpx_eq_u32 vcc, v1, v2; +s_nop 3; v_mfma_f32_4x4x1f32 a[0:3], v1, v2, 0"),
     ("mfma_to_valu", "gfx90a", Hazard, "needs 11", "v_mfma_f32_16x16x4f32 v[4:7], v1, v2, 0; s_nop 9; +s_nop 0; v_mov_b32 v8, v4"),
     ("xdl_to_valu", "gfx942", Hazard, "needs 7", "v_mfma_f32_16x16x16_f16 v[4:7], v[2:3], v[2:3], 0; s_nop 5; +s_nop 0; v_mov_b32 v8, v4"),
@@ -59,6 +61,8 @@ const WAIT_STATES: &[Example] = &[
 const CURES: &[Example] = &[
     ("scalar_replay", "gfx900", Hazard, "xnack", "s_load_dword s8, s[2:3], 0; +s_nop 0; s_load_dword s2, s[2:3], 4"),
     ("vector_replay", "gfx900", Hazard, "xnack", "global_load_dword v4, v1, s[2:3]; +s_nop 0; global_load_dword v1, v2, s[2:3]"),
+    ("store_in_a_replayed_run", "gfx900", Hazard, "store joins", "global_load_dword v4, v1, s[2:3]; +s_nop 0; global_store_dword v1, v2, s[2:3]"),
+    ("vmem_to_saveexec", "gfx1010", Hazard, "changes EXEC", "global_load_dword v4, v1, s[2:3]; +v_nop; s_and_saveexec_b32 s8, -1"),
     ("half_of_vcc", "gfx900", Hazard, "half of VCC", "s_mov_b64 vcc, 0; s_mov_b32 vcc_lo, 1; +s_mov_b64 vcc, vcc; s_cbranch_vccz 0"),
     ("smem_corrupts_vccz", "gfx700", Hazard, "corrupted", "s_load_dword s8, s[2:3], 0; s_mov_b64 vcc, 0; s_waitcnt lgkmcnt(0); +s_mov_b64 vcc, vcc; s_cbranch_vccz 0"),
     ("vmem_to_scalar_write", "gfx1010", Hazard, "vm_vsrc", "global_load_dword v4, v1, s[2:3]; s_nop 7; +v_nop; s_mov_b32 s2, 0"),
@@ -83,6 +87,9 @@ const ERRATA: &[Example] = &[
     ("odd_vgpr_tuple", "gfx90a", Illegal, "operand", "-.long 0xd2800005, 0x00020502; +v_add_f64 v[4:5], v[2:3], v[2:3]"),
     ("dual_issue_banks", "gfx1100", Illegal, "bank", "-.long 0xca100101, 0x08090105; +v_dual_mov_b32 v8, v1 :: v_dual_mov_b32 v9, v2"),
     ("offset_3f", "gfx1010", Hazard, "0x3f", "-s_branch 0x3f; +s_branch 0x40; .fill 64, 4, 0xbf800000"),
+    ("flat_offset", "gfx1010", Hazard, "offset", "v_mov_b32 v4, s2; v_mov_b32 v5, s3; -.long 0xdc300004, 0x067d0004; +flat_load_dword v6, v[4:5]"),
+    ("mfma_constant_addend", "gfx908", Illegal, "operand", "-.long 0xd3c20000, 0x02020501; +v_mfma_f32_4x4x1f32 a[0:3], v1, v2, a[0:3]"),
+    ("unaligned_negative_scratch", "gfx1010", Hazard, "multiple of 4", "s_mov_b32 exec_lo, 0; -scratch_load_ubyte v4, v1, off offset:-1; +scratch_load_ubyte v4, v1, off offset:-4"),
     ("instruction_prefetch", "gfx1010", Hazard, "hang", "-s_inst_prefetch 1"),
     ("dlc_on_a_store", "gfx1030", Hazard, "dlc", "-global_store_dword v1, v2, s[2:3] dlc; +global_store_dword v1, v2, s[2:3]"),
     ("long_clause", "gfx1100", Hazard, "clause", "-s_clause 32; +s_clause 31"),
@@ -114,6 +121,8 @@ const VALUES: &[Example] = &[
     ("read_only", "gfx900", BadAccess, "read-only", "-global_store_dword v1, v1, s[0:1]"),
     ("lds_bounds", "gfx1100", BadAccess, "LDS", "-ds_write_b8 v1, v1 offset:1024; +ds_write_b8 v1, v1 offset:1023"),
     ("scratch_bounds", "gfx1100", BadAccess, "scratch", ".amdhsa_enable_private_segment 1; .amdhsa_private_segment_fixed_size 8; -scratch_store_b64 off, v[1:2], off offset:4; +scratch_store_b64 off, v[1:2], off"),
+    ("early_exit", "gfx900", Deadlock, "ended without", "v_readfirstlane_b32 s8, v0; s_cmp_lg_u32 s8, 0; -s_cbranch_scc1 1; s_barrier"),
+    ("read_past_a_buffer", "gfx900", BadAccess, "offset 1024", "-global_load_dword v4, v1, s[2:3] offset:1024"),
     ("flat_scratch_unset", "gfx1030", Undefined, "flat_scratch", "-scratch_store_dword v1, v1, off"),
     ("scalar_load_with_no_lanes", "gfx900", BadAccess, "nothing is mapped", "s_mov_b64 exec, 0; s_mov_b64 s[8:9], 0; +s_cbranch_execz 2; s_load_dword s10, s[8:9], 0"),
     ("stale_scalar_cache", "gfx900", Race, "scalar cache", "global_store_dword v1, v1, s[2:3]; s_waitcnt vmcnt(0); -s_load_dword s8, s[2:3], 0; +s_load_dword s8, s[2:3], 4"),
@@ -137,15 +146,22 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn holds((name, target, kind, phrase, code): Example) -> Outcome {
-    let variant = |dropped: char| code.split("; ").filter(move |line| !line.starts_with(dropped)).map(|line| line.trim_start_matches(['+', '-']));
+    let variant = |dropped: char| {
+        code.split("; ").filter(move |line| !line.starts_with(dropped)).map(|line| line.trim_start_matches(['+', '-']))
+    };
     let [faulty, mended] = [assemble(target, variant('+'))?, assemble(target, variant('-'))?];
     let Some(finding) = first_finding(&faulty)? else { return Err("the fault went unnoticed".into()) };
     ensure!(finding.kind == kind && finding.message.contains(phrase), "a different report: {finding}");
     let alarm = first_finding(&mended)?.or(wavecc_sim::check(&mended)?.findings.pop());
-    alarm.map_or(Ok(()), |finding| Err(format!("a false alarm: {finding}").into()))?;
+    if let Some(finding) = alarm {
+        return Err(format!("a false alarm: {finding}").into());
+    }
     if !VALUES.iter().any(|example| example.0 == name) && !NEED_VALUES.contains(&name) {
         let report = wavecc_sim::check(&faulty)?;
-        ensure!(report.findings.iter().chain(&report.warnings).any(|found| found.kind == kind), "the static checker missed it");
+        ensure!(
+            report.findings.iter().chain(&report.warnings).any(|found| found.kind == kind),
+            "the static checker missed it"
+        );
     }
     Ok(())
 }
@@ -154,7 +170,11 @@ fn first_finding(object: &[u8]) -> Outcome<Option<wavecc_sim::Finding>> {
     let launch = Launch::new("k", [128, 1, 1], [128, 1, 1], vec![Arg::Buffer(vec![0; 1024])]);
     let mut options = Options { wave_instruction_limit: 10_000, ..Options::default() };
     match Simulator::load(object)?.run(&launch, &mut options) {
-        Ok(outcome) => Ok(outcome.warnings.into_iter().chain(outcome.buffers.into_iter().filter_map(|buffer| buffer?.undefined_store)).next()),
+        Ok(outcome) => Ok(outcome
+            .warnings
+            .into_iter()
+            .chain(outcome.buffers.into_iter().filter_map(|buffer| buffer?.undefined_store))
+            .next()),
         Err(Error::Finding(finding)) => Ok(Some(*finding)),
         Err(error) => Err(error.into()),
     }

@@ -8,7 +8,9 @@ use wavecc_sim::{Case, Options, Simulator};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = env::args().skip(1).collect();
-    let [object, cases, rest @ ..] = &arguments[..] else { return Err("usage: throughput OBJECT CASES.json [REPEATS]".into()) };
+    let [object, cases, rest @ ..] = &arguments[..] else {
+        return Err("usage: throughput OBJECT CASES.json [REPEATS]".into());
+    };
     let repeats = rest.first().map_or(Ok(500), |count| count.parse())?;
     let mut simulator = Simulator::load(&fs::read(object)?)?;
     let cases = Case::parse_all(&fs::read_to_string(cases)?)?;

@@ -65,7 +65,9 @@ impl Case {
             let verdict = match (expected, outcome.buffers.get(index).and_then(Option::as_ref)) {
                 (Some(expected), Some(buffer)) => expected.check(buffer),
                 (Some(_), None) => Err("no buffer came back".into()),
-                (None, Some(buffer)) if overrun.is_some() && !buffer.undefined.is_empty() => Err("some is undefined".into()),
+                (None, Some(buffer)) if overrun.is_some() && !buffer.undefined.is_empty() => {
+                    Err("some is undefined".into())
+                }
                 (None, _) => Ok(()),
             };
             let cause = || overrun.map_or(String::new(), |overrun| format!("\n{overrun}"));
@@ -129,7 +131,8 @@ fn hex(object: &Value, key: &str) -> Result<Option<Vec<u8>>, String> {
         return Ok(None);
     }
     let digit = |pair: &[u8], at: usize| char::from(*pair.get(at)?).to_digit(16);
-    let bytes = text(object, key)?.as_bytes().chunks(2).map(|pair| Some((digit(pair, 0)? << 4 | digit(pair, 1)?) as u8));
+    let bytes =
+        text(object, key)?.as_bytes().chunks(2).map(|pair| Some((digit(pair, 0)? << 4 | digit(pair, 1)?) as u8));
     bytes.collect::<Option<_>>().map(Some).ok_or_else(|| format!("`{key}` must be pairs of hexadecimal digits"))
 }
 
@@ -137,9 +140,8 @@ impl Element {
     fn parse(name: &str) -> Result<Element, String> {
         let bits: Option<usize> = name.get(1..).and_then(|bits| bits.parse().ok());
         match (name.chars().next(), bits) {
-            (Some(class @ ('i' | 'u')), Some(bits @ 8)) | (Some(class @ ('i' | 'u' | 'f')), Some(bits @ (16 | 32 | 64))) => {
-                Ok(Element { class, bytes: bits / 8 })
-            }
+            (Some(class @ ('i' | 'u')), Some(bits @ 8))
+            | (Some(class @ ('i' | 'u' | 'f')), Some(bits @ (16 | 32 | 64))) => Ok(Element { class, bytes: bits / 8 }),
             _ => Err(format!("unknown type `{name}`: expected i8 to u64, f16, f32 or f64")),
         }
     }

@@ -59,7 +59,11 @@ pub struct Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}\n  in `{}` at {:#x}: {}", self.kind, self.message, self.kernel, self.address, self.instruction)?;
+        write!(
+            f,
+            "{}: {}\n  in `{}` at {:#x}: {}",
+            self.kind, self.message, self.kernel, self.address, self.instruction
+        )?;
         if let Some(([x, y, z], wave)) = self.wave {
             write!(f, "\n  work-group ({x}, {y}, {z}), wave {wave}")?;
         }

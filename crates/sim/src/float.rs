@@ -20,8 +20,12 @@ pub(crate) trait Float: Copy + 'static {
         let fraction = self.raw() & (Self::QUIET * 2 - 1);
         let magnitude = match self.exponent() {
             0 => fraction as f64 * power_of_two(1 - Self::BIAS - Self::FRACTION_BITS as i32),
-            _ if self.magnitude() >= Self::INFINITY => f64::from_bits(0x7ff << 52 | fraction << (52 - Self::FRACTION_BITS)),
-            exponent => f64::from_bits(((exponent - Self::BIAS + 1023) as u64) << 52 | fraction << (52 - Self::FRACTION_BITS)),
+            _ if self.magnitude() >= Self::INFINITY => {
+                f64::from_bits(0x7ff << 52 | fraction << (52 - Self::FRACTION_BITS))
+            }
+            exponent => {
+                f64::from_bits(((exponent - Self::BIAS + 1023) as u64) << 52 | fraction << (52 - Self::FRACTION_BITS))
+            }
         };
         if self.is_negative() { -magnitude } else { magnitude }
     }

@@ -82,7 +82,7 @@ pub(crate) struct Name(pub u16);
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let half = if self.0 % 2 == 0 { "lo" } else { "hi" };
+        let half = if self.0.is_multiple_of(2) { "lo" } else { "hi" };
         match self.0 {
             ..VCC => write!(f, "s{}", self.0),
             VCC..TTMP => write!(f, "vcc_{half}"),

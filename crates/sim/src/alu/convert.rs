@@ -34,7 +34,9 @@ pub(super) fn find(stem: &str, to: Type, from: Type) -> Option<Definition> {
         "cvt_pk" if to.bits == 8 => value("suu>u", insert_byte),
         "cvt_pkaccum" => value("suA>u", insert_byte),
         "cvt_pk" if to.is_float() => value("ss>u", |x| pair(x, |input| x.round_as(x.op.named[0], x.float(input)))),
-        "cvt_pk" if from.is_float() => value("ss>u", |x| pair(x, |input| x.op.named[0].saturate(x.float(input) as i128))),
+        "cvt_pk" if from.is_float() => {
+            value("ss>u", |x| pair(x, |input| x.op.named[0].saturate(x.float(input) as i128)))
+        }
         "cvt_pk" => value("ss>u", |x| pair(x, |input| x.op.named[0].saturate(x.int(input)))),
         "dot2" | "dot4" | "dot8" => value("uud", if to.is_float() { float_dot } else { integer_dot }),
         "dot2acc" | "dot2c" | "dot4c" | "dot8c" => value("uuD", if to.is_float() { float_dot } else { integer_dot }),

@@ -3,7 +3,11 @@
 use super::{Definition, Lane, flagged, low_bits, value};
 
 pub(super) fn find(stem: &str) -> Option<Definition> {
-    arithmetic(stem).or_else(|| ordering(stem)).or_else(|| bitwise(stem)).or_else(|| shift(stem)).or_else(|| bytes(stem))
+    arithmetic(stem)
+        .or_else(|| ordering(stem))
+        .or_else(|| bitwise(stem))
+        .or_else(|| shift(stem))
+        .or_else(|| bytes(stem))
 }
 
 fn arithmetic(stem: &str) -> Option<Definition> {
@@ -122,7 +126,9 @@ fn bytes(stem: &str) -> Option<Definition> {
         "lerp" => value("uuu>u", |x| {
             gather_bytes(|at| (byte(x.raw[0], at) + byte(x.raw[1], at) + (byte(x.raw[2], at) & 1)) >> 1)
         }),
-        "sad" => value("uuu>u", |x| x.fit((differences(x.raw[0], x.raw[1], x.op.named[1].bits, false) + x.raw[2]).into())),
+        "sad" => {
+            value("uuu>u", |x| x.fit((differences(x.raw[0], x.raw[1], x.op.named[1].bits, false) + x.raw[2]).into()))
+        }
         "msad" => value("uuu>u", |x| x.fit((differences(x.raw[0], x.raw[1], 8, true) + x.raw[2]).into())),
         "sad_hi" => value("uuu>u", |x| x.fit(((differences(x.raw[0], x.raw[1], 8, false) << 16) + x.raw[2]).into())),
         "qsad_pk" => value("UuU>U", |x| sliding_differences(x, false)),

@@ -39,10 +39,22 @@ pub(crate) struct Type {
 macro_rules! with_format {
     ($type:expr, $format:ident => $body:expr) => {
         match ($type.bits, $type.class) {
-            (32, _) => { type $format = f32; $body }
-            (64, _) => { type $format = f64; $body }
-            (_, Class::Brain) => { type $format = Bf16; $body }
-            _ => { type $format = F16; $body }
+            (32, _) => {
+                type $format = f32;
+                $body
+            }
+            (64, _) => {
+                type $format = f64;
+                $body
+            }
+            (_, Class::Brain) => {
+                type $format = Bf16;
+                $body
+            }
+            _ => {
+                type $format = F16;
+                $body
+            }
         }
     };
 }

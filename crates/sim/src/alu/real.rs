@@ -5,7 +5,27 @@ use crate::float::{Bf16, F16, Float, power_of_two, scale, split, sum_to_odd};
 use std::f64::consts::TAU;
 
 /// The first 1201 bits of the fraction of 2/pi.
-const TWO_OVER_PI: [u64; 19] = [0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0, 0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b0000];
+const TWO_OVER_PI: [u64; 19] = [
+    0xa2f9836e4e441529,
+    0xfc2757d1f534ddc0,
+    0xdb6295993c439041,
+    0xfe5163abdebbc561,
+    0xb7246e3a424dd2e0,
+    0x06492eea09d1921c,
+    0xfe1deb1cb129a73e,
+    0xe88235f52ebb4484,
+    0xe99c7026b45f7e41,
+    0x3991d639835339f4,
+    0x9c845f8bbdf9283b,
+    0x1ff897ffde05980f,
+    0xef2f118b5a0a6d1f,
+    0x6d367ecf27cb09b7,
+    0x4f463f669e5fea2d,
+    0x7527bac7ebe5f17b,
+    0x3d0739f78a5292ea,
+    0x6bfb5fb11f8d5d08,
+    0x56033046fc7b0000,
+];
 
 pub(super) fn find(stem: &str) -> Option<Definition> {
     arithmetic(stem).or_else(|| ordering(stem)).or_else(|| approximate(stem)).or_else(|| parts(stem))
@@ -41,7 +61,9 @@ fn arithmetic(stem: &str) -> Option<Definition> {
         "fma_dx9_zero" => value("sss", |x| x.round(sum(x, zero_wins(x), x.float(2)))),
         "fmac_dx9_zero" => value("ssD", |x| x.round(sum(x, zero_wins(x), x.float(2)))),
         // The 16-bit one is "legacy" only in how it writes its destination.
-        "mad_legacy" => value("sss", |x| unfused(x, if x.width() == 16 { x.float(0) * x.float(1) } else { zero_wins(x) })),
+        "mad_legacy" => {
+            value("sss", |x| unfused(x, if x.width() == 16 { x.float(0) * x.float(1) } else { zero_wins(x) }))
+        }
         "mac_legacy" => value("ssD", |x| unfused(x, zero_wins(x))),
         "mullit" => value("sss", |x| {
             let lowest = f64::from(f32::MIN);
@@ -198,7 +220,8 @@ pub(super) fn min_max(of: Type, a: u64, b: u64, max: bool) -> u64 {
 
 /// In IEEE mode a signalling NaN wins, and comes out quiet.
 fn number(x: &Lane, a: u64, b: u64, max: bool) -> u64 {
-    let quieted = |raw| with_format!(x.op.result, T => Some(T::from_raw(raw)).filter(|v| v.signals()).map(|v| v.quieted().raw()));
+    let quieted =
+        |raw| with_format!(x.op.result, T => Some(T::from_raw(raw)).filter(|v| v.signals()).map(|v| v.quieted().raw()));
     let signal = if x.mode.register & Mode::IEEE != 0 { quieted(a).or(quieted(b)) } else { None };
     signal.unwrap_or_else(|| min_max(x.op.result, a, b, max))
 }
@@ -282,7 +305,8 @@ fn parts(stem: &str) -> Option<Definition> {
         "trig_preop" => value("su", trig_preop),
         "cmp_class" | "cmpx_class" => flagged("sn>", |x| (0, x.raw[1] >> class(x) & 1 != 0)),
         "pack" => value("ss", |x| {
-            let half = |input: usize| if x.denormals(Type::F16) == 3 { x.raw[input] } else { Type::F16.flushed(x.raw[input]) };
+            let half =
+                |input: usize| if x.denormals(Type::F16) == 3 { x.raw[input] } else { Type::F16.flushed(x.raw[input]) };
             half(1) << 16 | half(0)
         }),
         _ => return None,

@@ -1,6 +1,7 @@
 use super::*;
 
-const DEFAULT: Mode = Mode { register: 0xf0 | Mode::IEEE | Mode::DX10_CLAMP, perturb: None, generation: 11, fp8_fnuz: false };
+const DEFAULT: Mode =
+    Mode { register: 0xf0 | Mode::IEEE | Mode::DX10_CLAMP, perturb: None, generation: 11, fp8_fnuz: false };
 
 fn operation(name: &str) -> Operation {
     Operation::find(&name[2..], name.starts_with('s')).unwrap_or_else(|| panic!("{name} is not modelled"))
@@ -85,14 +86,17 @@ fn the_division_helpers_give_correct_quotients_over_the_whole_range() {
         for round in 0..30_000 {
             // Some operands are denormal, zero or close to the top of the range.
             let draw = |seed: u64| match scramble(seed) & of.mask() {
-                bits if seed % 7 == 0 => bits >> (seed % u64::from(of.bits)),
-                bits if seed % 11 == 0 => bits | of.mask() >> (of.bits - 5) << (of.bits - 6),
+                bits if seed.is_multiple_of(7) => bits >> (seed % u64::from(of.bits)),
+                bits if seed.is_multiple_of(11) => bits | of.mask() >> (of.bits - 5) << (of.bits - 6),
                 bits => bits,
             };
             let (numerator, denominator) = (draw(2 * round), draw(2 * round + 1));
             let expected = of.narrow(of.float(numerator) / of.float(denominator));
             let got = divide(Mode { perturb: Some(round), ..DEFAULT }, of, numerator, denominator);
-            assert!(got == expected || (of.float(got).is_nan() && of.float(expected).is_nan()), "{numerator:#x} / {denominator:#x}: {got:#x}, not {expected:#x}");
+            assert!(
+                got == expected || (of.float(got).is_nan() && of.float(expected).is_nan()),
+                "{numerator:#x} / {denominator:#x}: {got:#x}, not {expected:#x}"
+            );
         }
     }
 }
@@ -127,7 +131,8 @@ fn eight_bit_floats_round_trip() {
 #[test]
 fn only_bits_that_an_undefined_input_can_change_are_undefined() {
     const HIGH: u64 = 0xffff_ffff << 32;
-    let rows: &[(&str, &[u64], &[u64], u64, bool)] = &[
+    type Words = &'static [u64];
+    let rows: &[(&str, Words, Words, u64, bool)] = &[
         ("v_and_b32", &[0, 0x0f], &[0xff], 0x0f, false),
         ("v_or_b32", &[0, 0x0f], &[0xff], 0xf0, false),
         ("v_lshlrev_b32", &[28, 0], &[0, 0xf1], 0x1000_0000, false),

@@ -23,7 +23,8 @@ impl Operation {
         let everything = (self.result.mask(), self.sets_flag());
         let mut differs = (0, false);
         let mut settles = |fill: [u64; 4]| {
-            let (bits, flag) = self.apply(std::array::from_fn(|i| raw[i] & !undefined[i] | fill[i] & undefined[i]), mode);
+            let (bits, flag) =
+                self.apply(std::array::from_fn(|i| raw[i] & !undefined[i] | fill[i] & undefined[i]), mode);
             differs = (differs.0 | bits ^ reference.0, differs.1 || flag != reference.1);
             differs == everything
         };

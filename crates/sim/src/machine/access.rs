@@ -15,12 +15,25 @@ use wavecc_isa::Feature;
 #[derive(Clone, Copy)]
 pub(super) enum Transfer {
     /// `element` is what memory holds, if that is less than a dword.
-    Load { to: Dest, element: Type, transposes: bool },
+    Load {
+        to: Dest,
+        element: Type,
+        transposes: bool,
+    },
     /// Into consecutive dwords of LDS from M0 plus the offset.
-    LoadToLds { element: Type },
+    LoadToLds {
+        element: Type,
+    },
     /// One register tuple per address.
-    Store { from: [u16; 2], shift: u8 },
-    Atomic { update: Operation, data: [Source; 2], returns: Option<Dest> },
+    Store {
+        from: [u16; 2],
+        shift: u8,
+    },
+    Atomic {
+        update: Operation,
+        data: [Source; 2],
+        returns: Option<Dest>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +121,9 @@ impl Spaces<'_> {
     fn read(&mut self, location: Location, size: usize) -> Result<Data, Fault> {
         self.admit(location, size)?;
         match location {
-            Location::Global(address) => self.global.read(address, size).or_else(|fault| self.overrun(address, size, fault)),
+            Location::Global(address) => {
+                self.global.read(address, size).or_else(|fault| self.overrun(address, size, fault))
+            }
             Location::Lds(address) => self.lds.read(self.visitor, address, size),
             Location::Scratch { lane, offset } => self.scratch.read(lane, offset, size),
             Location::OutOfRange => Ok(Data::default()),
@@ -126,7 +141,14 @@ impl Spaces<'_> {
         }
     }
 
-    fn write_global(&mut self, address: u64, size: usize, data: Data, lane: usize, is_atomic: bool) -> Result<(), Fault> {
+    fn write_global(
+        &mut self,
+        address: u64,
+        size: usize,
+        data: Data,
+        lane: usize,
+        is_atomic: bool,
+    ) -> Result<(), Fault> {
         if data.undefined & byte_mask(size) != 0 {
             self.undefined_store.get_or_insert((address, lane));
         }
@@ -142,7 +164,10 @@ impl Spaces<'_> {
         }
         self.warnings.push(fault);
         let bytes = (0..size).map(|byte| self.global.read(address + byte as u64, 1).unwrap_or(Data::undefined(1)));
-        Ok(bytes.rev().fold(Data::default(), |all, byte| Data { bits: all.bits << 8 | byte.bits, undefined: all.undefined << 8 | byte.undefined }))
+        Ok(bytes.rev().fold(Data::default(), |all, byte| Data {
+            bits: all.bits << 8 | byte.bits,
+            undefined: all.undefined << 8 | byte.undefined,
+        }))
     }
 
     /// Notes which memory is reached, and refuses an alignment that the processor cannot do.
@@ -165,7 +190,13 @@ impl Spaces<'_> {
         if self.machine.has(is_free) && !hits_erratum { Ok(()) } else { Err(misaligned(address, natural)) }
     }
 
-    fn update(&mut self, location: Location, size: usize, lane: usize, change: impl Fn(Data) -> Data) -> Result<Data, Fault> {
+    fn update(
+        &mut self,
+        location: Location,
+        size: usize,
+        lane: usize,
+        change: impl Fn(Data) -> Data,
+    ) -> Result<Data, Fault> {
         match location {
             Location::Global(at) | Location::Lds(at) if !at.is_multiple_of(size as u64) => Err(misaligned(at, size)),
             Location::Lds(address) => {
@@ -211,8 +242,16 @@ impl Access {
         let Transfer::Load { to, transposes: true, .. } = self.transfer else { return };
         let loaded: Vec<Value> = (0..wave.lanes).map(|lane| wave.vector(to.register, true, lane)).collect();
         for lane in ones(wave.exec()) {
-            let halves = (0..4).map(|row| loaded[(lane & !15) + 4 * row + lane % 16 / 4].map(|bits| (bits >> (16 * (lane % 4)) & 0xffff) << (16 * row)));
-            wave.set_vector(to.register, true, lane, halves.fold(Value::default(), |column, half| column.merge(half, |a, b| a | b)));
+            let halves = (0..4).map(|row| {
+                loaded[(lane & !15) + 4 * row + lane % 16 / 4]
+                    .map(|bits| (bits >> (16 * (lane % 4)) & 0xffff) << (16 * row))
+            });
+            wave.set_vector(
+                to.register,
+                true,
+                lane,
+                halves.fold(Value::default(), |column, half| column.merge(half, |a, b| a | b)),
+            );
         }
     }
 

@@ -15,16 +15,31 @@ pub(super) enum Addressing {
     Lds(Option<u16>),
     Flat(u16),
     /// With a scalar base the vector part has 32 bits, or if absent is the lane's number of dwords.
-    Global { vector: Option<u16>, base: Option<u16> },
-    Scratch { vector: Option<u16>, base: Option<u16> },
-    Buffer { descriptor: u16, soffset: Source, index: Option<u16>, offset: Option<u16>, address: Option<u16> },
+    Global {
+        vector: Option<u16>,
+        base: Option<u16>,
+    },
+    Scratch {
+        vector: Option<u16>,
+        base: Option<u16>,
+    },
+    Buffer {
+        descriptor: u16,
+        soffset: Source,
+        index: Option<u16>,
+        offset: Option<u16>,
+        address: Option<u16>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Location {
     Global(u64),
     Lds(u64),
-    Scratch { lane: usize, offset: u64 },
+    Scratch {
+        lane: usize,
+        offset: u64,
+    },
     /// Fails a buffer's range check: reads give zero and writes are dropped.
     OutOfRange,
 }
@@ -64,7 +79,12 @@ pub(super) fn scratch_descriptor(machine: &Machine) -> [u64; 2] {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(machine: &'a Machine, addressing: &'a Addressing, scratch: ScratchPlace, wave: &Wave) -> Result<Self, Fault> {
+    pub fn new(
+        machine: &'a Machine,
+        addressing: &'a Addressing,
+        scratch: ScratchPlace,
+        wave: &Wave,
+    ) -> Result<Self, Fault> {
         let mut resolver = Resolver { machine, addressing, scratch, base: 0, limits: u64::MAX, soffset: 0 };
         match *addressing {
             Addressing::Lds(None) => resolver.base = scalar_address(wave, M0, false)? & 0xffff,
@@ -90,7 +110,10 @@ impl<'a> Resolver<'a> {
         let offset = u64::from(self.scratch.wave_offset);
         let expected = match self.machine.generation {
             _ if self.machine.has(Feature::ArchitectedFlatScratch) => return Ok(()),
-            ..=8 => (offset + u64::from(super::dispatch::FLAT_SCRATCH_OFFSET)) >> 8 << 32 | u64::from(self.scratch.bytes_per_lane),
+            ..=8 => {
+                (offset + u64::from(super::dispatch::FLAT_SCRATCH_OFFSET)) >> 8 << 32
+                    | u64::from(self.scratch.bytes_per_lane)
+            }
             _ => SCRATCH_BASE + offset,
         };
         match scalar_address(wave, FLAT_SCRATCH, true)? {
@@ -111,11 +134,17 @@ impl<'a> Resolver<'a> {
         let plus_offset = |address: u64| address.wrapping_add_signed(offset.into());
         match *self.addressing {
             Addressing::Lds(register) => self.lds(self.base + or_lane(register)?, offset, size),
-            Addressing::Global { vector: Some(vector), base: None } => Ok(Location::Global(plus_offset(read(vector, true)?))),
-            Addressing::Global { vector, .. } => Ok(Location::Global(plus_offset(self.base.wrapping_add(or_lane(vector)?)))),
+            Addressing::Global { vector: Some(vector), base: None } => {
+                Ok(Location::Global(plus_offset(read(vector, true)?)))
+            }
+            Addressing::Global { vector, .. } => {
+                Ok(Location::Global(plus_offset(self.base.wrapping_add(or_lane(vector)?))))
+            }
             // The aperture is chosen before the offset is added.
             Addressing::Flat(register) => match read(register, true)? {
-                address if address >> 32 == SHARED_APERTURE >> 32 => Ok(Location::Lds(plus_offset(address) & 0xffff_ffff)),
+                address if address >> 32 == SHARED_APERTURE >> 32 => {
+                    Ok(Location::Lds(plus_offset(address) & 0xffff_ffff))
+                }
                 address if address >> 32 == PRIVATE_APERTURE >> 32 => {
                     self.check_flat_scratch(wave)?;
                     Ok(Location::Scratch { lane, offset: plus_offset(address & 0xffff_ffff) })
@@ -131,7 +160,10 @@ impl<'a> Resolver<'a> {
                 }
                 // Before GFX12 the registers are unsigned, so a negative one does not come back into range.
                 let sum = plus_offset(self.base + varying);
-                Ok(Location::Scratch { lane, offset: if self.machine.generation >= 12 { sum & 0xffff_ffff } else { sum } })
+                Ok(Location::Scratch {
+                    lane,
+                    offset: if self.machine.generation >= 12 { sum & 0xffff_ffff } else { sum },
+                })
             }
             Addressing::Buffer { address: Some(address), .. } => {
                 let sum = self.base.wrapping_add(read(address, true)?).wrapping_add(self.soffset);
@@ -184,7 +216,11 @@ impl<'a> Resolver<'a> {
         };
         let group = 8 << (flags >> 21 & 3);
         let within = match swizzled {
-            true => (index / group * stride + offset / element * element) * group + index % group * element + offset % element,
+            true => {
+                (index / group * stride + offset / element * element) * group
+                    + index % group * element
+                    + offset % element
+            }
             false => index * stride + offset,
         };
         let address = (self.base & 0xffff_ffff_ffff) + self.soffset + within;
@@ -195,7 +231,9 @@ impl<'a> Resolver<'a> {
     fn unswizzle(&self, address: u64, lane: usize) -> Result<Location, Fault> {
         let lanes = self.machine.lanes as u64;
         match address.checked_sub(SCRATCH_BASE + u64::from(self.scratch.wave_offset)) {
-            Some(at) if at / 4 % lanes == lane as u64 => Ok(Location::Scratch { lane, offset: at / (4 * lanes) * 4 + at % 4 }),
+            Some(at) if at / 4 % lanes == lane as u64 => {
+                Ok(Location::Scratch { lane, offset: at / (4 * lanes) * 4 + at % 4 })
+            }
             Some(_) => Err(bad("the address is in another lane's scratch: scalar offsets count bytes per wave")),
             None => Err(bad("the address is below this wave's scratch: the wave's offset must be added to the base")),
         }

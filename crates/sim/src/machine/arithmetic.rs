@@ -149,7 +149,12 @@ fn gather(source: &Source, wave: &Wave, into: &mut [u64]) -> u64 {
     }
 }
 
-pub(super) fn run_vector(parts: &[Part], dpp: Option<&Dpp>, wave: &mut Wave, spaces: &mut [Workspace; 2]) -> Result<(), Fault> {
+pub(super) fn run_vector(
+    parts: &[Part],
+    dpp: Option<&Dpp>,
+    wave: &mut Wave,
+    spaces: &mut [Workspace; 2],
+) -> Result<(), Fault> {
     let lanes = dpp.map_or(wave.exec(), |dpp| dpp.written_lanes(wave));
     for (part, space) in parts.iter().zip(spaces.iter_mut()) {
         if !part.operation.is_modelled_in(wave.mode) {

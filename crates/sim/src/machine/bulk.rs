@@ -38,12 +38,18 @@ pub(super) struct Bulk(fn(Inputs, Outputs));
 
 /// The compiler drops the inputs and outputs that `function` does not use.
 #[inline(always)]
-fn each_lane<const WIDE: bool, const FLAGGED: bool>(inputs: Inputs, out: Outputs, function: impl Fn([u64; 3]) -> (u64, bool)) {
+fn each_lane<const WIDE: bool, const FLAGGED: bool>(
+    inputs: Inputs,
+    out: Outputs,
+    function: impl Fn([u64; 3]) -> (u64, bool),
+) {
     let lanes = out.low.len();
     let ([a, b, c, a_high, b_high, c_high], high, flags) = (inputs, &mut out.high[..lanes], &mut out.flags[..lanes]);
-    let (a, b, c, a_high, b_high, c_high) = (&a[..lanes], &b[..lanes], &c[..lanes], &a_high[..lanes], &b_high[..lanes], &c_high[..lanes]);
+    let (a, b, c, a_high, b_high, c_high) =
+        (&a[..lanes], &b[..lanes], &c[..lanes], &a_high[..lanes], &b_high[..lanes], &c_high[..lanes]);
     for lane in 0..lanes {
-        let input = |low: &[u32], high: &[u32]| u64::from(low[lane]) | if WIDE { u64::from(high[lane]) << 32 } else { 0 };
+        let input =
+            |low: &[u32], high: &[u32]| u64::from(low[lane]) | if WIDE { u64::from(high[lane]) << 32 } else { 0 };
         let (result, flag) = function([input(a, a_high), input(b, b_high), input(c, c_high)]);
         out.low[lane] = result as u32;
         if WIDE {
@@ -132,7 +138,9 @@ impl Bulk {
             "lshl_or_b32" => |x, out| each(x, out, |a, b, c| a.wrapping_shl(b) | c),
             "cndmask_b32" => |x, out| each(x, out, |a, b, c| if c != 0 { b } else { a }),
             "add_co_u32" => |x, out| each_flagged(x, out, |a, b, _| (a.wrapping_add(b), a > !b)),
-            "add_co_ci_u32" => |x, out| each_flagged(x, out, |a, b, c| (a.wrapping_add(b).wrapping_add(c), (a > !b) | (a == !b) & (c != 0))),
+            "add_co_ci_u32" => |x, out| {
+                each_flagged(x, out, |a, b, c| (a.wrapping_add(b).wrapping_add(c), (a > !b) | (a == !b) & (c != 0)))
+            },
             "mov_b64" => |x, out| each_wide(x, out, |a, _, _| a),
             "lshlrev_b64" => |x, out| each_wide(x, out, |a, b, _| b.wrapping_shl(a as u32)),
             "lshl_add_u64" => |x, out| each_wide(x, out, |a, b, c| (a << (b & 7)).wrapping_add(c)),
@@ -153,7 +161,14 @@ impl Bulk {
     }
 
     /// Gives the flags, or `None` if it cannot run. The sources must be whole registers.
-    pub fn run(&self, operation: &Operation, sources: &[Source; 4], wave: &Wave, lanes: u64, rows: &mut Rows) -> Option<u64> {
+    pub fn run(
+        &self,
+        operation: &Operation,
+        sources: &[Source; 4],
+        wave: &Wave,
+        lanes: u64,
+        rows: &mut Rows,
+    ) -> Option<u64> {
         let of = operation.inputs[0];
         let denormals = if of.is_float() { wave.mode.denormals(of) } else { 3 };
         if of.is_float() && (wave.mode.rounding(of) != 0 || (of == Type::F64 && denormals != 3)) {
@@ -167,7 +182,8 @@ impl Bulk {
             match source.place {
                 _ if source.keep == 0 => break,
                 Place::Vector(register) if (source.keep, source.flip, denormals & 1) == (u32::MAX.into(), 0, 1) => {
-                    inputs[input] = &Some(wave.row(register)).filter(|row| row.tainted & lanes == 0)?.bits[..wave.lanes];
+                    inputs[input] =
+                        &Some(wave.row(register)).filter(|row| row.tainted & lanes == 0)?.bits[..wave.lanes];
                     continue;
                 }
                 _ => inputs[input] = fetch(source, false, wave, lanes, denormals & 1 == 0, &mut low[..wave.lanes])?,
@@ -177,7 +193,10 @@ impl Bulk {
             }
         }
         let [low, high] = &mut rows.results;
-        self.0(inputs, Outputs { low: &mut low[..wave.lanes], high, flags: &mut rows.flags, outcomes: operation.detail });
+        self.0(
+            inputs,
+            Outputs { low: &mut low[..wave.lanes], high, flags: &mut rows.flags, outcomes: operation.detail },
+        );
         if denormals & 2 == 0 {
             flush(&mut low[..wave.lanes]);
         }
@@ -190,7 +209,14 @@ impl Bulk {
 
 /// One dword of a source for every lane: the register itself, or `copy`. `None` if an active lane's is undefined.
 #[inline(never)]
-fn fetch<'a>(source: &Source, is_high: bool, wave: &'a Wave, lanes: u64, flushes: bool, copy: &'a mut [u32]) -> Option<&'a [u32]> {
+fn fetch<'a>(
+    source: &Source,
+    is_high: bool,
+    wave: &'a Wave,
+    lanes: u64,
+    flushes: bool,
+    copy: &'a mut [u32],
+) -> Option<&'a [u32]> {
     let dword = |bits: u64| (bits >> (32 * u32::from(is_high))) as u32;
     let (keep, flip) = (dword(source.keep), dword(source.flip));
     match source.place {

@@ -39,7 +39,11 @@ impl Access {
             Transfer::Load { to, .. } => {
                 let mut loaded = [[[0; 64]; DWORDS]; 2];
                 for (places, rows) in places.iter().zip(&mut loaded) {
-                    if is_lds { spaces.lds.gather(spaces.visitor, places, rows) } else { spaces.global.allocations[slot].bytes.gather(places, rows) }?;
+                    if is_lds {
+                        spaces.lds.gather(spaces.visitor, places, rows)
+                    } else {
+                        spaces.global.allocations[slot].bytes.gather(places, rows)
+                    }?;
                 }
                 let rows = loaded[..places.len()].iter().flatten();
                 (to.register..).zip(rows).for_each(|(register, row)| wave.set_lanes(register, exec, row));
@@ -50,7 +54,11 @@ impl Access {
                     let rows: [_; DWORDS] = std::array::from_fn(|dword| wave.row(first + dword as u16));
                     rows.iter().all(|row| row.tainted & exec == 0).then_some(())?;
                     let rows = rows.map(|row| &row.bits);
-                    if is_lds { spaces.lds.scatter(spaces.visitor, places, rows)? } else { spaces.global.allocations[slot].scatter(places, rows) };
+                    if is_lds {
+                        spaces.lds.scatter(spaces.visitor, places, rows)?
+                    } else {
+                        spaces.global.allocations[slot].scatter(places, rows)
+                    };
                 }
             }
             _ => return None,
@@ -64,7 +72,9 @@ impl Access {
         let (base, low, high) = match self.addressing {
             Addressing::Lds(Some(vector)) => (0.into(), vector, None),
             Addressing::Global { vector: Some(vector), base: Some(base) } => (wave.scalar(base, true), vector, None),
-            Addressing::Global { vector: Some(vector), base: None } | Addressing::Flat(vector) => (0.into(), vector, Some(vector + 1)),
+            Addressing::Global { vector: Some(vector), base: None } | Addressing::Flat(vector) => {
+                (0.into(), vector, Some(vector + 1))
+            }
             _ => return None,
         };
         let (exec, first) = (wave.exec(), wave.exec().trailing_zeros() as usize);
@@ -85,7 +95,10 @@ impl Access {
             };
             let mut offsets = [0; 64];
             let offsets = &mut offsets[..wave.lanes.min(64)];
-            offsets.iter_mut().enumerate().for_each(|(lane, at)| *at = address(lane).wrapping_add(start.wrapping_sub(origin)));
+            offsets
+                .iter_mut()
+                .enumerate()
+                .for_each(|(lane, at)| *at = address(lane).wrapping_add(start.wrapping_sub(origin)));
             ones(!exec & wave.all_lanes()).for_each(|lane| offsets[lane] = offsets[first]);
             places.fill(offsets, range.start..range.end.checked_sub(self.size as u64)? + 1, alignment)?;
         }

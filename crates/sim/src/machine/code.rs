@@ -91,16 +91,30 @@ impl Code {
 
     fn add(&mut self, machine: &Machine, facts: Facts, size: u64, is_relative: bool) -> u32 {
         let mut warnings = Warnings::new();
-        let action = match self.registers.add(machine, &facts).and_then(|()| check_instruction(machine, &facts, &mut warnings)) {
+        let action = match self
+            .registers
+            .add(machine, &facts)
+            .and_then(|()| check_instruction(machine, &facts, &mut warnings))
+        {
             Err(fault) => Action::Refuse(fault.0.0, fault.0.1),
             Ok(()) if is_relative => Action::Relative,
-            Ok(()) if matches!(facts.name, "s_code_end" | "v_illegal") => Action::Refuse(FindingKind::Illegal, "the wave ran off its code".into()),
+            Ok(()) if matches!(facts.name, "s_code_end" | "v_illegal") => {
+                Action::Refuse(FindingKind::Illegal, "the wave ran off its code".into())
+            }
             Ok(()) => lower(machine, &facts, size).unwrap_or_else(|| {
-                Action::Refuse(FindingKind::Unmodelled, format!("the simulator does not model `{}`", machine.target.mnemonic(facts.inst.op)))
+                Action::Refuse(
+                    FindingKind::Unmodelled,
+                    format!("the simulator does not model `{}`", machine.target.mnemonic(facts.inst.op)),
+                )
             }),
         };
         let bytes = if let Action::Memory(instruction) = &action { instruction.bytes_per_lane() } else { 0 };
-        self.entries.push(Entry { action, size, cost: Cost::of(machine, &facts, bytes), writes_exec: facts.writes_exec() });
+        self.entries.push(Entry {
+            action,
+            size,
+            cost: Cost::of(machine, &facts, bytes),
+            writes_exec: facts.writes_exec(),
+        });
         let index = self.book.add(machine, facts);
         for warning in warnings {
             self.warnings.push(self.place(machine, warning, Ok(index)));
@@ -136,7 +150,9 @@ impl Code {
                 _ => continue,
             };
             let moved = amount.checked_add((*first).into()).filter(|&moved| moved < limit);
-            *first = moved.ok_or_else(|| Fault::new(FindingKind::Descriptor, format!("the register index {amount} is out of range")))? as u8;
+            *first = moved.ok_or_else(|| {
+                Fault::new(FindingKind::Descriptor, format!("the register index {amount} is out of range"))
+            })? as u8;
         }
         let moved = self.add(machine, Facts::new(machine, facts.address, inst, None), self.entry(index).size, false);
         self.moved.insert((index, amounts), moved);

@@ -11,20 +11,39 @@ use crate::registers::{FLAT_SCRATCH, M0};
 pub(super) enum Control {
     Nothing,
     /// Taken if the one-bit condition is 1.
-    Branch { condition: Source, target: u64 },
+    Branch {
+        condition: Source,
+        target: u64,
+    },
     /// Saves the address of the next instruction, or jumps, or both.
-    Jump { link: Option<Dest>, target: Option<Source> },
+    Jump {
+        link: Option<Dest>,
+        target: Option<Source>,
+    },
     End,
-    Barrier { signals: bool, waits: bool },
+    Barrier {
+        signals: bool,
+        waits: bool,
+    },
     Trap(u16),
     /// Frees the VGPRs, and the scratch with them.
     Deallocate,
     /// `field` is a `hwreg` operand.
-    GetRegister { field: u16, to: Dest },
-    SetRegister { field: u16, from: Source },
+    GetRegister {
+        field: u16,
+        to: Dest,
+    },
+    SetRegister {
+        field: u16,
+        from: Source,
+    },
     ReadClock(Dest),
     /// Sets some bits of M0, and may turn VGPR indexing on or off.
-    SetIndexing { enable: Option<bool>, index: Option<Source>, operands: Option<u16> },
+    SetIndexing {
+        enable: Option<bool>,
+        index: Option<Source>,
+        operands: Option<u16>,
+    },
 }
 
 /// What the scheduler must do next.
@@ -63,7 +82,8 @@ impl Control {
                 }
             }
             Control::Jump { link, target } => {
-                let target = target.map(|target| target.read(wave, 0).deciding("the jump", target.register())).transpose()?;
+                let target =
+                    target.map(|target| target.read(wave, 0).deciding("the jump", target.register())).transpose()?;
                 link.inspect(|link| link.write(wave, 0, wave.pc.into()));
                 if let Some(target) = target {
                     wave.pc = target;
@@ -83,7 +103,9 @@ impl Control {
             Control::SetIndexing { enable, index, operands } => {
                 let mut m0 = wave.scalar(M0, false);
                 index.inspect(|index| m0 = m0.merge(index.read(wave, 0), |old, index| old & !0xff | index & 0xff));
-                operands.inspect(|&operands| m0 = m0.merge(u64::from(operands).into(), |old, new| old & !0xf000 | (new & 15) << 12));
+                operands.inspect(|&operands| {
+                    m0 = m0.merge(u64::from(operands).into(), |old, new| old & !0xf000 | (new & 15) << 12)
+                });
                 wave.set_scalar(M0, false, m0);
                 wave.indexes_vgprs = enable.unwrap_or(wave.indexes_vgprs);
             }
@@ -108,7 +130,8 @@ fn hardware_register(wave: &Wave, id: u16, now: u64) -> Result<Value, Fault> {
 
 fn set_register(wave: &mut Wave, field: u16, from: Source, now: u64) -> Result<(), Fault> {
     let (id, at, mask) = split(field);
-    let merged = hardware_register(wave, id, now)?.merge(from.read(wave, 0), |old, new| old & !(mask << at) | (new & mask) << at);
+    let merged = hardware_register(wave, id, now)?
+        .merge(from.read(wave, 0), |old, new| old & !(mask << at) | (new & mask) << at);
     match id {
         MODE => {
             let bits = merged.deciding("the mode", from.register())? as u32;

@@ -35,13 +35,20 @@ pub(super) struct Dispatch<'a> {
 }
 
 impl<'a> Dispatch<'a> {
-    pub fn new(machine: &'a Machine, kernel: &'a Kernel, launch: &'a Launch, global: &mut Global) -> Result<Self, String> {
+    pub fn new(
+        machine: &'a Machine,
+        kernel: &'a Kernel,
+        launch: &'a Launch,
+        global: &mut Global,
+    ) -> Result<Self, String> {
         check_shape(kernel, launch)?;
         let descriptor = &kernel.descriptor;
         let stack = descriptor.get(Field::USES_DYNAMIC_STACK) * DYNAMIC_STACK_BYTES;
         let scratch_bytes = descriptor.get(Field::PRIVATE_SEGMENT_SIZE).saturating_add(stack);
         if scratch_bytes > MAX_SCRATCH_BYTES {
-            return Err(format!("it needs {scratch_bytes} bytes of scratch per lane, and the limit is {MAX_SCRATCH_BYTES}"));
+            return Err(format!(
+                "it needs {scratch_bytes} bytes of scratch per lane, and the limit is {MAX_SCRATCH_BYTES}"
+            ));
         }
         let mut queue = Bytes::undefined(256);
         queue.put(0x40, &(PRIVATE_APERTURE | SHARED_APERTURE >> 32).to_le_bytes());
@@ -58,7 +65,11 @@ impl<'a> Dispatch<'a> {
         };
         let arguments = dispatch.lay_out_arguments(global)?;
         if u64::from(dispatch.lds_bytes) > machine.lds_bytes() {
-            return Err(format!("it needs {} bytes of LDS, and a work-group has {}", dispatch.lds_bytes, machine.lds_bytes()));
+            return Err(format!(
+                "it needs {} bytes of LDS, and a work-group has {}",
+                dispatch.lds_bytes,
+                machine.lds_bytes()
+            ));
         }
         dispatch.kernarg = global.allocate("the kernel arguments", arguments, false);
         dispatch.packet = global.allocate("the dispatch packet", dispatch.packet(), false);
@@ -66,7 +77,11 @@ impl<'a> Dispatch<'a> {
     }
 
     fn lay_out_arguments(&mut self, global: &mut Global) -> Result<Bytes, String> {
-        let slots = self.kernel.metadata.as_ref().map_or_else(|| natural_slots(self.launch), |metadata| metadata.arguments.clone());
+        let slots = self
+            .kernel
+            .metadata
+            .as_ref()
+            .map_or_else(|| natural_slots(self.launch), |metadata| metadata.arguments.clone());
         let (hidden, explicit): (Vec<_>, Vec<_>) = slots.iter().partition(|slot| slot.kind.is_hidden());
         let mut args = &self.launch.args[..];
         // One more LDS argument than the kernel takes is the size of its dynamic LDS variable.
@@ -76,7 +91,11 @@ impl<'a> Dispatch<'a> {
             (args, self.lds_bytes) = (rest, self.lds_bytes.saturating_add(*size));
         }
         if explicit.len() != args.len() {
-            return Err(format!("it takes {} arguments, and the launch has {}", explicit.len(), self.launch.args.len()));
+            return Err(format!(
+                "it takes {} arguments, and the launch has {}",
+                explicit.len(),
+                self.launch.args.len()
+            ));
         }
         let size = slots.iter().map(|slot| slot.offset.saturating_add(slot.size)).max().unwrap_or(0);
         let size = size.max(self.kernel.descriptor.get(Field::KERNARG_SIZE));
@@ -88,10 +107,15 @@ impl<'a> Dispatch<'a> {
         for (index, (slot, arg)) in explicit.into_iter().zip(args).enumerate() {
             self.buffers.push(matches!(arg, Arg::Buffer(_)).then_some(global.allocations.len()));
             let bytes = match arg {
-                Arg::Buffer(bytes) => global.allocate(format!("argument {index}"), Bytes::of(bytes), true).to_le_bytes().to_vec(),
+                Arg::Buffer(bytes) => {
+                    global.allocate(format!("argument {index}"), Bytes::of(bytes), true).to_le_bytes().to_vec()
+                }
                 Arg::Value(bytes) => bytes.clone(),
                 Arg::Local(size) => {
-                    let start = self.lds_bytes.checked_next_multiple_of(slot.pointee_align.unwrap_or(1).max(16)).unwrap_or(u32::MAX);
+                    let start = self
+                        .lds_bytes
+                        .checked_next_multiple_of(slot.pointee_align.unwrap_or(1).max(16))
+                        .unwrap_or(u32::MAX);
                     self.lds_bytes = start.saturating_add(*size);
                     start.to_le_bytes().to_vec()
                 }
@@ -99,7 +123,11 @@ impl<'a> Dispatch<'a> {
             let is_local = slot.kind == ArgumentKind::DynamicSharedPointer;
             if bytes.len() != slot.size as usize || (is_local && matches!(arg, Arg::Buffer(_))) {
                 let kind = slot.kind.name();
-                return Err(format!("argument {index} is a {kind} of {} bytes, and the launch gives {}", slot.size, describe(arg)));
+                return Err(format!(
+                    "argument {index} is a {kind} of {} bytes, and the launch gives {}",
+                    slot.size,
+                    describe(arg)
+                ));
             }
             segment.put(slot.offset as usize, &bytes);
         }
@@ -114,10 +142,11 @@ impl<'a> Dispatch<'a> {
         use ArgumentKind::*;
         let Launch { grid, block, offset, dims, .. } = self.launch;
         let among = |kinds: [ArgumentKind; 3]| kinds.iter().position(|&other| other == kind);
-        let per_dimension = (among([HiddenGlobalOffsetX, HiddenGlobalOffsetY, HiddenGlobalOffsetZ]).map(|dim| offset[dim]))
-            .or(among([HiddenBlockCountX, HiddenBlockCountY, HiddenBlockCountZ]).map(|dim| (grid[dim] / block[dim]).into()))
-            .or(among([HiddenGroupSizeX, HiddenGroupSizeY, HiddenGroupSizeZ]).map(|dim| block[dim].into()))
-            .or(among([HiddenRemainderX, HiddenRemainderY, HiddenRemainderZ]).map(|dim| (grid[dim] % block[dim]).into()));
+        let per_dimension = (among([HiddenGlobalOffsetX, HiddenGlobalOffsetY, HiddenGlobalOffsetZ])
+            .map(|dim| offset[dim]))
+        .or(among([HiddenBlockCountX, HiddenBlockCountY, HiddenBlockCountZ]).map(|dim| (grid[dim] / block[dim]).into()))
+        .or(among([HiddenGroupSizeX, HiddenGroupSizeY, HiddenGroupSizeZ]).map(|dim| block[dim].into()))
+        .or(among([HiddenRemainderX, HiddenRemainderY, HiddenRemainderZ]).map(|dim| (grid[dim] % block[dim]).into()));
         per_dimension.unwrap_or(match kind {
             HiddenGridDims => (*dims).into(),
             HiddenDynamicLdsSize => (self.lds_bytes - self.kernel.descriptor.get(Field::GROUP_SEGMENT_SIZE)).into(),
@@ -132,8 +161,12 @@ impl<'a> Dispatch<'a> {
         const KERNEL_DISPATCH: u16 = 2;
         let [x, y, z] = self.launch.block.map(|size| size as u16);
         let mut bytes: Vec<u8> = [KERNEL_DISPATCH, self.launch.dims.into(), x, y, z, 0].map(u16::to_le_bytes).concat();
-        bytes.extend(self.launch.grid.into_iter().chain([self.scratch_bytes, self.lds_bytes]).flat_map(u32::to_le_bytes));
-        bytes.extend([super::IMAGE_BASE + self.kernel.descriptor_address, self.kernarg, 0, 0].map(u64::to_le_bytes).concat());
+        bytes.extend(
+            self.launch.grid.into_iter().chain([self.scratch_bytes, self.lds_bytes]).flat_map(u32::to_le_bytes),
+        );
+        bytes.extend(
+            [super::IMAGE_BASE + self.kernel.descriptor_address, self.kernarg, 0, 0].map(u64::to_le_bytes).concat(),
+        );
         Bytes::of(&bytes)
     }
 
@@ -150,11 +183,19 @@ impl<'a> Dispatch<'a> {
 
     pub fn start_wave(&self, global: &Global, group: [u32; 3], index: u32, perturb: Option<u64>) -> Wave {
         let (machine, descriptor) = (self.machine, &self.kernel.descriptor);
-        let fields = [(Field::ROUND_MODE_32, 0), (Field::ROUND_MODE_16_64, 2), (Field::DENORM_MODE_32, 4), (Field::DENORM_MODE_16_64, 6)];
+        let fields = [
+            (Field::ROUND_MODE_32, 0),
+            (Field::ROUND_MODE_16_64, 2),
+            (Field::DENORM_MODE_32, 4),
+            (Field::DENORM_MODE_16_64, 6),
+        ];
         let register = fields.into_iter().fold(0, |mode, (field, at)| mode | descriptor.get(field) << at)
             | (descriptor.get(Field::FP16_OVERFLOW) * Mode::FP16_OVERFLOW)
             | match machine.has(Feature::IeeeMode) {
-                true => (descriptor.get(Field::DX10_CLAMP) * Mode::DX10_CLAMP) | (descriptor.get(Field::IEEE_MODE) * Mode::IEEE),
+                true => {
+                    (descriptor.get(Field::DX10_CLAMP) * Mode::DX10_CLAMP)
+                        | (descriptor.get(Field::IEEE_MODE) * Mode::IEEE)
+                }
                 false => Mode::DX10_CLAMP,
             };
         let mode = Mode { register, perturb, generation: machine.generation, fp8_fnuz: machine.cdna() == 3 };
@@ -173,17 +214,22 @@ impl<'a> Dispatch<'a> {
             ..=8 => u64::from(self.scratch_bytes) << 32 | u64::from(FLAT_SCRATCH_OFFSET),
             _ => SCRATCH_BASE,
         };
-        let others = [self.packet, self.queue, self.kernarg, 0, flat_scratch, self.scratch_bytes.into()].map(u128::from);
+        let others =
+            [self.packet, self.queue, self.kernarg, 0, flat_scratch, self.scratch_bytes.into()].map(u128::from);
         let inputs = [u128::from(buffer_high) << 64 | u128::from(buffer_low)].into_iter().chain(others);
         let mut values: Vec<Value> = Vec::new();
         for ((field, dwords), input) in Field::USER_SGPRS.into_iter().zip(inputs) {
             values.extend((0..dwords * descriptor.get(field)).map(|dword| Value::from((input >> (32 * dword)) as u64)));
         }
-        let preloaded = (descriptor.get(Field::KERNARG_PRELOAD_OFFSET)..).take(descriptor.get(Field::KERNARG_PRELOAD_LENGTH) as usize);
-        values.extend(preloaded.map(|dword| global.read(self.kernarg + 4 * u64::from(dword), 4).map_or(Value::UNDEFINED, |data| data.at(0))));
+        let preloaded = (descriptor.get(Field::KERNARG_PRELOAD_OFFSET)..)
+            .take(descriptor.get(Field::KERNARG_PRELOAD_LENGTH) as usize);
+        values.extend(preloaded.map(|dword| {
+            global.read(self.kernarg + 4 * u64::from(dword), 4).map_or(Value::UNDEFINED, |data| data.at(0))
+        }));
         values.resize(descriptor.get(Field::USER_SGPR_COUNT) as usize, Value::UNDEFINED);
 
-        let ids = [Field::WORKGROUP_ID_X, Field::WORKGROUP_ID_Y, Field::WORKGROUP_ID_Z].map(|field| descriptor.has(field));
+        let ids =
+            [Field::WORKGROUP_ID_X, Field::WORKGROUP_ID_Y, Field::WORKGROUP_ID_Z].map(|field| descriptor.has(field));
         if machine.has(Feature::ArchitectedSgprs) {
             let [x, y, z] = [0, 1, 2].map(|dim| u64::from(group[dim]));
             wave.set_scalar(TTMP + 9, false, x.into());
@@ -195,7 +241,8 @@ impl<'a> Dispatch<'a> {
             let waves = self.group_size(group).iter().product::<u32>().div_ceil(machine.lanes as u32);
             let info = u32::from(index == 0) << 31 | index << 20 | index << 6 | waves;
             let wants_offset = descriptor.has(Field::PRIVATE_SEGMENT) && !machine.has(Feature::ArchitectedFlatScratch);
-            let rest = [(descriptor.has(Field::WORKGROUP_INFO), info), (wants_offset, self.scratch_place(index).wave_offset)];
+            let rest =
+                [(descriptor.has(Field::WORKGROUP_INFO), info), (wants_offset, self.scratch_place(index).wave_offset)];
             let system = ids.into_iter().zip(group).chain(rest);
             values.extend(system.filter(|&(enabled, _)| enabled).map(|(_, value)| Value::from(u64::from(value))));
         }
@@ -211,9 +258,16 @@ impl<'a> Dispatch<'a> {
         for (lane, item) in (first..first + count).enumerate() {
             let ids = [item % width, item / width % height, item / (width * height)].map(u64::from);
             if self.machine.has(Feature::PackedWorkitemIds) {
-                wave.set_vector(VGPR, false, lane, ids[..dimensions].iter().rev().fold(0, |packed, id| packed << 10 | id).into());
+                wave.set_vector(
+                    VGPR,
+                    false,
+                    lane,
+                    ids[..dimensions].iter().rev().fold(0, |packed, id| packed << 10 | id).into(),
+                );
             } else {
-                (VGPR..).zip(&ids[..dimensions]).for_each(|(register, &id)| wave.set_vector(register, false, lane, id.into()));
+                (VGPR..)
+                    .zip(&ids[..dimensions])
+                    .for_each(|(register, &id)| wave.set_vector(register, false, lane, id.into()));
             }
         }
     }
@@ -222,12 +276,17 @@ impl<'a> Dispatch<'a> {
 fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
     let items = launch.block.iter().fold(1u64, |items, &size| items.saturating_mul(size.into()));
     let metadata = kernel.metadata.as_ref();
-    let limit = metadata.map(|metadata| metadata.max_flat_workgroup_size).filter(|&limit| limit > 0).unwrap_or(1024).min(1024);
+    let limit =
+        metadata.map(|metadata| metadata.max_flat_workgroup_size).filter(|&limit| limit > 0).unwrap_or(1024).min(1024);
     let is_ragged = (0..3).any(|dim| !launch.grid[dim].is_multiple_of(launch.block[dim]));
     match metadata.and_then(|metadata| metadata.reqd_workgroup_size) {
-        _ if items == 0 || launch.grid.contains(&0) => Err("the grid and the block must be at least 1 in each dimension".into()),
+        _ if items == 0 || launch.grid.contains(&0) => {
+            Err("the grid and the block must be at least 1 in each dimension".into())
+        }
         _ if items > limit.into() => Err(format!("it allows {limit} work-items per group, and the launch has {items}")),
-        Some(required) if required != launch.block => Err(format!("it requires a block of {required:?}, not {:?}", launch.block)),
+        Some(required) if required != launch.block => {
+            Err(format!("it requires a block of {required:?}, not {:?}", launch.block))
+        }
         _ if is_ragged && metadata.is_some_and(|metadata| metadata.uniform_work_group_size) => {
             Err(format!("it requires the grid {:?} to be a multiple of the block {:?}", launch.grid, launch.block))
         }

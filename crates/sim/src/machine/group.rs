@@ -78,12 +78,14 @@ impl Runner<'_, '_> {
         let mut barrier = Barrier { live: u32::MAX >> (32 - count), ..Barrier::default() };
         while barrier.live != 0 {
             if barrier.waiting == barrier.live {
-                let fault = Fault::new(FindingKind::Deadlock, "every wave waits at a barrier that not all have signalled");
+                let fault =
+                    Fault::new(FindingKind::Deadlock, "every wave waits at a barrier that not all have signalled");
                 return Err(self.place(fault, &threads[barrier.live.trailing_zeros() as usize]).into());
             }
             for index in ones((barrier.live & !barrier.waiting).into()) {
                 let thread = &mut threads[index];
-                let turn = self.take_turn(thread, &mut lds).and_then(|flow| self.check_limit(thread, &barrier).map(|()| flow));
+                let turn =
+                    self.take_turn(thread, &mut lds).and_then(|flow| self.check_limit(thread, &barrier).map(|()| flow));
                 match turn.map_err(|fault| self.place(fault, thread))? {
                     Flow::End => barrier.live &= !(1 << index),
                     // In a group of one wave, barriers do nothing.
@@ -124,7 +126,10 @@ impl Runner<'_, '_> {
         ones(barrier.waiting.into()).for_each(|index| threads[index].clock.now = latest);
         if let Some(absent) = (0..threads.len()).find(|index| barrier.signalled >> index & 1 == 0) {
             let message = format!("wave {absent} ended without reaching this barrier; only AMD hardware carries on");
-            self.warn(Fault::new(FindingKind::Deadlock, message), &threads[barrier.signalled.trailing_zeros() as usize]);
+            self.warn(
+                Fault::new(FindingKind::Deadlock, message),
+                &threads[barrier.signalled.trailing_zeros() as usize],
+            );
         }
         barrier.released |= barrier.signalled & !barrier.waiting;
         (barrier.signalled, barrier.waiting) = (0, 0);
@@ -135,9 +140,12 @@ impl Runner<'_, '_> {
         let limit = self.options.wave_instruction_limit;
         match ones(barrier.waiting.into()).next() {
             _ if thread.executed <= limit => Ok(()),
-            None => Err(Fault::new(FindingKind::Runaway, format!("the wave is still running after {limit} instructions"))),
+            None => {
+                Err(Fault::new(FindingKind::Runaway, format!("the wave is still running after {limit} instructions")))
+            }
             Some(other) => {
-                let message = format!("wave {other} waits at a barrier, which this one has not reached in {limit} instructions");
+                let message =
+                    format!("wave {other} waits at a barrier, which this one has not reached in {limit} instructions");
                 Err(Fault::new(FindingKind::Deadlock, message))
             }
         }
@@ -200,7 +208,8 @@ impl Runner<'_, '_> {
                 let Thread { wave, scratch, scratch_place, visitor, .. } = thread;
                 let (global, warnings) = (&mut self.global, &mut self.log.fresh_warnings);
                 let (visitor, scratch_place) = (*visitor, *scratch_place);
-                let mut spaces = Spaces { machine, global, lds, visitor, scratch, scratch_place, reach, undefined_store, warnings };
+                let mut spaces =
+                    Spaces { machine, global, lds, visitor, scratch, scratch_place, reach, undefined_store, warnings };
                 instruction.run(wave, &mut spaces)?;
                 (reach, undefined_store) = (spaces.reach, spaces.undefined_store);
                 self.log.fresh_warnings.extend(lds.suspected_race.take());
@@ -210,7 +219,8 @@ impl Runner<'_, '_> {
         }
         if entry.writes_exec {
             let exec = thread.wave.mask(EXEC);
-            exec.deciding("whether a lane is active", EXEC).map_err(|fault| fault.in_lane(exec.undefined.trailing_zeros() as usize))?;
+            exec.deciding("whether a lane is active", EXEC)
+                .map_err(|fault| fault.in_lane(exec.undefined.trailing_zeros() as usize))?;
         }
         thread.waits.step(machine, &book.facts, index, reach);
         thread.clock.step(machine, &book.facts[index as usize], &entry.cost, &mut self.log.totals);
@@ -231,7 +241,10 @@ impl Runner<'_, '_> {
         }) else {
             return Ok(());
         };
-        let fault = Fault::new(FindingKind::MissingWait, format!("`{}` at {:#x} may still be in flight", late.name, late.address));
+        let fault = Fault::new(
+            FindingKind::MissingWait,
+            format!("`{}` at {:#x} may still be in flight", late.name, late.address),
+        );
         if flow == Flow::Deallocate {
             return Err(fault);
         }
@@ -266,12 +279,15 @@ impl Runner<'_, '_> {
     fn trace(&mut self, thread: &Thread, exec: u64) {
         let (Some(hook), Some(index)) = (&mut self.options.trace, thread.current) else { return };
         let facts = &self.code.book.facts[index as usize];
-        let show = |value: super::wave::Value| if value.undefined == 0 { format!("{:#x}", value.bits) } else { format!("{:#x}?", value.bits) };
+        let show = |value: super::wave::Value| {
+            if value.undefined == 0 { format!("{:#x}", value.bits) } else { format!("{:#x}?", value.bits) }
+        };
         let results = facts.writes.iter().map(|register| {
             if register < VGPR {
                 return format!("{}={}", Name(register), show(thread.wave.scalar(register, false)));
             }
-            let mut lanes: Vec<_> = ones(exec).take(4).map(|lane| show(thread.wave.vector(register, false, lane))).collect();
+            let mut lanes: Vec<_> =
+                ones(exec).take(4).map(|lane| show(thread.wave.vector(register, false, lane))).collect();
             lanes.extend((exec.count_ones() > 4).then(|| "..".to_owned()));
             format!("{}=[{}]", Name(register), lanes.join(" "))
         });

@@ -59,14 +59,26 @@ pub(super) enum Pattern {
     Write,
     /// Within a row of 16, or from the neighbouring row. The selectors are four bits per lane of two scalars, or a
     /// vector of their own.
-    Row { across: bool, per_lane: bool, fetch_inactive: bool, bound_control: bool },
+    Row {
+        across: bool,
+        per_lane: bool,
+        fetch_inactive: bool,
+        bound_control: bool,
+    },
     OtherHalf,
     /// Exchanges the odd groups of this size in the destination with the even ones in the source.
     Swap(usize),
     Swizzle(u16),
     /// Each lane pulls from, or pushes to, the lane whose byte address it has, within a group of `span` lanes.
-    Pull { offset: u32, span: usize, fetch_inactive: bool },
-    Push { offset: u32, span: usize },
+    Pull {
+        offset: u32,
+        span: usize,
+        fetch_inactive: bool,
+    },
+    Push {
+        offset: u32,
+        span: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -121,11 +133,12 @@ impl Shuffle {
     /// What an active lane receives. `None` leaves it as it is.
     fn fetch(&self, wave: &Wave, lane: usize) -> Option<Value> {
         let is_active = |lane: usize| wave.exec() >> lane & 1 != 0;
-        let from = |lane: usize, always: bool| if always || is_active(lane) { self.data.read(wave, lane) } else { 0.into() };
+        let from =
+            |lane: usize, always: bool| if always || is_active(lane) { self.data.read(wave, lane) } else { 0.into() };
         let addressed = |by: usize, offset: u32, span: usize| {
             let address = self.selectors[0].read(wave, by);
             let is_defined = address.undefined & (span as u64 * 4 - 1) == 0;
-            is_defined.then_some(by & !(span - 1) | (address.bits as usize + offset as usize) / 4 % span)
+            is_defined.then_some(by & !(span - 1) | ((address.bits as usize + offset as usize) / 4 % span))
         };
         Some(match self.pattern {
             Pattern::Row { across, per_lane, fetch_inactive, bound_control } => {

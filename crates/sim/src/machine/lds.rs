@@ -46,7 +46,16 @@ pub(super) struct Lds {
 impl Lds {
     pub fn new(size: usize, waves: u32) -> Lds {
         let [readers, writers, updaters] = std::array::from_fn(|_| Plane::filled(size, 0));
-        Lds { bytes: Bytes::undefined(size), readers, writers, updaters, is_private: waves == 1, is_written: false, may_be_locked: false, suspected_race: None }
+        Lds {
+            bytes: Bytes::undefined(size),
+            readers,
+            writers,
+            updaters,
+            is_private: waves == 1,
+            is_written: false,
+            may_be_locked: false,
+            suspected_race: None,
+        }
     }
 
     pub fn pass_barrier(&mut self) {
@@ -129,7 +138,11 @@ impl Lds {
         // it, this wave may now read it back as its own.
         if self.bytes.read(at, size) == (Data { bits: data.bits & mask, undefined: data.undefined & mask }) {
             let writers = self.writers.get(at);
-            self.writers.set(at, mask, u128::from_le_bytes(writers.to_le_bytes().map(|seen| if seen == 0 { 0 } else { seen | me.0 as u8 })));
+            self.writers.set(
+                at,
+                mask,
+                u128::from_le_bytes(writers.to_le_bytes().map(|seen| if seen == 0 { 0 } else { seen | me.0 as u8 })),
+            );
             return Ok(());
         }
         let earlier = [(&self.writers, "wrote"), (&self.readers, "read"), (&self.updaters, "updated")];

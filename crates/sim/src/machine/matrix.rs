@@ -43,7 +43,11 @@ impl Product {
         match self.layout {
             Layout::Mfma { broadcast, block: chosen, pattern } => {
                 let per_lane = depth * m * blocks / 64;
-                let block = if input == 0 && broadcast > 0 { block >> broadcast << broadcast | usize::from(chosen) } else { block };
+                let block = if input == 0 && broadcast > 0 {
+                    block >> broadcast << broadcast | usize::from(chosen)
+                } else {
+                    block
+                };
                 let lane = i + m * (block % blocks + blocks * (k / per_lane));
                 let lane = match pattern {
                     _ if input == 0 => lane,
@@ -73,7 +77,10 @@ impl Product {
             Layout::Mfma { .. } => (m * (i / 4 % (64 / m)) + j, i % 4 + 4 * (i / (256 / m)) + block * m * m / 64),
             Layout::Replicated { high_half } => {
                 let register = i / (lanes / 16);
-                (16 * (i % (lanes / 16)) + j, if result.bits == 16 { 2 * register + usize::from(high_half) } else { register })
+                (
+                    16 * (i % (lanes / 16)) + j,
+                    if result.bits == 16 { 2 * register + usize::from(high_half) } else { register },
+                )
             }
             Layout::Split if lanes == 32 => (16 * (i / 8) + j, i % 8),
             Layout::Split => (32 * (i / 4 % 2) + 16 * (i / 8) + j, i % 4),
@@ -84,7 +91,9 @@ impl Product {
     fn element(&self, wave: &Wave, input: usize, of: Type, (lane, item): Position) -> Option<f64> {
         let at = item * usize::from(of.bits);
         let raw = match self.sources[input].place {
-            Place::Vector(first) => wave.vector(first + (at / 32) as u16, of.bits == 64, lane).map(|bits| bits >> (at % 32) & of.mask()),
+            Place::Vector(first) => {
+                wave.vector(first + (at / 32) as u16, of.bits == 64, lane).map(|bits| bits >> (at % 32) & of.mask())
+            }
             _ => self.sources[input].read(wave, lane),
         };
         let value = match of.class {
@@ -108,7 +117,9 @@ impl Product {
             return (0..blocks * m * k).map(|at| element(position(at))).collect();
         };
         let expanded = |(lane, item): Position| {
-            let places = wave.vector(register, false, lane).map(|bits| bits >> ((set * m * k / wave.lanes + item / 4 * 4) % 32) & 15);
+            let places = wave
+                .vector(register, false, lane)
+                .map(|bits| bits >> ((set * m * k / wave.lanes + item / 4 * 4) % 32) & 15);
             let kept = (0..2).filter(|kept| places.bits >> (2 * kept) & 3 == item as u64 % 4);
             kept.map(|kept| element((lane, item / 4 * 2 + kept))).sum::<Option<f64>>().filter(|_| places.undefined == 0)
         };
@@ -120,7 +131,11 @@ impl Product {
         let copies = if matches!(self.layout, Layout::Replicated { .. }) { wave.lanes / 16 } else { 1 };
         let [a, b] = [0, 1].map(|input| self.input(wave, input, blocks * copies));
         let bits = |element: &Option<f64>| element.map(f64::to_bits);
-        if copies > 1 && [&a, &b].iter().any(|all| all.chunks(m * k).any(|copy| !copy.iter().map(bits).eq(all[..m * k].iter().map(bits)))) {
+        if copies > 1
+            && [&a, &b]
+                .iter()
+                .any(|all| all.chunks(m * k).any(|copy| !copy.iter().map(bits).eq(all[..m * k].iter().map(bits))))
+        {
             return Err(Fault::new(FindingKind::Illegal, "every 16 lanes must hold the same A and B"));
         }
         let sum = |at: usize| {
@@ -133,7 +148,9 @@ impl Product {
                 32 if !self.shape.is_xdl => (a as f32).mul_add(b as f32, sum as f32).into(),
                 _ => a * b + sum,
             };
-            let sum = self.element(wave, 2, of, position).and_then(|c| terms.try_fold(c, |sum, (a, b)| Some(add(sum, (*a)?, (*b)?))));
+            let sum = self
+                .element(wave, 2, of, position)
+                .and_then(|c| terms.try_fold(c, |sum, (a, b)| Some(add(sum, (*a)?, (*b)?))));
             let rounded = |sum: f64| match of.class {
                 Class::Signed if self.clamp => of.saturate(sum as i128),
                 Class::Signed => sum as i64 as u64,

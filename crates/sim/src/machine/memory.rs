@@ -115,7 +115,8 @@ impl Places {
     #[inline]
     pub fn union<const N: usize>(&self, plane: &Plane) -> u32 {
         let mut union = [0; N];
-        self.iter().for_each(|(_, at)| union.iter_mut().zip(plane.dwords::<N>(at)).for_each(|(union, bits)| *union |= bits));
+        self.iter()
+            .for_each(|(_, at)| union.iter_mut().zip(plane.dwords::<N>(at)).for_each(|(union, bits)| *union |= bits));
         union.into_iter().fold(0, |all, bits| all | bits)
     }
 }
@@ -341,7 +342,11 @@ impl Scratch {
 
     pub fn read(&self, lane: usize, at: u64, size: usize) -> Result<Data, Fault> {
         let at = self.check(at, size, false)?;
-        Ok(self.lanes.get(lane).filter(|bytes| at < bytes.len()).map_or(Data::undefined(size), |bytes| bytes.read(at, size)))
+        Ok(self
+            .lanes
+            .get(lane)
+            .filter(|bytes| at < bytes.len())
+            .map_or(Data::undefined(size), |bytes| bytes.read(at, size)))
     }
 
     pub fn write(&mut self, lane: usize, at: u64, size: usize, data: Data) -> Result<(), Fault> {

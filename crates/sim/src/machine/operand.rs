@@ -47,8 +47,12 @@ impl Source {
     pub fn of(operand: Operand, of: Type, element: Type) -> Source {
         let place = match operand {
             Operand::Inline(code) => Place::Constant(inline_constant(code, element)),
-            Operand::Literal(bits) if element.bits == 64 && element.is_float() => Place::Constant(u64::from(bits) << 32),
-            Operand::Literal(bits) if element.bits == 64 => Place::Constant(Type { bits: 32, ..of }.int(bits.into()) as u64),
+            Operand::Literal(bits) if element.bits == 64 && element.is_float() => {
+                Place::Constant(u64::from(bits) << 32)
+            }
+            Operand::Literal(bits) if element.bits == 64 => {
+                Place::Constant(Type { bits: 32, ..of }.int(bits.into()) as u64)
+            }
             Operand::Literal(bits) => Place::Constant(bits.into()),
             Operand::Imm(number) => Place::Constant(Type { bits: 16, ..of }.int(number as u64) as u64),
             Operand::Special(Special::Vccz) => Place::IsZero(VCC),
@@ -88,7 +92,9 @@ impl Source {
     /// The first register that it reads, for reports.
     pub fn register(&self) -> u16 {
         match self.place {
-            Place::Scalar(register) | Place::Vector(register) | Place::MaskBit(register) | Place::IsZero(register) => register,
+            Place::Scalar(register) | Place::Vector(register) | Place::MaskBit(register) | Place::IsZero(register) => {
+                register
+            }
             Place::Constant(_) | Place::LanesBelow => NULL,
         }
     }
@@ -171,7 +177,9 @@ impl Dest {
             let around = |rest: Value| value.merge(rest, |new, old| new << self.shift & field | old & !field);
             value = match self.rest {
                 Rest::Zero => around(Value::default()),
-                Rest::Sign => value.map(|bits| (Type { class: Class::Signed, bits: self.bits }.int(bits) as u64) << self.shift),
+                Rest::Sign => {
+                    value.map(|bits| (Type { class: Class::Signed, bits: self.bits }.int(bits) as u64) << self.shift)
+                }
                 Rest::Keep => around(wave.vector(self.register, false, lane)),
                 Rest::Undefined => around(Value::UNDEFINED),
             };

@@ -49,10 +49,14 @@ impl Cost {
                 (cycles, Pipe::Vector, cycles, 0)
             }
             Unit::Lds => (slot, Pipe::Lds, traffic.div_ceil(LDS_BYTES_PER_CYCLE), LDS_LATENCY),
-            Unit::Buffer | Unit::Flat | Unit::Segment => (slot, Pipe::Memory, traffic / MEMORY_BYTES_PER_CYCLE, MEMORY_LATENCY),
+            Unit::Buffer | Unit::Flat | Unit::Segment => {
+                (slot, Pipe::Memory, traffic / MEMORY_BYTES_PER_CYCLE, MEMORY_LATENCY)
+            }
             Unit::ScalarMemory => (slot, Pipe::Scalar, slot, SCALAR_LATENCY),
             _ if facts.name == "s_delay_alu" => (0, Pipe::Scalar, 0, 0),
-            _ if facts.limits.is_some() || facts.name == "s_nop" => (slot * u64::from(facts.wait_states), Pipe::Scalar, 0, 0),
+            _ if facts.limits.is_some() || facts.name == "s_nop" => {
+                (slot * u64::from(facts.wait_states), Pipe::Scalar, 0, 0)
+            }
             _ => (slot, Pipe::Scalar, slot, 0),
         };
         Cost { issue, pipe, busy, latency, result: facts.writes.iter().next().unwrap_or(NULL) }
@@ -67,7 +71,13 @@ fn vector_cycles(machine: &Machine, facts: &Facts) -> u64 {
         None if facts.has_word("f64") && machine.has(Feature::FullRate64) => 1,
         None if facts.has_word("f64") && machine.has(Feature::HalfRate64) => 2,
         None if facts.has_word("f64") => 16,
-        None if matches!(facts.name, "v_mul_lo_u32" | "v_mul_hi_u32" | "v_mul_hi_i32" | "v_mad_u64_u32" | "v_mad_i64_i32") => 4,
+        None if matches!(
+            facts.name,
+            "v_mul_lo_u32" | "v_mul_hi_u32" | "v_mul_hi_i32" | "v_mad_u64_u32" | "v_mad_i64_i32"
+        ) =>
+        {
+            4
+        }
         None if facts.name.starts_with("v_fma_f32") && !machine.has(Feature::FastFma32) => 4,
         None if facts.name.starts_with("v_pk") => 1,
         None => 1 + u64::from(facts.dest().is_vector() && facts.dest().count > 1),
@@ -90,7 +100,9 @@ impl Clock {
         self.now += cost.issue;
         totals.busy[cost.pipe as usize] += cost.busy;
         if cost.pipe == Pipe::Vector {
-            if machine.generation >= 10 && self.last_result.replace(cost.result).is_some_and(|last| facts.reads.has(last)) {
+            if machine.generation >= 10
+                && self.last_result.replace(cost.result).is_some_and(|last| facts.reads.has(last))
+            {
                 self.now += VALU_DEPENDENCE;
             }
             return;
@@ -134,7 +146,9 @@ impl Totals {
         let by_lds = (machine.lds_bytes() << u32::from(machine.wgp_mode)).checked_div(lds_bytes).unwrap_or(u64::MAX);
         let resident = (SIMDS * waves_per_simd(machine) / waves_per_group).min(by_lds).max(1);
         let [vector, scalar, lds, memory] = self.busy;
-        [self.longest_group, self.group_cycles / resident, vector / SIMDS, scalar / SIMDS, lds, memory].into_iter().fold(0, u64::max)
+        [self.longest_group, self.group_cycles / resident, vector / SIMDS, scalar / SIMDS, lds, memory]
+            .into_iter()
+            .fold(0, u64::max)
     }
 }
 
@@ -146,6 +160,7 @@ fn waves_per_simd(machine: &Machine) -> u64 {
         _ => (1024 * 32 / machine.lanes as u64, 16),
     };
     let vgprs = machine.vgprs + if machine.has(Feature::UnifiedVgprFile) { machine.agprs } else { 0 };
-    let by_sgprs = machine.sgprs.map_or(most, |sgprs| if machine.generation < 8 { 512 } else { 800 } / u64::from(sgprs));
+    let by_sgprs =
+        machine.sgprs.map_or(most, |sgprs| if machine.generation < 8 { 512 } else { 800 } / u64::from(sgprs));
     (file / u64::from(vgprs)).min(by_sgprs).clamp(1, most)
 }

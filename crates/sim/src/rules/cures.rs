@@ -43,7 +43,8 @@ fn starts_run(facts: &Facts) -> bool {
 }
 
 fn replay_conflict(first: &Facts, next: &Facts) -> bool {
-    same_run(first, next) && [first, next].iter().any(|writer| writer.writes.meets(&first.reads) || writer.writes.meets(&next.reads))
+    same_run(first, next)
+        && [first, next].iter().any(|writer| writer.writes.meets(&first.reads) || writer.writes.meets(&next.reads))
 }
 
 /// Keeps a window open while a vector memory instruction may still be reading its scalar operands.
@@ -57,7 +58,10 @@ fn holds_scalars(first: &Facts, next: &Facts, _: u8) -> Option<u8> {
 fn reads_other_half(first: &Facts, next: &Facts) -> bool {
     let half = |facts: &Facts, operand: usize| facts.inst.mods.op_sel >> operand & 1;
     let mut shared = (0..3).filter(|&input| next.source(input).overlaps(first.dest())).peekable();
-    first.works_on_halves() && next.works_on_halves() && shared.peek().is_some() && shared.all(|input| half(next, input) != half(first, 3))
+    first.works_on_halves()
+        && next.works_on_halves()
+        && shared.peek().is_some()
+        && shared.all(|input| half(next, input) != half(first, 3))
 }
 
 fn is_lds_or_memory(facts: &Facts) -> bool {
@@ -119,7 +123,9 @@ pub(super) const RULES: &[Cured] = &[
         standing: |machine| Standing::firm_if(machine.has(Feature::VmemToScalarWriteHazard)),
         opens: Facts::is_vector_access,
         advance: holds_scalars,
-        breaks: |first, next, _| matches!(next.unit, Unit::Scalar | Unit::ScalarMemory) && first.reads.has_any(next.dest()),
+        breaks: |first, next, _| {
+            matches!(next.unit, Unit::Scalar | Unit::ScalarMemory) && first.reads.has_any(next.dest())
+        },
     },
     Cured {
         name: "a scalar instruction changes EXEC while a vector memory instruction still reads it",
@@ -136,7 +142,11 @@ pub(super) const RULES: &[Cured] = &[
         opens: |facts| facts.unit == Unit::ScalarMemory,
         advance: |_, next, _| {
             let computes = next.inst.dst[0] != Operand::None || next.name.contains("cmp") || next.name.contains("_b");
-            unless((next.is_salu() && computes && !next.is_branch && next.name != "s_barrier") || next.drains(Counter::Lds), 0)
+            unless(
+                (next.is_salu() && computes && !next.is_branch && next.name != "s_barrier")
+                    || next.drains(Counter::Lds),
+                0,
+            )
         },
         breaks: |first, next, _| next.is_valu() && next.writes.sgprs() & first.reads.sgprs() != 0,
     },
@@ -164,7 +174,9 @@ pub(super) const RULES: &[Cured] = &[
         cure: "put `s_waitcnt_vscnt null, 0` between",
         standing: |machine| Standing::firm_if(machine.has(Feature::LdsBranchVmemWarHazard)),
         opens: is_lds_or_memory,
-        advance: |_, next, branched| unless(is_lds_or_memory(next) || next.drains(Counter::Store), branched | u8::from(next.is_branch)),
+        advance: |_, next, branched| {
+            unless(is_lds_or_memory(next) || next.drains(Counter::Store), branched | u8::from(next.is_branch))
+        },
         breaks: |first, next, branched| branched == 1 && is_lds_or_memory(next) && first.is_vmem() != next.is_vmem(),
     },
     Cured {
@@ -172,7 +184,9 @@ pub(super) const RULES: &[Cured] = &[
         cure: "put three wait states between",
         standing: |machine| Standing::firm_if(machine.has(Feature::FpAtomicToDenormModeHazard)),
         opens: |facts| facts.is_vmem() && facts.has_word("atomic") && (facts.has_word("f32") || facts.has_word("f64")),
-        advance: |_, next, waited| unless(next.is_valu() || next.limits.is_some() || waited + next.wait_states >= 3, waited + next.wait_states),
+        advance: |_, next, waited| {
+            unless(next.is_valu() || next.limits.is_some() || waited + next.wait_states >= 3, waited + next.wait_states)
+        },
         breaks: |_, next, _| next.name == "s_denorm_mode",
     },
     Cured {
@@ -185,7 +199,9 @@ pub(super) const RULES: &[Cured] = &[
             let seen = seen + u8::from(next.is_valu()) + 16 * u8::from(next.is_trans);
             unless(drains_valu(next) || seen & 15 > 5 || seen >> 4 > 1, seen)
         },
-        breaks: |first, next, _| next.is_valu() && first.writes.meets_vectors(&next.reads) && !reads_other_half(first, next),
+        breaks: |first, next, _| {
+            next.is_valu() && first.writes.meets_vectors(&next.reads) && !reads_other_half(first, next)
+        },
     },
     Cured {
         name: "an SGPR that a VALU read as a lane mask is rewritten and read again",
@@ -195,13 +211,15 @@ pub(super) const RULES: &[Cured] = &[
         // The state holds the halves of the mask that a SALU has rewritten.
         advance: |first, next, rewritten| {
             let has_literal = || next.inst.src.iter().any(|operand| matches!(operand, Operand::Literal(_)));
-            let reads_scalar = next.is_valu() && (next.reads.sgprs() != 0 || has_literal() || next.writes.has_any(first.mask));
+            let reads_scalar =
+                next.is_valu() && (next.reads.sgprs() != 0 || has_literal() || next.writes.has_any(first.mask));
             let rewrites = if next.is_salu() { written_halves(first.mask, next) } else { 0 };
             unless(next.depctr & SA_SDST == 0 || (rewritten == 0 && reads_scalar), rewritten | rewrites)
         },
         breaks: |first, next, rewritten| {
             let mut halves = first.mask.iter().enumerate();
-            (next.is_valu() || next.is_salu()) && halves.any(|(half, register)| rewritten >> half & 1 != 0 && next.reads.has(register))
+            (next.is_valu() || next.is_salu())
+                && halves.any(|(half, register)| rewritten >> half & 1 != 0 && next.reads.has(register))
         },
     },
     Cured {
@@ -209,7 +227,12 @@ pub(super) const RULES: &[Cured] = &[
         cure: "put s_nop just before the message",
         standing: |machine| Standing::firm_if(machine.has(Feature::DeallocVgprs)),
         opens: |facts| facts.is_vmem() && !facts.data.is_empty(),
-        advance: |_, next, _| unless((next.is_vmem() && !next.data.is_empty()) || next.drains(Counter::Store), u8::from(next.name == "s_nop")),
+        advance: |_, next, _| {
+            unless(
+                (next.is_vmem() && !next.data.is_empty()) || next.drains(Counter::Store),
+                u8::from(next.name == "s_nop"),
+            )
+        },
         breaks: |_, next, follows_nop| follows_nop == 0 && next.name == "s_sendmsg" && next.immediate() == 3,
     },
     Cured {

@@ -3,8 +3,8 @@
 use super::Machine;
 use super::waits::{Counter, Event, Limits, Order};
 use crate::alu::Type;
-use crate::registers::{EXEC, M0, RegSet, Span, VCC};
 use crate::finding::{Fault, FindingKind};
+use crate::registers::{EXEC, M0, RegSet, Span, VCC};
 use smallvec::SmallVec;
 use wavecc_code_object::Image;
 use wavecc_isa::{Feature, Form, Inst, Modifier, Operand, Special, decode, decode_dual, print, print_dual};
@@ -95,7 +95,8 @@ impl Facts {
         }
         let updates_lds = facts.unit == Unit::Lds && !name.contains("permute") && facts.source(1).is_vector();
         if facts.has_word("store") || facts.has_word("atomic") || updates_lds {
-            let follows_address = matches!(facts.unit, Unit::Flat | Unit::Segment | Unit::Lds) && !facts.has_word("addtid");
+            let follows_address =
+                matches!(facts.unit, Unit::Flat | Unit::Segment | Unit::Lds) && !facts.has_word("addtid");
             facts.data = facts.source(follows_address.into());
         }
         facts.add_events(machine);
@@ -124,7 +125,8 @@ impl Facts {
         if has("div_fmas") || has("cbranch_vcc") || reads_special(Special::Vccz) {
             self.reads.add(lane_mask(VCC));
         }
-        let obeys_exec = !matches!(self.unit, Unit::Scalar | Unit::ScalarMemory) && !has("readlane") && !has("writelane");
+        let obeys_exec =
+            !matches!(self.unit, Unit::Scalar | Unit::ScalarMemory) && !has("readlane") && !has("writelane");
         if obeys_exec || has("exec") || reads_special(Special::Execz) {
             self.reads.add(lane_mask(EXEC));
         }
@@ -132,7 +134,10 @@ impl Facts {
             self.writes.add(lane_mask(EXEC));
         }
         let lds_needs_m0 = self.unit == Unit::Lds && (machine.has(Feature::LdsNeedsM0) || has("addtid"));
-        if lds_needs_m0 || self.loads_to_lds() || ["movrel", "s_sendmsg", "ds_append", "ds_consume"].into_iter().any(has) {
+        if lds_needs_m0
+            || self.loads_to_lds()
+            || ["movrel", "s_sendmsg", "ds_append", "ds_consume"].into_iter().any(has)
+        {
             self.reads.add(Span::new(M0, 1));
         }
         if has("set_gpr_idx") && !has("off") {
@@ -157,7 +162,12 @@ impl Facts {
             _ => {}
         }
         if self.unit == Unit::Buffer && !self.data.is_empty() && machine.has(Feature::StoreDataNeedsExpcnt) {
-            self.events.push(Event { counter: Counter::Export, order: Order::Memory, registers: self.data, is_result: false });
+            self.events.push(Event {
+                counter: Counter::Export,
+                order: Order::Memory,
+                registers: self.data,
+                is_result: false,
+            });
         }
     }
 
@@ -257,11 +267,25 @@ fn matrix_shape(machine: &Machine, inst: &Inst) -> Option<MatrixShape> {
     let is_xdl = first.bits < 32 || inst.op.name().ends_with("xf32");
     let passes = match m {
         _ if !is_mfma => 0,
-        _ if result.bits == 64 => if m == 4 { 4 } else { 8 },
+        _ if result.bits == 64 => {
+            if m == 4 {
+                4
+            } else {
+                8
+            }
+        }
         _ if machine.cdna() >= 3 && is_xdl && blocks == 1 => m as u8 / 4,
         _ => m as u8 / 2,
     };
-    Some(MatrixShape { m, k: k.parse().ok()?, blocks, result, inputs: [first, types.next().unwrap_or(first)], passes, is_xdl })
+    Some(MatrixShape {
+        m,
+        k: k.parse().ok()?,
+        blocks,
+        result,
+        inputs: [first, types.next().unwrap_or(first)],
+        passes,
+        is_xdl,
+    })
 }
 
 /// Decodes the instruction at an address in the code object, and gives its size.
@@ -273,6 +297,7 @@ pub(crate) fn decode_at(machine: &Machine, image: &Image, address: u64) -> Resul
     let bytes = &image.bytes[address as usize..region.range.end as usize];
     let illegal = |error| Fault::new(FindingKind::Illegal, format!("cannot decode the bytes at {address:#x}: {error}"));
     let (inst, size) = decode(&machine.target, bytes).map_err(illegal)?;
-    let partner = if inst.form == Form::DualX { Some(decode_dual(&machine.target, bytes).map_err(illegal)?.0[1]) } else { None };
+    let partner =
+        if inst.form == Form::DualX { Some(decode_dual(&machine.target, bytes).map_err(illegal)?.0[1]) } else { None };
     Ok((Facts::new(machine, address, inst, partner), size as u64))
 }

@@ -50,7 +50,9 @@ impl Rulebook {
     /// Returns the index by which [`Hazards`] and [`Waits`](super::Waits) know the instruction.
     pub fn add(&mut self, machine: &Machine, facts: Facts) -> u32 {
         let mut roles = Roles { first: 0, second: 0, longest: 0, opens: 0 };
-        for (bit, rule) in spacing::RULES.iter().enumerate().filter(|(_, rule)| (rule.standing)(machine) != Standing::Absent) {
+        for (bit, rule) in
+            spacing::RULES.iter().enumerate().filter(|(_, rule)| (rule.standing)(machine) != Standing::Absent)
+        {
             roles.second |= u32::from((rule.second)(&facts)) << bit;
             if (rule.first)(&facts) {
                 roles.first |= 1 << bit;
@@ -94,7 +96,13 @@ pub(crate) struct Hazards {
 impl Hazards {
     /// Checks an instruction against what came before, and steps over it even if it breaks a rule.
     #[inline]
-    pub fn step(&mut self, machine: &Machine, book: &Rulebook, index: u32, warnings: &mut Warnings) -> Result<(), Fault> {
+    pub fn step(
+        &mut self,
+        machine: &Machine,
+        book: &Rulebook,
+        index: u32,
+        warnings: &mut Warnings,
+    ) -> Result<(), Fault> {
         let (facts, roles) = (&book.facts[index as usize], book.roles[index as usize]);
         let mut verdict = Ok(());
         if !self.spaced.is_empty() {
@@ -118,11 +126,20 @@ impl Hazards {
         verdict
     }
 
-    fn step_spaced(&mut self, machine: &Machine, book: &Rulebook, facts: &Facts, second: u32, warnings: &mut Warnings) -> Result<(), Fault> {
+    fn step_spaced(
+        &mut self,
+        machine: &Machine,
+        book: &Rulebook,
+        facts: &Facts,
+        second: u32,
+        warnings: &mut Warnings,
+    ) -> Result<(), Fault> {
         let mut verdict = Ok(());
         for window in self.spaced.iter().filter(|_| second != 0) {
             let first = &book.facts[window.opener as usize];
-            for rule in ones((book.roles[window.opener as usize].first & second).into()).map(|rule| &spacing::RULES[rule]) {
+            for rule in
+                ones((book.roles[window.opener as usize].first & second).into()).map(|rule| &spacing::RULES[rule])
+            {
                 let (needs, has) = ((rule.needs)(machine, first, facts), window.state);
                 if has < needs && verdict.is_ok() {
                     verdict = (rule.standing)(machine).report(too_close(rule.name, first, needs, has), warnings);
@@ -136,12 +153,19 @@ impl Hazards {
         verdict
     }
 
-    fn step_open(&mut self, machine: &Machine, book: &Rulebook, facts: &Facts, warnings: &mut Warnings) -> Result<(), Fault> {
+    fn step_open(
+        &mut self,
+        machine: &Machine,
+        book: &Rulebook,
+        facts: &Facts,
+        warnings: &mut Warnings,
+    ) -> Result<(), Fault> {
         let mut verdict = Ok(());
         self.open.retain_mut(|window| {
             let (first, rule) = (&book.facts[window.opener as usize], &cures::RULES[usize::from(window.rule)]);
             if (rule.breaks)(first, facts, window.state) && verdict.is_ok() {
-                verdict = (rule.standing)(machine).report(format!("{} ({}): {}", rule.name, place(first), rule.cure), warnings);
+                verdict = (rule.standing)(machine)
+                    .report(format!("{} ({}): {}", rule.name, place(first), rule.cure), warnings);
             }
             (rule.advance)(first, facts, window.state).map(|state| window.state = state).is_some()
         });
@@ -162,7 +186,10 @@ impl Hazards {
                 let on_side = move |window: &&Window| window.state & EXEC_CHANGED == changed;
                 self.recent_valus.iter().filter(on_side).filter(|window| writes(window).meets_vectors(&facts.reads))
             };
-            let is_close = |old: &Window| read(0).any(|new| new.state <= 4 && old.state & !EXEC_CHANGED <= new.state + 3);
+            let is_close = |old: &Window| {
+                read(0)
+                    .any(|new| new.opener != old.opener && new.state <= 4 && old.state & !EXEC_CHANGED <= new.state + 3)
+            };
             if let Some(old) = read(EXEC_CHANGED).find(|old| is_close(old)) {
                 let message = format!(
                     "a VALU reads results from both sides of a write to EXEC ({}): put s_waitcnt_depctr va_vdst(0) between",
@@ -171,7 +198,8 @@ impl Hazards {
                 // LLVM looks only at the last write to each operand, and measures from the last of those.
                 let newest = read(0).map(|new| new.state).min().unwrap_or(0);
                 let is_only_old = |span| writes(old).has_any(span) && !read(0).any(|new| writes(new).has_any(span));
-                let is_firm = old.state & !EXEC_CHANGED <= newest + 3 && (0..3).map(|input| facts.source(input)).any(is_only_old);
+                let is_firm =
+                    old.state & !EXEC_CHANGED <= newest + 3 && (0..3).map(|input| facts.source(input)).any(is_only_old);
                 verdict = if is_firm { Standing::Firm } else { Standing::Disputed }.report(message, warnings);
             }
             self.recent_valus.retain_mut(|window| {
@@ -205,8 +233,11 @@ impl Hazards {
             self.valu_written |= writes & self.read_by_valu;
         } else if facts.is_salu() {
             // A SALU that reads an SGPR waits for the VALUs that write one.
-            self.valu_written &= !(if reads & VCC_PAIR != 0 { VCC_PAIR } else { 0 } | if reads & !VCC_PAIR != 0 { !VCC_PAIR } else { 0 });
-            self.salu_written |= writes & self.read_by_valu;
+            self.valu_written &= !(if reads & VCC_PAIR != 0 { VCC_PAIR } else { 0 }
+                | if reads & !VCC_PAIR != 0 { !VCC_PAIR } else { 0 });
+            // No compiler waits for the return address that a call writes.
+            let is_call = matches!(facts.name, "s_swappc_b64" | "s_call_b64");
+            self.salu_written |= if is_call { 0 } else { writes & self.read_by_valu };
         }
         self.freshly_written |= writes;
         if early == 0 || !(facts.is_valu() || facts.is_salu()) {
@@ -218,14 +249,21 @@ impl Hazards {
             _ if VCC_PAIR >> register & 1 != 0 => "va_vcc",
             _ => "va_sdst",
         };
-        let message = format!("{} was read by a VALU and then rewritten: put s_wait_alu {field}(0) before this read", Name(register));
+        let message = format!(
+            "{} was read by a VALU and then rewritten: put s_wait_alu {field}(0) before this read",
+            Name(register)
+        );
         standing.report(message, warnings)
     }
 
     /// Adds what is open on another path to the same place. Returns whether that changed anything.
     pub fn join(&mut self, other: &Hazards) -> bool {
         let mut changed = false;
-        let lists = [(&mut self.spaced, &other.spaced), (&mut self.open, &other.open), (&mut self.recent_valus, &other.recent_valus)];
+        let lists = [
+            (&mut self.spaced, &other.spaced),
+            (&mut self.open, &other.open),
+            (&mut self.recent_valus, &other.recent_valus),
+        ];
         for (ours, theirs) in lists {
             theirs.iter().for_each(|&window| changed |= add_once(ours, window));
         }

@@ -22,12 +22,16 @@ pub(crate) fn check_descriptor(machine: &Machine, descriptor: &KernelDescriptor,
     require(user >= descriptor.enabled_user_sgprs(), "the user SGPR count is less than the enabled inputs need")?;
     require(!needs_scratch || descriptor.has(Field::PRIVATE_SEGMENT), "the kernel has scratch but does not enable it")?;
     require(
-        !is_architected || !(descriptor.has(Field::SGPR_PRIVATE_SEGMENT_BUFFER) || descriptor.has(Field::SGPR_FLAT_SCRATCH_INIT)),
+        !is_architected
+            || !(descriptor.has(Field::SGPR_PRIVATE_SEGMENT_BUFFER) || descriptor.has(Field::SGPR_FLAT_SCRATCH_INIT)),
         "this processor sets up scratch itself, and has no private segment buffer or flat scratch input",
     )?;
     require(machine.generation >= 10 || !descriptor.has(Field::WAVE32), "this processor has no wave32")?;
     require(machine.generation < 10 || !descriptor.has(Field::SGPR_BLOCKS), "the SGPR count must be 0 from GFX10")?;
-    require(!machine.has(Feature::SgprInitBug) || machine.sgprs == Some(96), "this processor needs exactly 96 SGPRs declared")?;
+    require(
+        !machine.has(Feature::SgprInitBug) || machine.sgprs == Some(96),
+        "this processor needs exactly 96 SGPRs declared",
+    )?;
     require(
         !machine.has(Feature::UserSgprInit16Bug) || machine.lanes == 64 || inputs >= 16,
         "in wave32 this processor needs user and system SGPRs to add up to 16",
@@ -59,7 +63,9 @@ impl RegisterUse {
                 ..VCC => all.numbered = all.numbered.max(span.end()),
                 VCC | 107 => all.extra = all.extra.max(2),
                 FLAT_SCRATCH | 129 => all.extra = all.extra.max(if machine.generation < 8 { 4 } else { 6 }),
-                VGPR..AGPR if last - VGPR >= machine.vgprs => return beyond(last.min(AGPR - 1), machine.vgprs, "VGPRs"),
+                VGPR..AGPR if last - VGPR >= machine.vgprs => {
+                    return beyond(last.min(AGPR - 1), machine.vgprs, "VGPRs");
+                }
                 AGPR.. if last - AGPR >= machine.agprs => return beyond(last, machine.agprs, "AGPRs"),
                 _ => {}
             }
@@ -71,7 +77,10 @@ impl RegisterUse {
         }
         let declared = machine.sgprs.unwrap_or(VCC + all.extra);
         require(all.numbered + all.extra <= declared, FindingKind::Descriptor, || {
-            format!("{} SGPRs and {} for VCC and the like are beyond the {declared} that the descriptor declares", all.numbered, all.extra)
+            format!(
+                "{} SGPRs and {} for VCC and the like are beyond the {declared} that the descriptor declares",
+                all.numbered, all.extra
+            )
         })?;
         *self = all;
         Ok(())
@@ -98,7 +107,12 @@ pub(crate) fn check_instruction(machine: &Machine, facts: &Facts, warnings: &mut
     if let Some(partner) = &facts.partner {
         check_dual_issue(machine, &facts.inst, partner)?;
     }
-    if machine.generation == 10 && facts.is_vmem() && !facts.data.is_empty() && facts.inst.mods.dlc && !facts.inst.mods.slc {
+    if machine.generation == 10
+        && facts.is_vmem()
+        && !facts.data.is_empty()
+        && facts.inst.mods.dlc
+        && !facts.inst.mods.slc
+    {
         warnings.push(Fault::new(FindingKind::Hazard, "dlc should not be set on a store or an atomic"));
     }
     if facts.name == "s_set_inst_prefetch_distance" && machine.has(Feature::InstPrefetchBug) {
@@ -167,27 +181,44 @@ fn erratum(machine: &Machine, facts: &Facts) -> Option<&'static str> {
     let multiplies_dest = (0..2).any(|input| facts.dest().overlaps(facts.source(input)));
     let clause_limit = if machine.generation >= 11 { 32 } else { 63 };
     Some(match facts.name {
-        _ if hits(Feature::Offset3fBug, facts.is_branch && facts.immediate() == 0x3f) => "a branch offset of 0x3f misbehaves",
+        _ if hits(Feature::Offset3fBug, facts.is_branch && facts.immediate() == 0x3f) => {
+            "a branch offset of 0x3f misbehaves"
+        }
         _ if hits(Feature::FlatSegmentOffsetBug, facts.unit == Unit::Flat && offset != 0) => {
             "this processor ignores the offset of a flat instruction"
         }
         _ if is_scratch && offset < 0 && has_scalar_address && machine.generation == 9 => {
             "a negative scratch offset with an SGPR address faults"
         }
-        _ if hits(Feature::NegativeUnalignedScratchOffsetBug, is_scratch && offset < 0 && offset % 4 != 0 && !has_scalar_address) => {
+        _ if hits(
+            Feature::NegativeUnalignedScratchOffsetBug,
+            is_scratch && offset < 0 && offset % 4 != 0 && !has_scalar_address,
+        ) =>
+        {
             "a negative scratch offset must be a multiple of 4"
         }
-        _ if hits(Feature::MfmaInlineLiteralBug, facts.matrix.is_some() && matches!(facts.inst.src[2], Operand::Inline(_))) => {
+        _ if hits(
+            Feature::MfmaInlineLiteralBug,
+            facts.matrix.is_some() && matches!(facts.inst.src[2], Operand::Inline(_)),
+        ) =>
+        {
             "the addend of an MFMA may not be an inline constant"
         }
-        _ if hits(Feature::Shift64HighRegBug, is_wide_shift(facts) && first.first % 8 == 7 && first.end() == VGPR + machine.vgprs + machine.agprs) => {
+        _ if hits(
+            Feature::Shift64HighRegBug,
+            is_wide_shift(facts) && first.first % 8 == 7 && first.end() == VGPR + machine.vgprs + machine.agprs,
+        ) =>
+        {
             "the amount of a 64-bit shift may not be in the last allocated VGPR"
         }
         "v_mad_u64_u32" | "v_mad_i64_i32" if hits(Feature::MadIntraFwdBug, multiplies_dest) => {
             "the result may not overlap the multiplicands"
         }
         "s_clause" if facts.immediate() & 63 >= clause_limit => "the clause is longer than the hardware allows",
-        name if name.starts_with("v_dot") && facts.inst.mods.op_sel & 3 != 0 && (machine.generation >= 11 || machine.cdna() >= 3) => {
+        name if name.starts_with("v_dot")
+            && facts.inst.mods.op_sel & 3 != 0
+            && (machine.generation >= 11 || machine.cdna() >= 3) =>
+        {
             "dot products ignore op_sel on this processor"
         }
         _ => return None,

@@ -127,7 +127,9 @@ pub(super) const RULES: &[Spacing] = &[
     Spacing {
         name: "a VALU overwrites the data of a store wider than 64 bits",
         standing: |machine| Standing::firm_if(machine.has(Feature::WideStoreHazard)),
-        first: |facts| facts.is_vmem() && facts.data.count > 2 && !(facts.unit == Unit::Buffer && facts.source(3).is_scalar()),
+        first: |facts| {
+            facts.is_vmem() && facts.data.count > 2 && !(facts.unit == Unit::Buffer && facts.source(3).is_scalar())
+        },
         second: valu_writes_vgpr,
         needs: |machine, first, second| when(second.writes.has_any(first.data), 1 + u8::from(machine.cdna() >= 3)),
         longest: 2,
@@ -138,8 +140,11 @@ pub(super) const RULES: &[Spacing] = &[
         first: |facts| facts.is_salu() && facts.writes.has(M0),
         second: |facts| facts.reads.has(M0),
         needs: |machine, _, second| {
-            let indexes = second.name.starts_with("s_movrel") || second.name.starts_with("ds_") && second.has_word("addtid");
-            u8::from(second.name.starts_with("s_sendmsg") || (machine.generation == 9 && (indexes || second.loads_to_lds())))
+            let indexes =
+                second.name.starts_with("s_movrel") || second.name.starts_with("ds_") && second.has_word("addtid");
+            u8::from(
+                second.name.starts_with("s_sendmsg") || (machine.generation == 9 && (indexes || second.loads_to_lds())),
+            )
         },
         longest: 1,
     },
@@ -190,7 +195,9 @@ pub(super) const RULES: &[Spacing] = &[
         name: "a lane access follows a VALU that wrote EXEC",
         standing: cdna3,
         first: valu_writes_exec,
-        second: |facts| selects_lane(facts) || facts.name == "v_readfirstlane_b32" || facts.name.starts_with("v_permlane"),
+        second: |facts| {
+            selects_lane(facts) || facts.name == "v_readfirstlane_b32" || facts.name.starts_with("v_permlane")
+        },
         needs: |_, _, _| 4,
         longest: 4,
     },
@@ -266,7 +273,13 @@ fn multiplies(facts: &Facts, registers: Span) -> bool {
 fn valu_to_matrix(machine: &Machine, first: &Facts, second: &Facts) -> u8 {
     match machine.cdna() {
         _ if !passes_vgpr(first, second) => 0,
-        1 if first.dest().first >= AGPR => if is_mfma(second) && !multiplies(second, first.dest()) { 1 } else { 3 },
+        1 if first.dest().first >= AGPR => {
+            if is_mfma(second) && !multiplies(second, first.dest()) {
+                1
+            } else {
+                3
+            }
+        }
         1 => 2,
         _ => when(is_mfma(second), 2),
     }
@@ -276,7 +289,8 @@ fn valu_to_matrix(machine: &Machine, first: &Facts, second: &Facts) -> u8 {
 fn after_first_mfma(shape: MatrixShape, first: &Facts, second: &Facts) -> u8 {
     let result = first.dest();
     if is_mfma(second) {
-        return when(multiplies(second, result), 4).max(when(addend(second).overlaps(result) && addend(second) != result, 2));
+        return when(multiplies(second, result), 4)
+            .max(when(addend(second).overlaps(result) && addend(second) != result, 2));
     }
     let read = when(second.reads.has_any(result), shape.passes + 2);
     let overwritten = when(second.writes.has_any(result), shape.passes - 1);
@@ -300,7 +314,8 @@ fn after_mfma(cdna: u8, shape: MatrixShape, first: &Facts, second: &Facts) -> u8
         _ => until_written,
     };
     let Some(next) = second.matrix else {
-        let holds_addend = !is_double && (cdna == 2 || shape.is_xdl) && !matches!(first.inst.src[2], Operand::Inline(_));
+        let holds_addend =
+            !is_double && (cdna == 2 || shape.is_xdl) && !matches!(first.inst.src[2], Operand::Inline(_));
         return when(second.reads.has_any(result), until_readable)
             .max(when(second.writes.has_any(result), until_written))
             .max(when(holds_addend && second.writes.has_any(addend(first)), passes - 1));
@@ -312,7 +327,13 @@ fn after_mfma(cdna: u8, shape: MatrixShape, first: &Facts, second: &Facts) -> u8
         _ if addend(second) == result => when(cdna >= 3 && passes == 2, 2),
         (true, false) if cdna == 2 || next.is_xdl => 0,
         (true, _) if shape.m == 4 => 4,
-        (true, _) => if cdna == 4 { 17 } else { 9 },
+        (true, _) => {
+            if cdna == 4 {
+                17
+            } else {
+                9
+            }
+        }
         (false, into_double) if cdna == 2 => passes + u8::from(into_double),
         _ if shape.is_xdl => passes + 1 + newest,
         _ => when(!next.is_xdl, passes),

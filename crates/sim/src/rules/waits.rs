@@ -143,7 +143,11 @@ impl Waits {
                 let registers = if reach.lds && !reach.memory { Span::default() } else { event.registers };
                 self.issue(machine, Event { registers, ..event }, index);
             } else if machine.has(Feature::FlatCountsInOrder) {
-                self.issue(machine, Event { registers: if reach.lds { event.registers } else { Span::default() }, ..event }, index);
+                self.issue(
+                    machine,
+                    Event { registers: if reach.lds { event.registers } else { Span::default() }, ..event },
+                    index,
+                );
             }
         }
     }
@@ -152,14 +156,17 @@ impl Waits {
         let capacity = event.counter.capacity(machine);
         let mut any_left = false;
         for pending in &mut self.pending {
-            let is_followed = event.order != Order::None && (pending.event.counter, pending.event.order) == (event.counter, event.order);
+            let is_followed = event.order != Order::None
+                && (pending.event.counter, pending.event.order) == (event.counter, event.order);
             pending.followers += u8::from(is_followed);
-            any_left |= (is_followed && pending.followers >= capacity) || (pending.issuer == issuer && pending.event == event);
+            any_left |=
+                (is_followed && pending.followers >= capacity) || (pending.issuer == issuer && pending.event == event);
         }
         if any_left {
             // The same instruction in flight twice is done when the later one is.
             self.retire(|pending| {
-                pending.event.counter == event.counter && (pending.followers >= capacity || (pending.issuer, pending.event) == (issuer, event))
+                pending.event.counter == event.counter
+                    && (pending.followers >= capacity || (pending.issuer, pending.event) == (issuer, event))
             });
         }
         self.pending.push(Pending { event, issuer, followers: 0 });
@@ -202,7 +209,9 @@ impl Pending {
         let follows = is_result && in_order && results.peek().is_some() && results.all(|event| event.order == order);
         let read = registers.iter().find(|&register| is_result && facts.reads.has(register));
         let written = registers.iter().find(|&register| !follows && facts.writes.has(register));
-        let Some((verb, register)) = read.map(|register| ("reads", register)).or(written.map(|register| ("overwrites", register))) else {
+        let Some((verb, register)) =
+            read.map(|register| ("reads", register)).or(written.map(|register| ("overwrites", register)))
+        else {
             return Ok(());
         };
         let message = format!(

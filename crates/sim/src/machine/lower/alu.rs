@@ -44,7 +44,12 @@ fn find(inst: &Inst, name: &str, is_scalar: bool) -> Option<Operation> {
 }
 
 /// One source per input. `operand` is given the number of each explicit one, its type, and the operand itself.
-fn sources(inst: &Inst, operation: &Operation, flag: Place, operand: impl Fn(usize, Type, Operand) -> Source) -> [Source; 4] {
+fn sources(
+    inst: &Inst,
+    operation: &Operation,
+    flag: Place,
+    operand: impl Fn(usize, Type, Operand) -> Source,
+) -> [Source; 4] {
     let mut explicit = inst.src.into_iter().enumerate();
     std::array::from_fn(|input| match (operation.inputs[input], operation.roles[input]) {
         (Type::NONE, _) => Source::ZERO,
@@ -86,7 +91,10 @@ fn vector(machine: &Machine, inst: &Inst) -> Option<Vec<Part>> {
     }
     if name.starts_with("swap") {
         let of = Type::parse(name.rsplit('_').next()?)?;
-        let side = |operand, index| Dest { bits: of.bits, ..Dest::half(Span::of(operand).first, bit(inst.mods.op_sel, index), Rest::Keep) };
+        let side = |operand, index| Dest {
+            bits: of.bits,
+            ..Dest::half(Span::of(operand).first, bit(inst.mods.op_sel, index), Rest::Keep)
+        };
         let (one, other) = (side(inst.dst[0], 3), side(inst.src[0], 0));
         let read = |side: Dest| Source::new(Place::Vector(side.register), of).shifted(side.shift);
         return Some(vec![copy(read(one), other)?, copy(read(other), one)?]);
@@ -114,18 +122,24 @@ fn plain(machine: &Machine, inst: &Inst, name: &str) -> Option<Part> {
     let mut operation = find(inst, name, false)?;
     let (is_mix, is_dot) = (name.contains("_mix"), name.starts_with("dot"));
     if is_mix {
-        (0..3).for_each(|input| operation.inputs[input] = if bit(mods.op_sel_hi, input) { Type::F16 } else { Type::F32 });
+        (0..3)
+            .for_each(|input| operation.inputs[input] = if bit(mods.op_sel_hi, input) { Type::F16 } else { Type::F32 });
     }
     let has_signs = is_dot && name.contains("_iu");
     if has_signs {
         operation.detail = mods.neg;
     }
     let operand = |index: usize, of: Type, operand| {
-        let (abs, neg) = (bit(mods.abs, index) || (is_mix && bit(mods.neg_hi, index)), bit(mods.neg, index) && !has_signs);
+        let (abs, neg) =
+            (bit(mods.abs, index) || (is_mix && bit(mods.neg_hi, index)), bit(mods.neg, index) && !has_signs);
         if is_dot && index < 2 {
             let source = Source::of(operand, of, operation.element());
             let is_vop3p = mods.op_sel_hi != 0;
-            return source.modified(0x8000, abs, neg).modified(0x8000_0000, abs, if is_vop3p { bit(mods.neg_hi, index) } else { neg });
+            return source.modified(0x8000, abs, neg).modified(
+                0x8000_0000,
+                abs,
+                if is_vop3p { bit(mods.neg_hi, index) } else { neg },
+            );
         }
         let mut source = Source::of(operand, of, of).modified(of.sign(), abs, neg);
         if inst.form == Form::Sdwa && index < 2 {
@@ -140,9 +154,17 @@ fn plain(machine: &Machine, inst: &Inst, name: &str) -> Option<Part> {
         source
     };
     let mask = if name.starts_with("div_fmas") { VCC } else { Dest::of(inst.src[2], 1).register };
-    let flag = if name.starts_with("div_fmas") || Span::of(inst.src[2]).is_scalar() { Place::MaskBit(mask) } else { Place::Constant(0) };
+    let flag = if name.starts_with("div_fmas") || Span::of(inst.src[2]).is_scalar() {
+        Place::MaskBit(mask)
+    } else {
+        Place::Constant(0)
+    };
     let has_dest = operation.result != Type::NONE;
-    let mut part = Part::new(operation, sources(inst, &operation, flag, operand), has_dest.then(|| dest(machine, inst, name, operation.result)));
+    let mut part = Part::new(
+        operation,
+        sources(inst, &operation, flag, operand),
+        has_dest.then(|| dest(machine, inst, name, operation.result)),
+    );
     if name.starts_with("mbcnt") {
         part.sources[2] = Source::new(Place::LanesBelow, Type::U32).shifted(if name.contains("hi") { 32 } else { 0 });
     }
@@ -160,13 +182,35 @@ fn dest(machine: &Machine, inst: &Inst, name: &str, result: Type) -> Dest {
             let rest = [Rest::Zero, Rest::Sign, Rest::Keep][mods.get(Modifier::DstUnused).min(2) as usize];
             Dest { register, shift, bits, rest }
         }
-        8 => Dest { register, shift: 8 * (mods.get(Modifier::DstByte) as u8 | mods.op_sel >> 2), bits: 8, rest: Rest::Keep },
+        8 => Dest {
+            register,
+            shift: 8 * (mods.get(Modifier::DstByte) as u8 | mods.op_sel >> 2),
+            bits: 8,
+            rest: Rest::Keep,
+        },
         16 => {
             // GFX9 keeps the other half only in the operations that have op_sel, and in those that accumulate.
-            let selects = ["mad_", "mac_", "madak", "madmk", "fma", "div_fixup", "min3", "max3", "med3", "cvt_pk", "bitop3", "ashr_pk"];
+            let selects = [
+                "mad_",
+                "mac_",
+                "madak",
+                "madmk",
+                "fma",
+                "div_fixup",
+                "min3",
+                "max3",
+                "med3",
+                "cvt_pk",
+                "bitop3",
+                "ashr_pk",
+            ];
             let is_new = selects.iter().any(|stem| name.starts_with(stem)) || name.ends_with("nc_i16");
             let keeps = machine.generation > 9 || (machine.generation == 9 && is_new && !name.contains("legacy"));
-            Dest::half(register, bit(mods.op_sel, 3) || name.contains("mixhi"), if keeps { Rest::Keep } else { Rest::Zero })
+            Dest::half(
+                register,
+                bit(mods.op_sel, 3) || name.contains("mixhi"),
+                if keeps { Rest::Keep } else { Rest::Zero },
+            )
         }
         bits => Dest::whole(register, bits),
     }
@@ -190,6 +234,10 @@ fn packed_half(inst: &Inst, name: &str, high: bool) -> Option<Part> {
     if name == "mov_b32" && high {
         sources[0] = operand(1, of, inst.src[1]);
     }
-    let dest = if of.bits == 32 { Dest::whole(register + u16::from(high), 32) } else { Dest::half(register, high, Rest::Keep) };
+    let dest = if of.bits == 32 {
+        Dest::whole(register + u16::from(high), 32)
+    } else {
+        Dest::half(register, high, Rest::Keep)
+    };
     Some(Part { bulk: Bulk::find(name).filter(|_| !mods.clamp), ..Part::new(operation, sources, Some(dest)) })
 }

@@ -12,9 +12,15 @@ pub(super) fn lower(machine: &Machine, facts: &Facts) -> Option<MemoryInstructio
     let mods = &facts.inst.mods;
     if facts.name == "ds_read_b64_tr_b16" {
         let transfer = Transfer::Load { to: Dest::whole(facts.dest().first, 64), element: Type::U32, transposes: true };
-        return Some(MemoryInstruction::Vector(Access { addressing: addressing(facts)?, offsets: (mods.offset, None), size: 8, transfer }));
+        return Some(MemoryInstruction::Vector(Access {
+            addressing: addressing(facts)?,
+            offsets: (mods.offset, None),
+            size: 8,
+            transfer,
+        }));
     }
-    let is_exotic = ["format", "image", "tr", "block", "src2", "gs", "ordered"].into_iter().any(|word| facts.has_word(word));
+    let is_exotic =
+        ["format", "image", "tr", "block", "src2", "gs", "ordered"].into_iter().any(|word| facts.has_word(word));
     if is_exotic || mods.get(Modifier::Gds) != 0 || mods.get(Modifier::Tfe) != 0 {
         return None;
     }
@@ -22,15 +28,30 @@ pub(super) fn lower(machine: &Machine, facts: &Facts) -> Option<MemoryInstructio
     let element = Type { class, bits: 8 * size.min(4) as u8 };
     if facts.unit == Unit::ScalarMemory {
         let (is_buffer, soffset) = (facts.has_word("buffer"), Source::dword(facts.inst.src[1]));
-        let load = ScalarLoad { to: Dest::of(facts.inst.dst[0], 32).register, base: register(facts.source(0))?, is_buffer, soffset, offset: mods.offset, size, element };
+        let load = ScalarLoad {
+            to: Dest::of(facts.inst.dst[0], 32).register,
+            base: register(facts.source(0))?,
+            is_buffer,
+            soffset,
+            offset: mods.offset,
+            size,
+            element,
+        };
         return (facts.has_word("load") && !facts.has_word("scratch")).then_some(MemoryInstruction::Scalar(load));
     }
     let stride = size as i32 * if facts.has_word("stride64") { 64 } else { 1 };
-    let offsets = if facts.has_word("2addr") { (mods.offset * stride, Some(i32::from(mods.offset1) * stride)) } else { (mods.offset, None) };
+    let offsets = if facts.has_word("2addr") {
+        (mods.offset * stride, Some(i32::from(mods.offset1) * stride))
+    } else {
+        (mods.offset, None)
+    };
     let transfer = if facts.has_word("load") {
         load(machine, facts, element)
     } else if facts.has_word("store") && !facts.has_word("lds") {
-        Transfer::Store { from: [facts.data.first, facts.source(2).first], shift: if facts.has_word("hi") { 16 } else { 0 } }
+        Transfer::Store {
+            from: [facts.data.first, facts.source(2).first],
+            shift: if facts.has_word("hi") { 16 } else { 0 },
+        }
     } else {
         atomic(facts)?
     };
@@ -48,9 +69,12 @@ fn element(word: &str) -> Option<(usize, Class)> {
         "dword" => ("b", 32),
         "dwordx3" => ("b", 96),
         "dwordx4" => ("b", 128),
-        _ => word.split_at_checked(word.find(|c: char| c.is_ascii_digit())?).and_then(|(letters, bits)| Some((letters, bits.parse().ok()?)))?,
+        _ => word
+            .split_at_checked(word.find(|c: char| c.is_ascii_digit())?)
+            .and_then(|(letters, bits)| Some((letters, bits.parse().ok()?)))?,
     };
-    matches!(letters, "b" | "u" | "i" | "f" | "bf").then_some((bits / 8, if letters == "i" { Class::Signed } else { Class::Unsigned }))
+    matches!(letters, "b" | "u" | "i" | "f" | "bf")
+        .then_some((bits / 8, if letters == "i" { Class::Signed } else { Class::Unsigned }))
 }
 
 fn register(span: Span) -> Option<u16> {
@@ -64,7 +88,11 @@ fn load(machine: &Machine, facts: &Facts, element: Type) -> Transfer {
     // Error correction covers whole registers, so it cannot keep the other half.
     let rest = if machine.may_have_ecc { Rest::Undefined } else { Rest::Keep };
     let first = facts.dest().first;
-    Transfer::Load { to: if facts.has_word("d16") { Dest::half(first, facts.has_word("hi"), rest) } else { Dest::whole(first, 32) }, element, transposes: false }
+    Transfer::Load {
+        to: if facts.has_word("d16") { Dest::half(first, facts.has_word("hi"), rest) } else { Dest::whole(first, 32) },
+        element,
+        transposes: false,
+    }
 }
 
 fn atomic(facts: &Facts) -> Option<Transfer> {

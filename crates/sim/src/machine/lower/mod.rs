@@ -22,7 +22,9 @@ pub(super) fn lower(machine: &Machine, facts: &Facts, size: u64) -> Option<Actio
     let inst = &facts.inst;
     let is_unknown = |operand: &Operand| match operand {
         Operand::Special(Special::Null | Special::Vccz | Special::Execz) => false,
-        Operand::Special(Special::SharedBase | Special::SharedLimit | Special::PrivateBase | Special::PrivateLimit) => false,
+        Operand::Special(Special::SharedBase | Special::SharedLimit | Special::PrivateBase | Special::PrivateLimit) => {
+            false
+        }
         Operand::Special(_) => Span::of(*operand).is_empty(),
         _ => false,
     };
@@ -46,7 +48,8 @@ pub(super) fn lower(machine: &Machine, facts: &Facts, size: u64) -> Option<Actio
 fn control(machine: &Machine, facts: &Facts, next: u64) -> Option<Control> {
     let (inst, immediate) = (&facts.inst, facts.immediate());
     let target = next.wrapping_add_signed(4 * i64::from(immediate as i16));
-    let branch = |place, flip| Control::Branch { condition: Source { flip, ..Source::new(place, Type::unsigned(1)) }, target };
+    let branch =
+        |place, flip| Control::Branch { condition: Source { flip, ..Source::new(place, Type::unsigned(1)) }, target };
     let pointer = Type::unsigned(64);
     let (link, destination) = (Some(Dest::of(inst.dst[0], 64)), Some(Source::of(inst.src[0], pointer, pointer)));
     let constant = |bits| Source::new(Place::Constant(bits), pointer);
@@ -65,14 +68,18 @@ fn control(machine: &Machine, facts: &Facts, next: u64) -> Option<Control> {
         "s_call_b64" => Control::Jump { link, target: Some(constant(target)) },
         "s_endpgm" => Control::End,
         "s_barrier" => Control::Barrier { signals: true, waits: true },
-        "s_barrier_signal" if index?.place == Place::Constant(u32::MAX.into()) => Control::Barrier { signals: true, waits: false },
+        "s_barrier_signal" if index?.place == Place::Constant(u32::MAX.into()) => {
+            Control::Barrier { signals: true, waits: false }
+        }
         "s_barrier_wait" if immediate == u16::MAX => Control::Barrier { signals: false, waits: true },
         // Trap 3 is for a debugger, and does nothing without one.
         "s_trap" if immediate == 3 => Control::Nothing,
         "s_trap" => Control::Trap(immediate),
         "s_sendmsg" if machine.generation >= 11 && immediate == DEALLOCATE_VGPRS => Control::Deallocate,
         "s_getreg_b32" => Control::GetRegister { field: immediate, to: Dest::of(inst.dst[0], 32) },
-        "s_setreg_b32" | "s_setreg_imm32_b32" => Control::SetRegister { field: immediate, from: Source::dword(inst.src[1]) },
+        "s_setreg_b32" | "s_setreg_imm32_b32" => {
+            Control::SetRegister { field: immediate, from: Source::dword(inst.src[1]) }
+        }
         "s_round_mode" => Control::SetRegister { field: ROUNDING_FIELD, from: constant(immediate.into()) },
         "s_denorm_mode" => Control::SetRegister { field: DENORMAL_FIELD, from: constant(immediate.into()) },
         "s_memtime" | "s_memrealtime" => Control::ReadClock(link?),
@@ -89,10 +96,34 @@ fn control(machine: &Machine, facts: &Facts, next: u64) -> Option<Control> {
 /// Waits, hints and cache control. Memory is coherent here, so the last has nothing to do.
 fn changes_no_value(name: &str) -> bool {
     const PREFIXES: &[&str] = &[
-        "s_wait", "s_nop", "v_nop", "ds_nop", "s_delay_alu", "s_clause", "s_sleep", "s_wakeup", "s_setprio", "s_version",
-        "s_incperflevel", "s_decperflevel", "s_ttracedata", "s_cbranch_cdbg", "s_set_inst_prefetch", "s_prefetch",
-        "s_buffer_prefetch", "s_icache_inv", "s_dcache_inv", "s_dcache_wb", "s_gl1_inv", "buffer_gl", "buffer_inv",
-        "buffer_wb", "global_inv", "global_wb", "v_pipeflush", "v_clrexcp",
+        "s_wait",
+        "s_nop",
+        "v_nop",
+        "ds_nop",
+        "s_delay_alu",
+        "s_clause",
+        "s_sleep",
+        "s_wakeup",
+        "s_setprio",
+        "s_version",
+        "s_incperflevel",
+        "s_decperflevel",
+        "s_ttracedata",
+        "s_cbranch_cdbg",
+        "s_set_inst_prefetch",
+        "s_prefetch",
+        "s_buffer_prefetch",
+        "s_icache_inv",
+        "s_dcache_inv",
+        "s_dcache_wb",
+        "s_gl1_inv",
+        "buffer_gl",
+        "buffer_inv",
+        "buffer_wb",
+        "global_inv",
+        "global_wb",
+        "v_pipeflush",
+        "v_clrexcp",
     ];
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
@@ -109,7 +140,9 @@ fn shuffle(machine: &Machine, facts: &Facts) -> Option<Shuffle> {
         "v_permlane16_swap_b32" => Pattern::Swap(16),
         "v_permlane32_swap_b32" => Pattern::Swap(32),
         "ds_swizzle_b32" => Pattern::Swizzle(offset as u16),
-        "ds_bpermute_b32" | "ds_bpermute_fi_b32" => Pattern::Pull { offset, span, fetch_inactive: facts.has_word("fi") },
+        "ds_bpermute_b32" | "ds_bpermute_fi_b32" => {
+            Pattern::Pull { offset, span, fetch_inactive: facts.has_word("fi") }
+        }
         "ds_permute_b32" => Pattern::Push { offset, span },
         name if name.starts_with("v_permlane") => Pattern::Row {
             across: facts.has_word("permlanex16"),
@@ -130,7 +163,8 @@ fn product(machine: &Machine, facts: &Facts, mut shape: MatrixShape) -> Option<P
     let is_sparse = facts.has_word("smfmac") || facts.has_word("swmmac");
     let field = |modifier| mods.get(modifier) as u8;
     // Where A is laid out unlike B, or the types are modifiers, the layout is not modelled.
-    let is_irregular = is_sparse && (facts.source(1).count != 2 * facts.source(0).count || (machine.cdna() > 0 && facts.source(0).count > 2));
+    let is_irregular = is_sparse
+        && (facts.source(1).count != 2 * facts.source(0).count || (machine.cdna() > 0 && facts.source(0).count > 2));
     if is_irregular || shape.inputs[0] == Type::NONE {
         return None;
     }
@@ -138,7 +172,11 @@ fn product(machine: &Machine, facts: &Facts, mut shape: MatrixShape) -> Option<P
     let sparsity = is_sparse.then_some((facts.source(2).first, set.into()));
     let layout = match machine.generation {
         9 if is_sparse => Layout::Mfma { broadcast: 0, block: 0, pattern: 0 },
-        9 => Layout::Mfma { broadcast: field(Modifier::Cbsz), block: field(Modifier::Abid), pattern: field(Modifier::Blgp) },
+        9 => Layout::Mfma {
+            broadcast: field(Modifier::Cbsz),
+            block: field(Modifier::Abid),
+            pattern: field(Modifier::Blgp),
+        },
         11 => Layout::Replicated { high_half: mods.op_sel & 4 != 0 },
         _ => Layout::Split,
     };
