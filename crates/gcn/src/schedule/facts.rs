@@ -25,6 +25,8 @@ pub(super) struct Fact {
     pub class: Class,
     pub is_valu: bool,
     pub is_build: bool,
+    pub is_store: bool,
+    pub is_fence: bool,
     /// It may not go before this instruction's place.
     pub earliest: u32,
     /// By file: the dwords it defines that are read, and those it is the last to read.
@@ -126,8 +128,11 @@ impl Facts {
             let stores = |bits: u8| (0..3).filter(move |memory| bits >> memory & 1 != 0);
             match effect(inst, args) {
                 Effect::Moves(class) => fact.class = class,
-                Effect::Stores(bits) => stores(bits).for_each(|memory| after_store[memory] = at + 1),
-                Effect::Fence => after_fence = at + 1,
+                Effect::Stores(bits) => {
+                    fact.is_store = true;
+                    stores(bits).for_each(|memory| after_store[memory] = at + 1);
+                }
+                Effect::Fence => (fact.is_fence, after_fence) = (true, at + 1),
             }
             let (reads_scc, writes_scc) = match inst.kind {
                 Kind::Real(op) => {
@@ -189,6 +194,8 @@ impl Facts {
             (matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Valu), inst.kind == Kind::Build);
         Fact {
             class: Class::Fixed,
+            is_store: false,
+            is_fence: false,
             is_valu,
             is_build,
             earliest: 0,

@@ -8,10 +8,14 @@ mod edges;
 mod facts;
 mod hoist;
 mod pressure;
+mod sink;
 
 use crate::allocate::Budget;
-use crate::mir::{Exit, Program};
+use crate::mir::{Exit, Inst, Program};
 use wavecc_isa::{Feature, Implicit, Target};
+
+/// Up to this many VGPRs, the order that the program came in is worth more than the waves that another might gain.
+const CROWDED: u32 = 96;
 
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
@@ -20,14 +24,22 @@ pub struct Scheduler {
     facts: facts::Facts,
     pressure: pressure::Pressure,
     hoist: hoist::Buffers,
+    sink: sink::Buffers,
+    unsunk: Vec<Inst>,
 }
 
 impl Scheduler {
     pub fn run(&mut self, program: &mut Program, target: &Target) {
         self.edges.run(program);
         self.pressure.compute(program);
-        let budget = Budget::new(&program.frame, target);
-        let [sgprs, vgprs] = self.pressure.peaks();
+        let frame = program.frame;
+        let budget = Budget::new(&frame, target);
+        let [sgprs, mut vgprs] = self.pressure.peaks();
+        let crowded = budget.vgpr_step(u32::MAX).min(CROWDED);
+        if vgprs > crowded {
+            self.relieve(program, crowded);
+            vgprs = self.pressure.peaks()[1].max(crowded);
+        }
         // The allocator loses some registers between tuples, and more SGPRs, since regalloc2 divides the file.
         let limits = [budget.sgpr_step(sgprs) * 2 / 3, (budget.vgpr_step(vgprs) * 15 / 16).saturating_sub(1)];
         // RDNA issues a VALU every cycle, but its result takes several.
@@ -42,6 +54,27 @@ impl Scheduler {
                 }
                 self.hoist.run(insts, &self.facts, self.pressure.profiles(range), limits, interleaves);
             }
+        }
+    }
+
+    /// Sinks in each block whose pressure is above `crowded`, and keeps the new order where it has less.
+    fn relieve(&mut self, program: &mut Program, crowded: u32) {
+        self.unsunk.clone_from(&program.insts);
+        let ranges = program.blocks.values().map(|block| block.insts.start as usize..block.insts.end as usize);
+        let peaks = ranges.map(|range| (self.pressure.vector_peak(range.clone()), range));
+        let mut changed: Vec<_> = peaks.filter(|&(peak, _)| peak > crowded).collect();
+        for (_, range) in &changed {
+            let old = &self.unsunk[range.clone()];
+            self.facts.compute(old, &program.args, range.start, &self.pressure);
+            self.sink.run(old, &mut program.insts[range.clone()], &self.facts);
+        }
+        self.pressure.compute(program);
+        changed.retain(|(peak, range)| self.pressure.vector_peak(range.clone()) >= *peak);
+        for (_, range) in &changed {
+            program.insts[range.clone()].copy_from_slice(&self.unsunk[range.clone()]);
+        }
+        if !changed.is_empty() {
+            self.pressure.compute(program);
         }
     }
 }

@@ -107,6 +107,10 @@ impl Pressure {
         self.profiles.each_ref().map(|profile| profile.iter().fold(0, |peak, &live| live.max(peak)) as u32)
     }
 
+    pub fn vector_peak(&self, insts: Range<usize>) -> u32 {
+        self.profiles[File::Vector as usize][insts].iter().fold(0, |peak, &live| live.max(peak)) as u32
+    }
+
     pub fn profiles(&mut self, insts: Range<usize>) -> [&mut [i16]; 2] {
         self.profiles.each_mut().map(|profile| &mut profile[insts.clone()])
     }
