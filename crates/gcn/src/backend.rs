@@ -126,7 +126,7 @@ impl Backend {
 
     fn structurise(&mut self, job: &mut Job<'_>) -> Outcome {
         job.output.callees = crate::calls::prepare(job.func());
-self.flow.structurise(job.func());
+        self.flow.structurise(job.func());
         Ok(())
     }
 
@@ -202,8 +202,8 @@ self.flow.structurise(job.func());
             uses_vcc,
             scratch_bytes,
             lds_bytes,
-has_dynamic_stack: self.program.frame.has_dynamic_stack,
-sgpr_spills,
+            has_dynamic_stack: self.program.frame.has_dynamic_stack,
+            sgpr_spills,
             vgpr_spills,
             ..job.output.resources
         };

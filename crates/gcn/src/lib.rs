@@ -1,16 +1,16 @@
 //! Instruction selection and machine passes for GCN, CDNA and RDNA.
 
-pub mod late;
+pub mod allocate;
 mod assembly;
 mod backend;
 mod calls;
 mod capabilities;
+pub mod late;
 pub mod memory_model;
-pub mod allocate;
 pub mod mir;
 mod output;
-pub mod schedule;
 mod print;
+pub mod schedule;
 mod select;
 pub mod stream;
 

@@ -13,12 +13,18 @@ pub enum Item {
     /// `s_branch` or an `s_cbranch_*`.
     Branch(Op, Label),
     /// Puts a symbol's address in the SGPR pair at `sgpr`, relative to the program counter. It clobbers SCC.
-    Address { sgpr: u8, symbol: u32 },
+    Address {
+        sgpr: u8,
+        symbol: u32,
+    },
     /// A wait that the memory model asks for, as [`Wait`] bits. It is dropped where nothing can be outstanding.
     Wait(u16),
     /// Made from `Address` by the late passes. The literal of the instruction before it is half of the distance from
     /// the end of the last `s_getpc_b64` to the symbol.
-    Relocation { symbol: u32, is_high_half: bool },
+    Relocation {
+        symbol: u32,
+        is_high_half: bool,
+    },
 }
 
 /// Kinds of memory operation to wait for.

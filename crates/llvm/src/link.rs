@@ -206,7 +206,10 @@ impl<'m> Linker<'m, '_> {
                 func.values.keys().for_each(|value| func.set_span(value, Span::NONE));
                 for inst in func.values.values_mut() {
                     if let Opcode::Assembly { id, .. } = &mut inst.op {
-                        *id = self.module.assemblies.push(self.sources[library].lowering().module.assemblies[*id].clone());
+                        *id = self
+                            .module
+                            .assemblies
+                            .push(self.sources[library].lowering().module.assemblies[*id].clone());
                     }
                 }
                 (func.name, func.span, func.linkage, func.visibility) =

@@ -56,7 +56,8 @@ fn check_constraints(f: &Function, registers: &Registers, allocation: &Allocatio
         }
         // Pins that overlap were asked for.
         let is_free = |def: usize, operand: usize| f.operands[def].pin.and(f.operands[operand].pin).is_none();
-        let overlaps = |operand| inst.defs().any(|def| is_free(def, operand) && run(def) & run(operand) != RegSet::EMPTY);
+        let overlaps =
+            |operand| inst.defs().any(|def| is_free(def, operand) && run(def) & run(operand) != RegSet::EMPTY);
         if inst.role.clobbers_early() && uses.any(overlaps) {
             return Err(format!("instruction {index} overwrites a use"));
         }

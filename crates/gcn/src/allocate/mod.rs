@@ -118,7 +118,9 @@ impl Allocator {
         self.ion.wants_no_copies = options.optimise;
         check_pins(program, File::Scalar, &registers)?;
         // Classes by width cannot keep an argument or a result where the calling convention wants it.
-        let by_ion = budget.frame.is_kernel && program.templates.is_empty() && self.ion.try_assign(function, &registers, allocation);
+        let by_ion = budget.frame.is_kernel
+            && program.templates.is_empty()
+            && self.ion.try_assign(function, &registers, allocation);
         let cost = if by_ion { allocation.copy_cost(function) } else { u64::MAX };
         self.report.sgprs_by_regalloc2 = by_ion;
         if cost == 0 || by_ion && !options.optimise {
@@ -135,7 +137,13 @@ impl Allocator {
     }
 
     /// Writes the allocated code, with its prologue, in the shortest forms and with the fewest branches.
-    pub fn expand(&mut self, program: &Program, target: &Target, options: &Options, stream: &mut Stream) -> Result<Report, Diagnostic> {
+    pub fn expand(
+        &mut self,
+        program: &Program,
+        target: &Target,
+        options: &Options,
+        stream: &mut Stream,
+    ) -> Result<Report, Diagnostic> {
         let (scalar, vector) = (&self.scalar, &self.vector);
         let mut emitter =
             emit::Emitter::new(program, target, [scalar, vector], &self.externals, &self.frame, &mut self.code);
@@ -146,7 +154,10 @@ impl Allocator {
         stream.scratch_bytes = self.frame.scratch_bytes;
         (stream.sgpr_spills, stream.vgpr_spills) = (scalar.allocation.spill_count, vector.allocation.spill_count);
         self.code.lay_out(target.exec(), options.optimise, stream);
-        self.code.fault.take().map_or(Ok(Report { uses_flat_scratch: self.frame.sets_flat_scratch, ..self.report }), Err)
+        self.code
+            .fault
+            .take()
+            .map_or(Ok(Report { uses_flat_scratch: self.frame.sets_flat_scratch, ..self.report }), Err)
     }
 }
 

@@ -1,7 +1,10 @@
 //! The types that each opcode takes and gives.
 
 use super::{signature, types_of};
-use crate::{Constraint, Direction, Access, AtomicOp, Diagnostic, Function, Module, Opcode, Ordering, Scalar, Symbol, Type, Value};
+use crate::{
+    Access, AtomicOp, Constraint, Diagnostic, Direction, Function, Module, Opcode, Ordering, Scalar, Symbol, Type,
+    Value,
+};
 
 pub fn check_constant(module: &Module, func: &Function, value: Value) -> Result<(), Diagnostic> {
     let ty = func.ty(value);
@@ -129,8 +132,13 @@ fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
         ),
         CallIndirect => (ty == Type::VOID && arg(0) == Type::FLAT_PTR, "a flat pointer to the callee"),
         Assembly { id, .. } => {
-            let inputs = |it: &crate::Assembly| Constraint::list(&it.constraints).filter(|it| it.direction == Direction::Input).count();
-            (ty == Type::VOID && module.assemblies.get(id).map(inputs) == Some(args.len()), "an operand for each input constraint")
+            let inputs = |it: &crate::Assembly| {
+                Constraint::list(&it.constraints).filter(|it| it.direction == Direction::Input).count()
+            };
+            (
+                ty == Type::VOID && module.assemblies.get(id).map(inputs) == Some(args.len()),
+                "an operand for each input constraint",
+            )
         }
         Result(index) => {
             let exists = args.len() == 1

@@ -260,7 +260,8 @@ impl<'p, 'm> Body<'p, 'm> {
             }
             (Assembly { id, .. }, _) => {
                 let assembly = &self.printer.module.assemblies[id];
-                let [template, constraints] = [&assembly.template, &assembly.constraints].map(|text| Quoted(text.as_bytes()));
+                let [template, constraints] =
+                    [&assembly.template, &assembly.constraints].map(|text| Quoted(text.as_bytes()));
                 format!("call {} asm sideeffect {template}, {constraints}({operands})", result_type(&assembly.results))
             }
             (CallIndirect, [callee, args @ ..]) => {

@@ -170,7 +170,11 @@ fn uniformity_of(func: &Function, value: Value) -> Uniformity {
     match func.op(value) {
         Opcode::Intrinsic(intrinsic) => intrinsic.uniformity(),
         Opcode::Result(index) if let Opcode::Assembly { uniform_results, .. } = func.op(func.args(value)[0]) => {
-            if uniform_results.checked_shr(index).unwrap_or(0) & 1 != 0 { Uniformity::Always } else { Uniformity::Never }
+            if uniform_results.checked_shr(index).unwrap_or(0) & 1 != 0 {
+                Uniformity::Always
+            } else {
+                Uniformity::Never
+            }
         }
         Opcode::Load(_) => match func.ty(func.args(value)[0]).address_space() {
             Some(AddressSpace::PRIVATE | AddressSpace::FLAT) => Uniformity::Never,

@@ -198,7 +198,9 @@ impl<'a> Item<'a> {
                     || Fault::new(FindingKind::BadAccess, format!("it calls {address:#x}, which is no function"));
                 self.enter(self.dispatch.function_at(address).ok_or_else(stray)?, args, memory)?;
             }
-            Assembly { .. } => return Err(Fault::new(FindingKind::Unmodelled, "inline assembly runs only when compiled")),
+            Assembly { .. } => {
+                return Err(Fault::new(FindingKind::Unmodelled, "inline assembly runs only when compiled"));
+            }
             Result(index) => {
                 let results = frame.returned.iter().rfind(|returned| returned.0 == args[0]);
                 let result = results.and_then(|results| results.1.get(index as usize)).cloned().unwrap_or_default();

@@ -1,6 +1,8 @@
+from typing import TypeAlias
+
 VERSION: str
 
-Kernel = tuple[str, list[tuple[str | None, str, int, int]], list[int]]
+Kernel: TypeAlias = tuple[str, list[tuple[str | None, str, int, int]], list[int]]
 
 class Error(Exception): ...
 

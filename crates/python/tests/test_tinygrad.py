@@ -37,9 +37,9 @@ def attention(q, k, v, mask=0):
 def operations():
     """Yields a name, the operation for tinygrad, the same for NumPy (None if it reads the same), and the inputs."""
     a, b, positive = floats(5, 13), floats(5, 13), floats(5, 13, low=0.1)
-    for name in "exp exp2 sin cos tan tanh sinh floor ceil trunc abs sign square".split():
+    for name in ["exp", "exp2", "sin", "cos", "tan", "tanh", "sinh", "floor", "ceil", "trunc", "abs", "sign", "square"]:
         yield name, getattr(Tensor, name), getattr(np, name), [a]
-    for name in "log log2 sqrt reciprocal".split():
+    for name in ["log", "log2", "sqrt", "reciprocal"]:
         yield name, getattr(Tensor, name), getattr(np, name), [positive]
     yield "sigmoid", Tensor.sigmoid, lambda x: 1 / (1 + np.exp(-x)), [a]
     yield "relu", Tensor.relu, lambda x: x.clip(0), [a]
@@ -64,7 +64,7 @@ def operations():
         yield f"bits {dtype.__name__}", lambda x, y: (x ^ y) & (x | y) >> 2, None, [x, y]
         yield f"max {dtype.__name__}", lambda x: x.max(axis=1), None, [x]
         yield f"{dtype.__name__} to float", Tensor.float, lambda x: x.astype(np.float32), [x]
-    for name in "sum max min mean argmax".split():
+    for name in ["sum", "max", "min", "mean", "argmax"]:
         for axis in (None, 0, 1):
             yield f"{name} over {axis}", lambda x, name=name, axis=axis: getattr(x, name)(axis=axis), None, [floats(32, 48)]
     yield "variance", lambda x: x.var(1), lambda x: x.var(1, ddof=1), [a]

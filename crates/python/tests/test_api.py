@@ -9,7 +9,7 @@ import numpy as np
 
 import wavecc
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SAXPY = (ROOT / "crates/cli/src/run/saxpy.ll").read_text()
 
 
@@ -58,4 +58,4 @@ class Api(unittest.TestCase):
         snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
         self.assertTrue(snippets)
         for snippet in snippets:
-            exec(snippet, {})
+            exec(snippet, {})  # noqa: S102 - the point is to run the manual's own snippet
