@@ -14,7 +14,8 @@ use wavecc::{Compiler, Module, Target};
 use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, shared, stem};
 
 /// The processors and kernels for which llc's code is wrong, by how their names start. docs/r600.md has the evidence.
-const LLVM_FAULTS: [(&str, &str, &[&str]); 5] = [
+const LLVM_FAULTS: [(&str, &str, &[&str]); 6] = [
+    ("cayman", "atomic_cmpxchg-global", &["simple_", "threads_"]),
     ("c", "atomic_cmpxchg-global", &["simple_"]),
     ("c", "i32-stack-array", &["stack_array_write", "stack_array_indirect_write_if_else_read"]),
     ("c", "vload-char-global", &["vload3_"]),

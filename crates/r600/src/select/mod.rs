@@ -254,6 +254,7 @@ impl Selector<'_> {
                 let error = self.refuse("a call that cannot be inlined");
                 return Err(error.help("link the callee's definition, and avoid recursion and function pointers"));
             }
+            Assembly { .. } => return Err(self.refuse("inline assembly")),
             Bitcast | Freeze | LaneCopy => self.dwords(args[0])?,
             Select => {
                 let (condition, then, otherwise) = (self.dword(args[0])?, self.dwords(args[1])?, self.dwords(args[2])?);
@@ -269,6 +270,7 @@ impl Selector<'_> {
                 }
                 lane
             }
+            _ if inst.ty == Type::VOID || !(1..=3).contains(&args.len()) => return Err(self.unsupported(value)),
             _ if inst.ty.is_float() || self.func.ty(args[0]).is_float() => self.float(value)?,
             _ => self.integer(value)?,
         };
