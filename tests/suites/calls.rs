@@ -34,9 +34,7 @@ fn runs(object: &[u8]) -> Outcome {
     let launch = Launch::new("calls", [20, 2, 1], [10, 2, 1], arguments);
     let expected = interpret(&wavecc_llvm::parse(SOURCE)?, &launch, 64, &mut Options::default())?;
     let actual = Simulator::load(object)?.run(&launch, &mut Options::default())?;
-    // On GFX12 the simulator doubts a leaf's return that does not wait for the call's write of s30, as in LLVM's code.
-    let warning = actual.warnings.iter().map(ToString::to_string).find(|text| !text.contains("s_setpc_b64 s[30:31]"));
-    ensure!(warning.is_none(), "{warning:?}");
+    ensure!(actual.warnings.is_empty(), "{}", actual.warnings[0]);
     ensure!(actual.buffers == expected.buffers, "got {:?}\nnot {:?}", actual.buffers[0], expected.buffers[0]);
     Ok(())
 }

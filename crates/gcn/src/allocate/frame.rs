@@ -82,7 +82,7 @@ impl Layout {
 
     /// The most dwords that one instruction can spill from this VGPR on. A buffer interleaves lanes by the dword.
     pub fn widest_access(&self, vgpr: u32) -> u32 {
-        if self.has_buffer || self.aligns_tuples && vgpr % 2 != 0 { 1 } else { 4 }
+        if self.has_buffer || self.aligns_tuples && !vgpr.is_multiple_of(2) { 1 } else { 4 }
     }
 }
 

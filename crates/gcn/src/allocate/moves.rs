@@ -109,7 +109,7 @@ impl Emitter<'_> {
         if to % 2 != 0 || next != Place::Reg(to + 1) || matches!(high, Place::Slot(_)) || !self.target.supports(op) {
             return None;
         }
-        let are_pair = |low: u8, high: u8| low % 2 == 0 && high == low + 1;
+        let are_pair = |low: u8, high: u8| low.is_multiple_of(2) && high == low + 1;
         let pair = match (low, high, self.source(file, low), self.source(file, high)) {
             (Place::Const(low), Place::Const(high), ..) => {
                 let bits = u64::from(high) << 32 | u64::from(low);

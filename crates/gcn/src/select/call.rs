@@ -272,7 +272,7 @@ impl Selector<'_> {
     /// Refuses what the convention does not pass as plain dwords.
     fn check_passable(&self, ty: Type) -> Selected<()> {
         let is_packed = ty.element_bits() == 16 && self.target.has(Feature::Insts16Bit);
-        let is_plain = !ty.is_vector() || ty.element_bits() % 32 == 0 || is_packed;
+        let is_plain = !ty.is_vector() || ty.element_bits().is_multiple_of(32) || is_packed;
         if is_plain { Ok(()) } else { Err(self.cannot_pass(&format!("a `{ty}`"))) }
     }
 

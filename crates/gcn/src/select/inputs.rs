@@ -222,8 +222,8 @@ impl Selector<'_> {
         }
         self.inputs.packed_ids = packed.filter(|_| is_packed);
         self.push_entry();
-        for dim in 0..3 {
-            if groups[dim] && in_trap_registers {
+        for (dim, is_needed) in groups.into_iter().enumerate() {
+            if is_needed && in_trap_registers {
                 let id = self.read_final(Operand::Ttmp { index: if dim == 0 { 9 } else { 7 }, dwords: 1 });
                 let id = if dim == 0 { id } else { self.extract(id, 16 * (dim as u32 - 1), 16, false) };
                 self.inputs.workgroup_ids[dim] = Some(id);
