@@ -96,8 +96,10 @@ const ROWS: &[Row] = &[
 ];
 
 /// A file of `frontends/`, its element types, for tinygrad the size of the matrices, and the elements in a tile.
+type FrontEnd = (&'static str, &'static [&'static str], [Element; 2], [usize; 2]);
+
 #[rustfmt::skip]
-const FRONT_ENDS: &[(&str, &[&str], [Element; 2], [usize; 2])] = &[
+const FRONT_ENDS: &[FrontEnd] = &[
     ("tinygrad-O2/matmul_f16_tc", &["gfx942", "gfx950", "gfx1100", "gfx1200"], [F16, F16], [1024, 16384]),
     ("tinygrad-O2/matmul_f16acc_tc", &["gfx1100", "gfx1200"], [F16, F16], [256, 16384]),
     ("triton-3.6/matmul_f16", &["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1200"], [F16, F16], [0, 16384]),
