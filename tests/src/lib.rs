@@ -13,7 +13,7 @@ pub use compare::same_code;
 pub use faulty_cases::{WRITES_PAST_ITS_BUFFER, reads_past_a_buffer};
 pub use libtest_mimic::Failed;
 pub use program::{Finished, run_wavecc, wavecc};
-pub use references::{Need, files_in, folders, processors, shared, stem, workspace_root};
+pub use references::{Need, files_in, folders, libclc, processors, shared, stem, workspace_root};
 pub use suite::{Outcome, Suite, main};
 
 #[cfg(doctest)]

@@ -12,6 +12,8 @@ pub enum Need {
     Tool(&'static str),
     /// The shared library that `WAVECC_COMGR` names.
     Comgr,
+    /// The bitcode at [`libclc`].
+    Libclc,
 }
 
 impl Need {
@@ -22,6 +24,7 @@ impl Need {
                 env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(name).is_file())
             }
             Self::Comgr => env::var_os("WAVECC_COMGR").is_some_and(|path| Path::new(&path).is_file()),
+            Self::Libclc => libclc().is_file(),
         }
     }
 }
@@ -32,6 +35,7 @@ impl fmt::Display for Need {
             Self::Shared => write!(f, "the shared folder (WAVECC_SHARED)"),
             Self::Tool(name) => write!(f, "the program `{name}`"),
             Self::Comgr => write!(f, "libamd_comgr (WAVECC_COMGR)"),
+            Self::Libclc => write!(f, "libclc's bitcode (WAVECC_LIBCLC)"),
         }
     }
 }
@@ -43,6 +47,11 @@ pub fn workspace_root() -> &'static Path {
 /// A path in the shared material, which is `WAVECC_SHARED` or else `../shared` from the workspace root.
 pub fn shared(relative: &str) -> PathBuf {
     workspace_root().join(env::var_os("WAVECC_SHARED").unwrap_or_else(|| "../shared".into())).join(relative)
+}
+
+/// libclc's bitcode for HSA, which is `WAVECC_LIBCLC` or else where Debian installs it.
+pub fn libclc() -> PathBuf {
+    env::var_os("WAVECC_LIBCLC").unwrap_or_else(|| "/usr/lib/clc/amdgcn-amd-amdhsa.bc".into()).into()
 }
 
 /// The files with an extension in a folder, sorted. A missing folder has none.

@@ -19,6 +19,7 @@ wavecc_tests::suites! {
     middle,
     command_line,
     filecheck,
+    frontends,
     multiply_add,
     r600,
     r600_programs,

@@ -1,0 +1,182 @@
+//! What real front ends emit: it compiles unchanged, and in the simulator our code does what llc's does.
+
+mod data;
+mod tinygrad;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex_lite::{Captures, Regex};
+use wavecc::code_object::CodeObject;
+use wavecc::sim::{self, Arg, FindingKind, Launch, Options, Simulator};
+use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, same_code, shared, stem, wavecc, workspace_root};
+
+const FOLDERS: [&str; 7] = ["hip", "iree", "rustc", "tinygrad", "tinygrad-O2", "triton-3.6", "triton-3.9"];
+
+pub fn register(suite: &mut Suite) {
+    for folder in FOLDERS {
+        let files = (&*format!("frontends/{folder}"), "ll");
+        suite.test_each_file(&format!("compiles::{folder}"), files, &[llvm::MC, llvm::LLD], |file| compiles(&file));
+    }
+    let table = fs::read_to_string(workspace_root().join("tests/suites/frontends/launches.txt")).expect("it is checked in");
+    for row in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let (pattern, row) = row.split_once(' ').expect("a row has several words");
+        let (prefix, name) = pattern.split_once('/').expect("a row names a folder");
+        for folder in FOLDERS.into_iter().filter(|folder| folder.starts_with(prefix)) {
+            let files = files_in(&shared(&format!("frontends/{folder}")), "ll");
+            for file in files.into_iter().filter(|file| stem(file).split('.').next() == Some(name)) {
+                let (row, kernel) = (row.to_owned(), row.split_whitespace().next().unwrap_or_default());
+                let name = format!("results::{folder}::{}::{kernel}", stem(&file));
+                suite.test(name.trim_end_matches("::-"), &[llvm::LLC, llvm::LLD], move || results(&file, &row));
+            }
+        }
+    }
+    tinygrad::register(suite);
+    suite.test("links_libclc", &[Need::Tool("clang-22"), Need::Libclc], links_libclc);
+}
+
+fn processor(file: &Path) -> &str {
+    stem(file).rsplit('.').next().unwrap_or_default()
+}
+
+fn compile(file: &Path, format: &str) -> Outcome<Vec<u8>> {
+    let flags = std::env::var("WAVECC_FLAGS").unwrap_or_default();
+    wavecc(&format!("compile - --target {} --emit {format} {flags}", processor(file)), &fs::read(file)?)
+}
+
+fn compiles(file: &Path) -> Outcome {
+    let object = compile(file, "hsaco")?;
+    let report = sim::check(&object)?;
+    if let Some(finding) = report.findings.iter().chain(&report.warnings).next() {
+        return Err(finding.to_string().into());
+    }
+    let wave = format!("-mattr=+wavefrontsize{}", CodeObject::parse(&object)?.target()?.wave_size());
+    same_code(&object, &llvm::link(&llvm::assemble(&compile(file, "asm")?, processor(file), &[&wave])?)?)
+}
+
+/// The file of the same name from another front end.
+fn twin(file: &Path, folder: &str) -> PathBuf {
+    shared(&format!("frontends/{folder}/{}.ll", stem(file)))
+}
+
+/// The first group of the first match.
+fn find<'a>(text: &'a str, pattern: &str) -> Outcome<&'a str> {
+    let groups = Regex::new(pattern)?.captures(text).ok_or_else(|| format!("the IR has no `{pattern}`"))?;
+    Ok(groups.get(1).map_or("", |group| group.as_str()))
+}
+
+fn largest_group(text: &str) -> Outcome<u32> {
+    let sizes = &text[text.find("\"amdgpu-flat-work-group-size\"").unwrap_or_default()..];
+    Ok(find(sizes, r#"="\d+, ?(\d+)""#)?.parse()?)
+}
+
+/// Spells the IR of a newer LLVM as LLVM 22 does.
+fn for_llvm_22(text: &str) -> Outcome<String> {
+    let as_double = |bits: u32| format!("0x{:016X}", f64::from(f32::from_bits(bits)).to_bits());
+    let literal = Regex::new(r"f0x([0-9A-F]{8})|\+nan\(0x([0-9A-F]+)\)|-inf\b")?;
+    let records = Regex::new(r"rsrc\.p7\.p1\.i32(\(.*, i16[^,]*), i32")?;
+    let mut older = String::new();
+    for line in text.lines().filter(|line| !line.starts_with("target ")) {
+        let mut line = line.replace("\"uniform-work-group-size\" ", "\"uniform-work-group-size\"=\"true\" ");
+        if ["f0x", "+nan", "-inf"].iter().any(|start| line.contains(start)) && !line.starts_with("attributes") {
+            let hex = |groups: &Captures, index| u32::from_str_radix(groups.get(index)?.as_str(), 16).ok();
+            let spell = |groups: &Captures| match (hex(groups, 1), hex(groups, 2)) {
+                (Some(bits), _) => as_double(bits),
+                (_, Some(payload)) => as_double(0x7fc0_0000 | payload),
+                _ => as_double(f32::NEG_INFINITY.to_bits()),
+            };
+            line = literal.replace_all(&line, spell).into_owned();
+        }
+        if line.contains("rsrc.p7") {
+            line = records.replace(&line, "rsrc.p7.p1$1, i64").into_owned();
+        }
+        older += &(line + "\n");
+    }
+    Ok(older)
+}
+
+/// llc's code for a file. Where no spelling would make llc take it, its code for the same kernel from an older Triton.
+fn reference(file: &Path) -> Outcome<Simulator> {
+    let mut text = fs::read_to_string(file)?;
+    if text.contains(".load.async.lds") {
+        text = fs::read_to_string(twin(file, "triton-3.6"))?;
+    }
+    let older = tempfile::NamedTempFile::new()?;
+    fs::write(&older, for_llvm_22(&text)?)?;
+    Ok(Simulator::load(&llvm::compile(older.path(), processor(file), &[])?)?)
+}
+
+/// A launch, with what llc's code makes of it.
+struct Experiment {
+    launch: Launch,
+    elements: Vec<data::Element>,
+    expected: sim::Outcome,
+}
+
+impl Experiment {
+    fn new(reference: &mut Simulator, mut launch: Launch, words: &[&str]) -> Outcome<Result<Experiment, sim::Error>> {
+        let generated = words.iter().zip(0..).map(|(word, seed)| data::generate(word, seed));
+        let elements;
+        (launch.args, elements) = generated.collect::<Outcome<(Vec<_>, Vec<_>)>>()?;
+        Ok(reference.run(&launch, &mut Options::default()).map(|expected| Experiment { launch, elements, expected }))
+    }
+
+    /// For each argument, the values that the reference wrote to it.
+    fn written(&self) -> impl Iterator<Item = Vec<f64>> {
+        (0..self.elements.len()).map(|index| match (&self.launch.args[index], self.expected.buffers.get(index)) {
+            (Arg::Buffer(before), Some(Some(after))) => data::written(self.elements[index], before, &after.bytes),
+            _ => Vec::new(),
+        })
+    }
+
+    fn repeat_with(&self, file: &Path) -> Outcome {
+        ensure!(self.written().flatten().any(f64::is_finite), "the launch gives nothing to compare");
+        let found = Simulator::load(&compile(file, "hsaco")?)?.run(&self.launch, &mut Options::default())?;
+        // A warning that llc's code also earns is the kernel's own.
+        let is_shared = |kind: FindingKind| self.expected.warnings.iter().any(|warning| warning.kind == kind);
+        if let Some(warning) = found.warnings.iter().find(|warning| !is_shared(warning.kind)) {
+            return Err(warning.to_string().into());
+        }
+        for (index, (written, buffers)) in self.written().zip(self.expected.buffers.iter().zip(&found.buffers)).enumerate() {
+            if let (Some(expected), Some(found)) = buffers {
+                data::compare(self.elements[index], &written, expected, found)
+                    .map_err(|error| format!("argument {index}: {}", error.message().unwrap_or_default()))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn results(file: &Path, row: &str) -> Outcome {
+    let (text, words) = (fs::read_to_string(file)?, row.split_whitespace().collect::<Vec<_>>());
+    let kernel = if words[0] == "-" { kernel_name(&text)? } else { words[0] };
+    let items = if words[2] == "max" { largest_group(&text)? } else { words[2].parse()? };
+    let launch = Launch::new(kernel, [words[1].parse::<u32>()? * items, 1, 1], [items, 1, 1], Vec::new());
+    let experiment = Experiment::new(&mut reference(file)?, launch, &words[3..])?;
+    experiment.map_err(|error| format!("llc's code: {error}"))?.repeat_with(file)
+}
+
+fn kernel_name(text: &str) -> Outcome<&str> {
+    find(&text[text.find("amdgpu_kernel ").unwrap_or_default()..], r"@(\w+)\(")
+}
+
+fn links_libclc() -> Outcome {
+    const SOURCE: &str = "kernel void wave(global float *x) { x[get_local_id(0)] = sin(x[get_local_id(0)]); }";
+    let flags = "-x cl -cl-std=CL1.2 -target amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2 -c -emit-llvm -o -";
+    let bitcode = llvm::run_on("clang-22", &flags.split(' ').collect::<Vec<_>>(), SOURCE.as_bytes())?;
+    // Arguments up to 2^30 reach the slow range reduction too.
+    let inputs: Vec<f32> = (0..64).map(|index| (-1.39f32).powi(index)).collect();
+    let bytes: Vec<u8> = inputs.iter().flat_map(|input| input.to_le_bytes()).collect();
+    for processor in wavecc_tests::processors(&["gfx900", "gfx1100"]) {
+        let command = format!("compile - --target {processor} --link {}", wavecc_tests::libclc().display());
+        let launch = Launch::new("wave", [64, 1, 1], [64, 1, 1], vec![Arg::Buffer(bytes.clone())]);
+        let outcome = Simulator::load(&wavecc(&command, &bitcode)?)?.run(&launch, &mut Options::default())?;
+        for (&input, found) in inputs.iter().zip(outcome.buffers[0].as_ref().ok_or("no buffer")?.bytes.chunks(4)) {
+            let (found, exact) = (f32::from_le_bytes(found.try_into()?), f64::from(input).sin());
+            // OpenCL allows four steps.
+            let allowed = 4.0 * f64::from(f32::EPSILON) * exact.abs();
+            ensure!((f64::from(found) - exact).abs() <= allowed, "{processor}: sin({input}) is {found}, not {exact}");
+        }
+    }
+    Ok(())
+}
