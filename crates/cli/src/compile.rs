@@ -80,7 +80,7 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
     let outputs = output_paths(arguments)?;
     let mut targets = match arguments.emit {
         Format::Bundle => arguments.flags.target.all(console)?,
-        _ => vec![arguments.flags.target.one(console)?],
+        _ => Vec::from_iter(arguments.flags.target.optional(console)?),
     };
     targets.iter().try_for_each(Target::require_back_end)?;
     Bundle::arrange(&mut targets).map_err(Failure::new)?;
@@ -134,13 +134,13 @@ fn output_paths(arguments: &Arguments) -> Result<Vec<PathBuf>> {
 }
 
 fn compile_one(arguments: &Arguments, source: &Source, targets: &[Target], remarks: &mut String) -> Result<Vec<u8>> {
-    let compile =
+    let mut compile =
         |target| arguments.flags.compile(source, target, arguments.emit.emit(), remarks).map(Output::into_bytes);
-    let mut objects = targets.iter().map(compile).collect::<Result<Vec<_>>>()?;
-    Ok(match arguments.emit {
-        Format::Bundle => Bundle::new(targets.iter().zip(objects.iter().map(Vec::as_slice))).to_bytes(),
-        _ => objects.swap_remove(0),
-    })
+    if arguments.emit != Format::Bundle {
+        return compile(targets.first());
+    }
+    let objects = targets.iter().map(Some).map(compile).collect::<Result<Vec<_>>>()?;
+    Ok(Bundle::new(targets.iter().zip(objects.iter().map(Vec::as_slice))).to_bytes())
 }
 
 /// Does `count` pieces of work on up to `jobs` threads, and hands over the results in order, on this thread.

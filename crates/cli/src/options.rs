@@ -14,7 +14,7 @@ use crate::{Console, Failure, Result};
 #[derive(Args, Default)]
 #[command(next_help_heading = "Target")]
 pub(crate) struct TargetFlags {
-    /// A processor, with any target-ID features: gfx1100, gfx90a:xnack-
+    /// A processor, with any target-ID features: gfx1100, gfx90a:xnack- [default: the one that the IR names]
     #[arg(long = "target", short = 't', value_name = "ID")]
     pub ids: Vec<String>,
     /// Lanes in a wave [default: 32 where the processor has it]
@@ -31,10 +31,14 @@ pub(crate) struct TargetFlags {
     pub triple: Option<String>,
 }
 
+fn no_target() -> Failure {
+    Failure::Usage("`--target ID` is required; `wavecc targets` lists the processors".into())
+}
+
 impl TargetFlags {
     pub fn all(&self, console: &mut Console) -> Result<Vec<Target>> {
         if self.ids.is_empty() {
-            return Err(Failure::Usage("`--target ID` is required; `wavecc targets` lists the processors".into()));
+            return Err(no_target());
         }
         let parse = |id: &String| {
             let target: Target = id.parse()?;
@@ -138,11 +142,19 @@ pub(crate) struct CompileFlags {
 }
 
 impl CompileFlags {
-    /// Compiles one input. What the flags ask to see is added to `remarks`, even if compilation fails.
-    pub fn compile(&self, source: &Source, target: &Target, emit: Emit, remarks: &mut String) -> Result<Output> {
+    /// Compiles one input, by default for the processor that it names. What the flags ask to see is added to `remarks`, even if compilation fails.
+    pub fn compile(
+        &self,
+        source: &Source,
+        target: Option<&Target>,
+        emit: Emit,
+        remarks: &mut String,
+    ) -> Result<Output> {
         let mut timings = if self.time_passes { Timings::enabled() } else { Timings::default() };
-        let module = timings.time("parse", || self.read_module(source, Some(target)))?;
-        let target = self.target.for_module(target, &module).map_err(|error| source.blame(error))?;
+        let module = timings.time("parse", || self.read_module(source, target))?;
+        let named = || module.named_target().map_err(|error| source.blame(error))?.ok_or_else(no_target);
+        let target = target.cloned().map_or_else(named, Ok)?;
+        let target = self.target.for_module(&target, &module).map_err(|error| source.blame(error))?;
         let mut compiler = Compiler::with_options(&target, self.options());
         *compiler.timings() = timings;
         let output = compiler.emit(module, emit);

@@ -39,8 +39,8 @@ impl Program {
         if Self::is_binary(source) {
             return Self::open_binary(source, flags.target.optional(console)?);
         }
-        let (target, mut remarks) = (flags.target.one(console)?, String::new());
-        let output = flags.compile(source, &target, Emit::CodeObject, &mut remarks);
+        let (target, mut remarks) = (flags.target.optional(console)?, String::new());
+        let output = flags.compile(source, target.as_ref(), Emit::CodeObject, &mut remarks);
         console.remark(&remarks);
         Ok(vec![Self::new(source, output?.bytes())?])
     }

@@ -132,6 +132,11 @@ impl Backend {
 
     fn find_uniformity(&mut self, job: &mut Job<'_>) -> Outcome {
         self.flow.find_uniformity(job.func(), select::unit_of);
+        // A loop's result differs between lanes, and may itself be a descriptor.
+        while wavecc_middle::make_descriptors_uniform(job.func(), &self.flow) {
+            self.flow.structurise(job.func());
+            self.flow.find_uniformity(job.func(), select::unit_of);
+        }
         Ok(())
     }
 

@@ -33,8 +33,9 @@ macro_rules! intrinsics {
             pub fn from_name(name: &str) -> Option<Intrinsic> {
                 match name {
                     $($name => Some(Intrinsic::$variant),)*
-                    _ if name.contains(".buffer.") && !name.contains(".ptr.") => {
-                        Intrinsic::from_name(&name.replacen(".buffer.", ".ptr.buffer.", 1))
+                    _ if name.contains("buffer.") && !name.contains(".ptr.") => {
+                        let (form, rest) = name.strip_prefix("amdgcn.")?.split_once('.')?;
+                        Intrinsic::from_name(&format!("amdgcn.{form}.ptr.{rest}"))
                     }
                     _ => None,
                 }
@@ -60,6 +61,40 @@ macro_rules! intrinsics {
             }
         }
     };
+}
+
+/// Where a buffer intrinsic has its operands: any data, the descriptor, any LDS pointer and size, any index, the
+/// lane's offset, the scalar offset, any constant offset or format, and the cache bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferOperands {
+    /// Also how many data operands there are.
+    pub descriptor: usize,
+    pub has_lds: bool,
+    pub has_index: bool,
+    pub scalar_offset: usize,
+}
+
+impl BufferOperands {
+    /// In the cache bits of a formatted store: the last of its four 16-bit components only fills the dword.
+    pub const IS_PADDED: u64 = 1 << 30;
+}
+
+impl Intrinsic {
+    /// `None` for all but the `raw` and `struct` buffer accesses.
+    pub fn buffer_operands(self) -> Option<BufferOperands> {
+        use Intrinsic::*;
+        if !(RawBufferLoad as usize..=StructBufferAtomicFmax as usize).contains(&(self as usize)) {
+            return None;
+        }
+        let name = self.name();
+        let descriptor = match self {
+            RawBufferAtomicCmpswap | StructBufferAtomicCmpswap => 2,
+            _ => usize::from(!name.contains(".load")),
+        };
+        let (has_lds, has_index) = (name.ends_with(".lds"), name.starts_with("amdgcn.struct"));
+        let scalar_offset = descriptor + 2 * usize::from(has_lds) + usize::from(has_index) + 2;
+        Some(BufferOperands { descriptor, has_lds, has_index, scalar_offset })
+    }
 }
 
 intrinsics! {
@@ -167,7 +202,31 @@ intrinsics! {
     DsReadTr16B64 "amdgcn.ds.read.tr16.b64" 1 Writes Never,
     DsReadTr8B64 "amdgcn.ds.read.tr8.b64" 1 Writes Never,
     DsReadTr4B64 "amdgcn.ds.read.tr4.b64" 1 Writes Never,
+    WaveReduceAdd "amdgcn.wave.reduce.add" 2 Convergent Always,
+    WaveReduceSub "amdgcn.wave.reduce.sub" 2 Convergent Always,
+    WaveReduceSMin "amdgcn.wave.reduce.min" 2 Convergent Always,
+    WaveReduceUMin "amdgcn.wave.reduce.umin" 2 Convergent Always,
+    WaveReduceSMax "amdgcn.wave.reduce.max" 2 Convergent Always,
+    WaveReduceUMax "amdgcn.wave.reduce.umax" 2 Convergent Always,
+    WaveReduceAnd "amdgcn.wave.reduce.and" 2 Convergent Always,
+    WaveReduceOr "amdgcn.wave.reduce.or" 2 Convergent Always,
+    WaveReduceXor "amdgcn.wave.reduce.xor" 2 Convergent Always,
+    DsAppend "amdgcn.ds.append" 2 Writes Never,
+    DsConsume "amdgcn.ds.consume" 2 Writes Never,
 
+    // The alignment is an operand, as it was before LLVM 22. The pointer is one for all lanes or one for each.
+    MaskedLoad "masked.load" 4 Reads Never,
+    MaskedStore "masked.store" 4 Writes Never,
+    MaskedGather "masked.gather" 4 Reads Never,
+    MaskedScatter "masked.scatter" 4 Writes Never,
+
+    GwsInit "amdgcn.ds.gws.init" 2 Writes Always,
+    GwsBarrier "amdgcn.ds.gws.barrier" 2 Writes Always,
+    GwsSemaBr "amdgcn.ds.gws.sema.br" 2 Writes Always,
+    GwsSemaP "amdgcn.ds.gws.sema.p" 1 Writes Always,
+    GwsSemaV "amdgcn.ds.gws.sema.v" 1 Writes Always,
+    GwsSemaReleaseAll "amdgcn.ds.gws.sema.release.all" 1 Writes Always,
+    SteadyCounter "readsteadycounter" 0 Writes Always,
     WaveId "amdgcn.wave.id" 0 Pure Always,
     BarrierSignal "amdgcn.s.barrier.signal" 1 Writes Always,
     BarrierWait "amdgcn.s.barrier.wait" 1 Writes Always,
@@ -191,6 +250,7 @@ intrinsics! {
     // The descriptor of these is a `ptr addrspace(8)` or, under the same name without `ptr`, a `<4 x i32>`.
     MakeBufferResource "amdgcn.make.buffer.rsrc" 4 Pure IfOperandsAre,
     ScalarBufferLoad "amdgcn.s.buffer.load" 3 Reads IfOperandsAre,
+    // `buffer_operands` relies on the order of these: from here to the last atomic.
     RawBufferLoad "amdgcn.raw.ptr.buffer.load" 4 Reads IfOperandsAre,
     StructBufferLoad "amdgcn.struct.ptr.buffer.load" 5 Reads IfOperandsAre,
     RawBufferStore "amdgcn.raw.ptr.buffer.store" 5 Writes Never,
@@ -199,6 +259,12 @@ intrinsics! {
     StructBufferLoadFormat "amdgcn.struct.ptr.buffer.load.format" 5 Reads IfOperandsAre,
     RawBufferStoreFormat "amdgcn.raw.ptr.buffer.store.format" 5 Writes Never,
     StructBufferStoreFormat "amdgcn.struct.ptr.buffer.store.format" 6 Writes Never,
+    RawTypedBufferLoad "amdgcn.raw.ptr.tbuffer.load" 5 Reads IfOperandsAre,
+    StructTypedBufferLoad "amdgcn.struct.ptr.tbuffer.load" 6 Reads IfOperandsAre,
+    RawTypedBufferStore "amdgcn.raw.ptr.tbuffer.store" 6 Writes Never,
+    StructTypedBufferStore "amdgcn.struct.ptr.tbuffer.store" 7 Writes Never,
+    RawAtomicBufferLoad "amdgcn.raw.ptr.atomic.buffer.load" 4 Writes IfOperandsAre,
+    StructAtomicBufferLoad "amdgcn.struct.ptr.atomic.buffer.load" 5 Writes IfOperandsAre,
     RawBufferLoadLds "amdgcn.raw.ptr.buffer.load.lds" 7 Writes Never,
     StructBufferLoadLds "amdgcn.struct.ptr.buffer.load.lds" 8 Writes Never,
     RawBufferLoadAsyncLds "amdgcn.raw.ptr.buffer.load.async.lds" 7 Writes Never,

@@ -18,7 +18,7 @@ pub use assembly::{Assembly, AssemblyId, Constraint, Direction};
 pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Span};
 pub use function::{Block, BlockData, Edge, Function, Inst, Terminator, Value, ValueList};
-pub use intrinsic::{Effects, Intrinsic, Uniformity};
+pub use intrinsic::{BufferOperands, Effects, Intrinsic, Uniformity};
 pub use module::{
     Attributes, CallingConvention, Denormals, Extension, FuncId, Global, GlobalId, GlobalReference, Inlining, Linkage,
     Module, Param, Symbol, Visibility,

@@ -21,6 +21,7 @@ pub(crate) fn is_needed(func: &Function, capabilities: &Capabilities, value: Val
     let space = || space_of(func, inst.arg(0));
     match inst.op {
         MemCopy { .. } | MemSet(_) => true,
+        Intrinsic(intrinsic) => crate::lanewise::is_expanded(intrinsic),
         Atomic(op, access) => {
             space() == AddressSpace::PRIVATE || !capabilities.allows_atomic(op, inst.ty, space(), access)
         }
@@ -70,6 +71,10 @@ impl Raw<'_> {
             CompareSwap(access) => {
                 self.update(access, args[0], inst.ty, |raw, old| build!(raw, (Select (Eq old {args[1]}) {args[2]} old)))
             }
+            Intrinsic(intrinsic) => match self.expand_intrinsic(intrinsic, &args) {
+                Some(result) => result,
+                None => return,
+            },
             op if inst.ty.is_vector() => {
                 let lane = |lane| {
                     let [a, b] = [args[0], args[1]].map(|arg| build!(self, (ExtractLane arg lane)));

@@ -32,6 +32,7 @@ pub mod flow;
 mod fold;
 mod inline;
 mod known;
+mod lanewise;
 mod legalize;
 mod loops;
 mod memory;
@@ -44,6 +45,7 @@ mod signature;
 
 pub use capabilities::{Capabilities, NativeAtomic};
 pub use known::{Known, KnownBits};
+pub use lanewise::make_descriptors_uniform;
 pub use pass::{Pass, Timings};
 pub use pipeline::{AfterPass, Optimizer, Options};
 

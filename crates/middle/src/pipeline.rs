@@ -127,6 +127,7 @@ impl Optimizer {
                 Opcode::FRem | Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => {
                     census.has_expansions |= expand::is_needed(func, &self.capabilities, value);
                 }
+                Opcode::Intrinsic(intrinsic) if crate::lanewise::is_expanded(intrinsic) => census.has_expansions = true,
                 Opcode::Alloca { .. } => census.has_slots = true,
                 Opcode::Trunc => census.has_truncations |= func.ty(inst.arg(0)) == Type::I64,
                 _ => {}

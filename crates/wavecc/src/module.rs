@@ -40,6 +40,14 @@ impl Module {
         wavecc_llvm::link(self, libraries)
     }
 
+    /// The processor that the module's `target-cpu` attributes or its triple name, if any.
+    pub fn named_target(&self) -> Result<Option<Target>, TargetError> {
+        match self.processor.as_deref().filter(|name| !matches!(*name, "" | "generic" | "generic-hsa")) {
+            Some(name) => name.parse().map(Some),
+            None => Ok(self.triple.as_deref().and_then(Target::named_by_triple)),
+        }
+    }
+
     /// Gives `target` the runtime of the module's triple.
     pub fn apply_triple(&self, target: &mut Target) -> Result<(), TargetError> {
         // IR for amdgcn serves the R600 family too.

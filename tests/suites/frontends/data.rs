@@ -72,7 +72,9 @@ fn bytes_of(word: &str, seed: u64) -> Outcome<Vec<u8>> {
     }
     let parts: Vec<&str> = word.split(['[', ']']).collect();
     let (element, count) = (Element::named(parts[0])?, parts[1].parse::<usize>()?);
-    let range = match parts[2].trim_start_matches(':').split_once("..") {
+    let (range, is_whole) = parts[2].strip_suffix(":whole").map_or((parts[2], false), |range| (range, true));
+    let round = |value: f64| if is_whole { value.floor() } else { value };
+    let range = match range.trim_start_matches(':').split_once("..") {
         Some((low, high)) => Some((low.parse::<f64>()?, high.parse::<f64>()?)),
         None => element.fraction_bits.map(|_| (-1.0, 1.0)),
     };
@@ -81,7 +83,7 @@ fn bytes_of(word: &str, seed: u64) -> Outcome<Vec<u8>> {
     for _ in 0..count.min(PERIOD) {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         let unit = (state >> 11) as f64 / (1u64 << 53) as f64;
-        let bits = range.map_or(state ^ state >> 32, |(low, high)| element.encode(low + unit * (high - low)));
+        let bits = range.map_or(state ^ state >> 32, |(low, high)| element.encode(round(low + unit * (high - low))));
         period.extend_from_slice(&bits.to_le_bytes()[..element.bytes]);
     }
     let mut bytes = period.repeat(count.div_ceil(PERIOD));

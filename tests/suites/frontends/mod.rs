@@ -18,40 +18,65 @@ pub fn register(suite: &mut Suite) {
         let files = (&*format!("frontends/{folder}"), "ll");
         suite.test_each_file(&format!("compiles::{folder}"), files, &[llvm::MC, llvm::LLD], |file| compiles(&file));
     }
-    let table = fs::read_to_string(workspace_root().join("tests/suites/frontends/launches.txt")).expect("it is checked in");
+    let table =
+        fs::read_to_string(workspace_root().join("tests/suites/frontends/launches.txt")).expect("it is checked in");
     for row in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (pattern, row) = row.split_once(' ').expect("a row has several words");
         let (prefix, name) = pattern.split_once('/').expect("a row names a folder");
         for folder in FOLDERS.into_iter().filter(|folder| folder.starts_with(prefix)) {
             let files = files_in(&shared(&format!("frontends/{folder}")), "ll");
-            for file in files.into_iter().filter(|file| stem(file).split('.').next() == Some(name)) {
+            for file in files.into_iter().filter(|file| format!("{}.", stem(file)).starts_with(&format!("{name}."))) {
                 let (row, kernel) = (row.to_owned(), row.split_whitespace().next().unwrap_or_default());
                 let name = format!("results::{folder}::{}::{kernel}", stem(&file));
-                suite.test(name.trim_end_matches("::-"), &[llvm::LLC, llvm::LLD], move || results(&file, &row));
+                suite.test(name.trim_end_matches("::-"), &[llvm::LLC, llvm::LLD], move || {
+                    results(&file, processor(&file), &row)
+                });
             }
         }
     }
+    register_selection_tests(suite);
     tinygrad::register(suite);
     suite.test("links_libclc", &[Need::Tool("clang-22"), Need::Libclc], links_libclc);
+}
+
+/// A FileCheck test may also have lines `; LAUNCH: processors row`, with the rest of a row of `launches.txt`.
+fn register_selection_tests(suite: &mut Suite) {
+    for file in files_in(&workspace_root().join("tests/filecheck/select"), "ll") {
+        let text: &str = fs::read_to_string(&file).unwrap_or_default().leak();
+        for (processors, row) in text.lines().filter_map(|line| line.strip_prefix("; LAUNCH: ")?.split_once(' ')) {
+            for processor in processors.split(',') {
+                let (file, kernel) = (file.clone(), row.split(' ').next().unwrap_or_default());
+                let name = format!("intrinsics::{}::{kernel}::{processor}", stem(&file));
+                suite.test(name, &[llvm::LLC, llvm::LLD], move || results(&file, processor, row));
+            }
+        }
+    }
 }
 
 fn processor(file: &Path) -> &str {
     stem(file).rsplit('.').next().unwrap_or_default()
 }
 
-fn compile(file: &Path, format: &str) -> Outcome<Vec<u8>> {
+fn compile(file: &Path, processor: &str, format: &str) -> Outcome<Vec<u8>> {
     let flags = std::env::var("WAVECC_FLAGS").unwrap_or_default();
-    wavecc(&format!("compile - --target {} --emit {format} {flags}", processor(file)), &fs::read(file)?)
+    wavecc(&format!("compile - --target {processor} --emit {format} {flags}"), &fs::read(file)?)
 }
 
 fn compiles(file: &Path) -> Outcome {
-    let object = compile(file, "hsaco")?;
+    let object = compile(file, processor(file), "hsaco")?;
+    let text = fs::read(file)?;
+    if String::from_utf8_lossy(&text).contains("\"target-cpu\"") && std::env::var_os("WAVECC_FLAGS").is_none() {
+        ensure!(wavecc("compile -", &text)? == object, "without `--target` the code differs");
+    }
     let report = sim::check(&object)?;
     if let Some(finding) = report.findings.iter().chain(&report.warnings).next() {
         return Err(finding.to_string().into());
     }
     let wave = format!("-mattr=+wavefrontsize{}", CodeObject::parse(&object)?.target()?.wave_size());
-    same_code(&object, &llvm::link(&llvm::assemble(&compile(file, "asm")?, processor(file), &[&wave])?)?)
+    same_code(
+        &object,
+        &llvm::link(&llvm::assemble(&compile(file, processor(file), "asm")?, processor(file), &[&wave])?)?,
+    )
 }
 
 /// The file of the same name from another front end.
@@ -78,6 +103,7 @@ fn for_llvm_22(text: &str) -> Outcome<String> {
     let mut older = String::new();
     for line in text.lines().filter(|line| !line.starts_with("target ")) {
         let mut line = line.replace("\"uniform-work-group-size\" ", "\"uniform-work-group-size\"=\"true\" ");
+        line = line.replace("bfloat +nan(0x3F)", "bfloat 0xR7FFF");
         if ["f0x", "+nan", "-inf"].iter().any(|start| line.contains(start)) && !line.starts_with("attributes") {
             let hex = |groups: &Captures, index| u32::from_str_radix(groups.get(index)?.as_str(), 16).ok();
             let spell = |groups: &Captures| match (hex(groups, 1), hex(groups, 2)) {
@@ -96,14 +122,14 @@ fn for_llvm_22(text: &str) -> Outcome<String> {
 }
 
 /// llc's code for a file. Where no spelling would make llc take it, its code for the same kernel from an older Triton.
-fn reference(file: &Path) -> Outcome<Simulator> {
+fn reference(file: &Path, processor: &str) -> Outcome<Simulator> {
     let mut text = fs::read_to_string(file)?;
     if text.contains(".load.async.lds") {
         text = fs::read_to_string(twin(file, "triton-3.6"))?;
     }
     let older = tempfile::NamedTempFile::new()?;
     fs::write(&older, for_llvm_22(&text)?)?;
-    Ok(Simulator::load(&llvm::compile(older.path(), processor(file), &[])?)?)
+    Ok(Simulator::load(&llvm::compile(older.path(), processor, &[])?)?)
 }
 
 /// A launch, with what llc's code makes of it.
@@ -129,15 +155,17 @@ impl Experiment {
         })
     }
 
-    fn repeat_with(&self, file: &Path) -> Outcome {
+    fn repeat_with(&self, file: &Path, processor: &str) -> Outcome {
         ensure!(self.written().flatten().any(f64::is_finite), "the launch gives nothing to compare");
-        let found = Simulator::load(&compile(file, "hsaco")?)?.run(&self.launch, &mut Options::default())?;
+        let found = Simulator::load(&compile(file, processor, "hsaco")?)?.run(&self.launch, &mut Options::default())?;
         // A warning that llc's code also earns is the kernel's own.
         let is_shared = |kind: FindingKind| self.expected.warnings.iter().any(|warning| warning.kind == kind);
         if let Some(warning) = found.warnings.iter().find(|warning| !is_shared(warning.kind)) {
             return Err(warning.to_string().into());
         }
-        for (index, (written, buffers)) in self.written().zip(self.expected.buffers.iter().zip(&found.buffers)).enumerate() {
+        for (index, (written, buffers)) in
+            self.written().zip(self.expected.buffers.iter().zip(&found.buffers)).enumerate()
+        {
             if let (Some(expected), Some(found)) = buffers {
                 data::compare(self.elements[index], &written, expected, found)
                     .map_err(|error| format!("argument {index}: {}", error.message().unwrap_or_default()))?;
@@ -147,13 +175,13 @@ impl Experiment {
     }
 }
 
-fn results(file: &Path, row: &str) -> Outcome {
+fn results(file: &Path, processor: &str, row: &str) -> Outcome {
     let (text, words) = (fs::read_to_string(file)?, row.split_whitespace().collect::<Vec<_>>());
     let kernel = if words[0] == "-" { kernel_name(&text)? } else { words[0] };
     let items = if words[2] == "max" { largest_group(&text)? } else { words[2].parse()? };
     let launch = Launch::new(kernel, [words[1].parse::<u32>()? * items, 1, 1], [items, 1, 1], Vec::new());
-    let experiment = Experiment::new(&mut reference(file)?, launch, &words[3..])?;
-    experiment.map_err(|error| format!("llc's code: {error}"))?.repeat_with(file)
+    let experiment = Experiment::new(&mut reference(file, processor)?, launch, &words[3..])?;
+    experiment.map_err(|error| format!("llc's code: {error}"))?.repeat_with(file, processor)
 }
 
 fn kernel_name(text: &str) -> Outcome<&str> {

@@ -13,8 +13,8 @@ pub fn register(suite: &mut Suite) {
     suite.test_each_file("results::tinygrad", ("frontends/tinygrad", "ll"), &[llvm::LLC, llvm::LLD], |file| {
         let optimised = twin(&file, "tinygrad-O2");
         let experiment = experiment(&fs::read_to_string(&file)?, &optimised)?;
-        experiment.repeat_with(&file)?;
-        experiment.repeat_with(&optimised).map_err(|error| format!("after O2: {error:?}").into())
+        experiment.repeat_with(&file, processor(&file))?;
+        experiment.repeat_with(&optimised, processor(&file)).map_err(|error| format!("after O2: {error:?}").into())
     });
     suite.test("tinygrad_needs_no_opt", &[Need::Shared, Need::Tool("opt-22"), llvm::LLC], needs_no_opt);
 }
@@ -48,9 +48,11 @@ fn argument(parameter: &str, count: usize, floats: &str) -> String {
 
 /// Grows the buffers until the kernel stays within them, and makes floats positive if it takes their roots.
 fn experiment(text: &str, optimised: &Path) -> Outcome<Experiment> {
-    let (launch, mut reference) = (geometry(text)?, reference(optimised)?);
+    let (launch, mut reference) = (geometry(text)?, reference(optimised, processor(optimised))?);
     let parameters = find(&text[text.find("amdgpu_kernel ").unwrap_or_default()..], r"\((.*)\)")?;
-    let (mut count, mut floats) = (1 << 16, "-1..1");
+    // A long sum of halves depends on which steps are fused, unless every step is exact.
+    let sums_halves = text.lines().any(|line| line.contains("= fadd ") && line.contains(" half %"));
+    let (mut count, mut floats) = (1 << 16, if sums_halves { "-2..3:whole" } else { "-1..1" });
     while count <= 1 << 24 {
         let words: Vec<String> = parameters.split(',').map(|parameter| argument(parameter, count, floats)).collect();
         match Experiment::new(&mut reference, launch.clone(), &words.iter().map(String::as_str).collect::<Vec<_>>())? {
@@ -91,13 +93,15 @@ fn needs_no_opt() -> Outcome {
     let (files, mut sum, mut faults) = (files_in(&shared("frontends/tinygrad"), "ll"), 0.0, String::new());
     for file in &files {
         let cpu = format!("-mcpu={}", processor(file));
-        let flags = ["-mtriple=amdgcn-amd-amdhsa", &cpu, "-O2", "-disable-loop-unrolling", "-S", "-o", "-"];
+        // The verifier would refuse its allocas, which are gone by the end.
+        let flags =
+            ["-mtriple=amdgcn-amd-amdhsa", &cpu, "-O2", "-disable-verify", "-disable-loop-unrolling", "-S", "-o", "-"];
         let text = String::from_utf8(llvm::run_on("opt-22", &flags, &fs::read(file)?)?)?;
         // The first lines name a temporary file, which would defeat the cache.
         let optimised = tempfile::NamedTempFile::new()?;
         fs::write(&optimised, &text[text.find("target ").unwrap_or_default()..])?;
         let theirs = census(&llvm::llc(optimised.path(), processor(file), &[])?);
-        let ours = census(&compile(file, "asm")?);
+        let ours = census(&compile(file, processor(file), "asm")?);
         let ratio = ours.instructions as f64 / theirs.instructions as f64;
         println!("{ratio:.2} {:5} {:5} {}", ours.instructions, theirs.instructions, stem(file));
         sum += ratio.ln();

@@ -2,11 +2,11 @@
 
 use super::emit::{NO_OPERAND, Src};
 use super::{Piece, Place, Selected, Selector, atomic, memory};
-use crate::memory_model::Step;
+use crate::memory_model::{self, AccessKind, Step};
 use crate::mir::{Arg, File, Inst, Kind, Reg};
 use crate::stream::Wait;
 use smallvec::SmallVec;
-use wavecc_ir::{AtomicOp, Intrinsic, Opcode, Type, Value};
+use wavecc_ir::{Access, AddressSpace, AtomicOp, BufferOperands, Effects, Intrinsic, Opcode, Type, Value};
 use wavecc_isa::Op::{self, *};
 use wavecc_isa::{Feature, Modifier, Modifiers, Operand, Special};
 
@@ -14,8 +14,12 @@ use wavecc_isa::{Feature, Modifier, Modifiers, Operand, Special};
 pub enum Action {
     Load,
     Store,
+    /// The descriptor says how to convert each component.
     LoadFormat,
     StoreFormat,
+    /// The instruction says how.
+    LoadTyped,
+    StoreTyped,
     LoadToLds,
     /// The program waits for it by itself.
     LoadToLdsAsync,
@@ -26,7 +30,9 @@ pub enum Action {
 pub fn action(intrinsic: Intrinsic) -> Option<Action> {
     use Intrinsic::*;
     Some(match intrinsic {
-        RawBufferLoad | StructBufferLoad => Action::Load,
+        RawBufferLoad | StructBufferLoad | RawAtomicBufferLoad | StructAtomicBufferLoad => Action::Load,
+        RawTypedBufferLoad | StructTypedBufferLoad => Action::LoadTyped,
+        RawTypedBufferStore | StructTypedBufferStore => Action::StoreTyped,
         RawBufferStore | StructBufferStore => Action::Store,
         RawBufferLoadFormat | StructBufferLoadFormat => Action::LoadFormat,
         RawBufferStoreFormat | StructBufferStoreFormat => Action::StoreFormat,
@@ -54,6 +60,29 @@ pub fn action(intrinsic: Intrinsic) -> Option<Action> {
 
 const VOLATILE: u64 = 1 << 31;
 
+/// The instructions that convert one to four components of 32 bits, and of 16.
+fn formatted_instructions(action: Action) -> Option<[[Op; 4]; 2]> {
+    Some(match action {
+        Action::LoadFormat => [
+            [BufferLoadFormatX, BufferLoadFormatXy, BufferLoadFormatXyz, BufferLoadFormatXyzw],
+            [BufferLoadD16FormatX, BufferLoadD16FormatXy, BufferLoadD16FormatXyz, BufferLoadD16FormatXyzw],
+        ],
+        Action::StoreFormat => [
+            [BufferStoreFormatX, BufferStoreFormatXy, BufferStoreFormatXyz, BufferStoreFormatXyzw],
+            [BufferStoreD16FormatX, BufferStoreD16FormatXy, BufferStoreD16FormatXyz, BufferStoreD16FormatXyzw],
+        ],
+        Action::LoadTyped => [
+            [TbufferLoadFormatX, TbufferLoadFormatXy, TbufferLoadFormatXyz, TbufferLoadFormatXyzw],
+            [TbufferLoadD16FormatX, TbufferLoadD16FormatXy, TbufferLoadD16FormatXyz, TbufferLoadD16FormatXyzw],
+        ],
+        Action::StoreTyped => [
+            [TbufferStoreFormatX, TbufferStoreFormatXy, TbufferStoreFormatXyz, TbufferStoreFormatXyzw],
+            [TbufferStoreD16FormatX, TbufferStoreD16FormatXy, TbufferStoreD16FormatXyz, TbufferStoreD16FormatXyzw],
+        ],
+        _ => return None,
+    })
+}
+
 impl Selector<'_> {
     pub(super) fn make_buffer_resource(&mut self, value: Value) -> Option<Place> {
         let &[pointer, stride, records, flags] = self.func.args(value) else { return None };
@@ -75,62 +104,54 @@ impl Selector<'_> {
         Some(self.values.of_reg(descriptor))
     }
 
-    /// An operand that the instruction reads from SGPRs.
-    fn uniform_operand(&mut self, user: Value, operand: Value, dwords: u32) -> Selected<Place> {
-        if self.func.ty(operand).dwords() != dwords {
-            return Err(self.unsupported(user));
-        }
-        if !self.flow.is_uniform(operand) {
-            let error = self.refuse(user, "a buffer access whose descriptor or scalar offset may differ between lanes");
-            return Err(error.help("pass it through `llvm.amdgcn.readfirstlane`"));
-        }
-        Ok(self.place(operand))
-    }
-
-    /// The operands are any data, the descriptor, an LDS pointer and size, an index, two offsets, and cache bits.
+    /// The descriptor and the scalar offset are uniform by now.
     pub(super) fn buffer_access(&mut self, value: Value, intrinsic: Intrinsic, action: Action) -> Selected {
+        let layout = intrinsic.buffer_operands().ok_or_else(|| self.unsupported(value))?;
         let args = self.func.args(value);
-        let data_count = match action {
-            Action::CompareSwap => 2,
-            Action::Store | Action::StoreFormat | Action::Atomic(_) => 1,
-            _ => 0,
-        };
-        let to_lds = matches!(action, Action::LoadToLds | Action::LoadToLdsAsync);
-        let (data, rest) = args.split_at(data_count);
-        let (lds, offsets) = rest[1..rest.len() - 1].split_at(if to_lds { 2 } else { 0 });
-        let (index, offsets) = offsets.split_at(usize::from(intrinsic.name().starts_with("amdgcn.struct")));
-        let ty = self.func.ty(data.first().copied().unwrap_or(value));
-        let bytes = lds.get(1).map_or(Some(ty.bytes().into()), |&size| self.func.as_const(size));
-        let op = bytes
-            .and_then(|bytes| self.buffer_instruction(value, action, ty, bytes))
-            .filter(|&op| self.target.supports(op));
-        let are_words = index.iter().chain(offsets).all(|&operand| self.func.ty(operand) == Type::I32);
-        let policy = self.func.as_const(rest[rest.len() - 1]).filter(|_| are_words);
-        let (op, policy) = op.zip(policy).ok_or_else(|| self.unsupported(value))?;
+        let (data, ty) =
+            (&args[..layout.descriptor], self.func.ty(if layout.descriptor == 0 { value } else { args[0] }));
+        let constant = |at: usize| self.func.as_const(args[at]).unwrap_or_default();
+        let bytes = if layout.has_lds { constant(2) } else { ty.bytes().into() };
+        let (offset_or_format, policy) = (constant(layout.scalar_offset + 1), constant(args.len() - 1));
+        let is_padded = policy & BufferOperands::IS_PADDED != 0 && ty.lanes() == 4 && ty.element_bits() == 16;
+        let ty = if is_padded { ty.element().vector(3) } else { ty };
+        let is_typed = matches!(action, Action::LoadTyped | Action::StoreTyped);
+        let fits = !(layout.has_lds && offset_or_format >= 4096 || is_typed && offset_or_format >= 128);
+        let op = self.buffer_instruction(value, action, ty, bytes).filter(|&op| fits && self.target.supports(op));
+        let op = op.ok_or_else(|| self.unsupported(value))?;
 
-        let descriptor = self.uniform_operand(value, rest[0], 4)?;
-        let descriptor = Arg::Reg(self.tuple(descriptor, File::Scalar));
-        let scalar_offset = self.uniform_operand(value, offsets[1], 1)?;
-        let scalar_offset = self.buffer_scalar_offset(scalar_offset);
-        let mut mods = self.cache_policy(policy);
+        let (descriptor, scalar_offset) =
+            (self.descriptor(args[layout.descriptor]), self.low(args[layout.scalar_offset]));
+        let scalar_offset = if scalar_offset.is(0) { self.zero_buffer_offset() } else { self.sgpr(scalar_offset) };
+        let (mut mods, after) = self.cache_policy(policy, action);
+        let offset = args[layout.scalar_offset - 1];
         // With LDS as the destination, the immediate moves both addresses.
-        let fixed_offset = offsets.get(2).map(|&offset| self.func.as_const(offset).filter(|&offset| offset < 4096));
-        let offset = match fixed_offset {
-            Some(offset) => (self.low(offsets[0]), offset.ok_or_else(|| self.unsupported(value))? as i32),
-            None => self.split_buffer_offset(offsets[0], op),
+        let offset = if layout.has_lds {
+            (self.low(offset), offset_or_format as i32)
+        } else {
+            self.split_buffer_offset(offset, op)
         };
-        let address = self.buffer_vector_address(index.first().copied(), offset, &mut mods);
+        let address =
+            self.buffer_vector_address(layout.has_index.then(|| args[layout.scalar_offset - 2]), offset, &mut mods);
+        if is_typed {
+            mods.set(Modifier::Format, offset_or_format as u32);
+        }
 
         let is_atomic = matches!(action, Action::CompareSwap | Action::Atomic(_));
-        let returns = !to_lds && (data.is_empty() || is_atomic && self.uses(value) > 0);
-        let mut uses: SmallVec<[Arg; 5]> = SmallVec::new();
+        let returns = !layout.has_lds && (data.is_empty() || is_atomic && self.uses(value) > 0);
+        let has_wide_halves = ty.element_bits() == 16
+            && formatted_instructions(action).is_some()
+            && self.target.has(Feature::UnpackedD16);
         let stored = match data {
             [] => None,
+            &[only] if has_wide_halves => Some(self.spread_halves(only, ty.lanes())),
             &[only] => Some(self.in_vgprs(only)),
             _ => Some(self.joined_in_vgprs(data)),
         };
-        uses.extend(stored.map(Arg::Reg).into_iter().chain([address, descriptor, scalar_offset]));
-        let mut flags = if data.is_empty() && returns && policy & VOLATILE == 0 { 0 } else { Inst::SIDE_EFFECTS };
+        let mut uses: SmallVec<[Arg; 5]> =
+            stored.map(Arg::Reg).into_iter().chain([address, descriptor, scalar_offset]).collect();
+        let mut flags =
+            if intrinsic.effects() == Effects::Reads && policy & VOLATILE == 0 { 0 } else { Inst::SIDE_EFFECTS };
         if let Some(stored) = stored.filter(|_| returns) {
             uses[0] = NO_OPERAND;
             uses.push(Arg::Reg(stored));
@@ -142,23 +163,56 @@ impl Selector<'_> {
             let has_hints = self.target.has(Feature::TemporalHints);
             (mods.glc, mods.th) = (returns && !has_hints, mods.th & !1 | u8::from(returns && has_hints));
         }
-        if let Some(&pointer) = lds.first() {
-            let pointer = self.low(pointer);
+        if layout.has_lds {
+            let pointer = self.low(args[1]);
             self.set_m0(pointer);
             mods.set(Modifier::Lds, 1);
         }
-        let result = returns.then(|| self.new_reg(File::Vector, stored.map_or(ty.dwords(), Reg::dwords)));
+        let dwords = if has_wide_halves { ty.lanes() } else { ty.dwords() };
+        let result = returns.then(|| self.new_reg(File::Vector, stored.map_or(dwords, Reg::dwords)));
         let inst = self.push(Kind::Real(op), result.map(Arg::Reg).as_slice(), &uses);
         (inst.flags, inst.mods) = (flags, mods);
-        if action == Action::LoadToLds {
-            self.steps(&[Step::Wait(Wait::VECTOR_LOADS)]);
+        self.steps(&after);
+        Ok(match result {
+            Some(result) if has_wide_halves => self.pack_halves(result),
+            Some(result) => self.values.of_reg(result.slice(0, dwords)),
+            None => Place::NONE,
+        })
+    }
+
+    fn descriptor(&mut self, value: Value) -> Arg {
+        let place = self.place(value);
+        Arg::Reg(self.tuple(place, File::Scalar))
+    }
+
+    /// A dword for each 16-bit component.
+    fn spread_halves(&mut self, value: Value, lanes: u32) -> Reg {
+        let component = |lane: u32| {
+            let pair = self.part(value, lane / 2);
+            self.extract(pair, 16 * (lane % 2), 16, false)
+        };
+        let components: SmallVec<[Src; 4]> = (0..lanes).map(component).collect();
+        let place = self.join(&components);
+        self.tuple(place, File::Vector)
+    }
+
+    fn pack_halves(&mut self, components: Reg) -> Place {
+        let mut pairs: SmallVec<[Src; 2]> = SmallVec::new();
+        for lane in (0..components.dwords()).step_by(2) {
+            let low = self.and(components.slice(lane, 1).into(), 0xffff.into());
+            let high = (lane + 1 < components.dwords())
+                .then(|| self.shift(Opcode::Shl, components.slice(lane + 1, 1).into(), 16.into()));
+            pairs.push(high.map_or(low, |high| self.or(low, high)));
         }
-        Ok(result.map_or(Place::NONE, |result| self.values.of_reg(result.slice(0, ty.dwords()))))
+        self.join(&pairs)
     }
 
     fn buffer_instruction(&self, value: Value, action: Action, ty: Type, bytes: u64) -> Option<Op> {
         let column = super::address::Family::Buffer as usize;
-        let components = (ty.element_bits() == 32).then_some(ty.lanes() as usize - 1);
+        if let Some(rows) = formatted_instructions(action) {
+            let row = [32, 16].iter().position(|&bits| bits == ty.element_bits())?;
+            return rows[row].get(ty.lanes() as usize - 1).copied();
+        }
         match action {
             Action::Load | Action::LoadToLds | Action::LoadToLdsAsync => {
                 let has_lds_form = bytes <= 4 || self.target.supports(GlobalLoadLdsDwordx4) && bytes >= 12;
@@ -166,14 +220,6 @@ impl Selector<'_> {
                 memory::load_row(bytes, false).filter(|_| exists).map(|row| row[column])
             }
             Action::Store => memory::store_row(bytes).map(|row| row[column]),
-            Action::LoadFormat => [BufferLoadFormatX, BufferLoadFormatXy, BufferLoadFormatXyz, BufferLoadFormatXyzw]
-                .get(components?)
-                .copied(),
-            Action::StoreFormat => {
-                [BufferStoreFormatX, BufferStoreFormatXy, BufferStoreFormatXyz, BufferStoreFormatXyzw]
-                    .get(components?)
-                    .copied()
-            }
             Action::Atomic(AtomicOp::FAdd) if self.uses(value) > 0 && !self.target.has(Feature::AtomicFaddReturn) => {
                 None
             }
@@ -182,6 +228,7 @@ impl Selector<'_> {
             _ if ty.is_vector() => None,
             Action::Atomic(op) => Some(atomic::instructions(op, ty.bits())?[column]),
             Action::CompareSwap => Some(self.compare_swap_instructions(ty.bits())?[column]),
+            _ => None,
         }
     }
 
@@ -220,20 +267,27 @@ impl Selector<'_> {
         Arg::Reg(self.tuple(place, File::Vector))
     }
 
-    fn buffer_scalar_offset(&mut self, offset: Place) -> Arg {
-        match self.whole_place(offset) {
-            offset if offset.is(0) => self.zero_buffer_offset(),
-            offset => self.sgpr(offset),
-        }
-    }
-
-    fn cache_policy(&self, bits: u64) -> Modifiers {
+    /// The cache bits of an access, and the waits that follow it.
+    fn cache_policy(&self, bits: u64, action: Action) -> (Modifiers, SmallVec<[Step; 4]>) {
+        let kind = match action {
+            Action::Store | Action::StoreFormat | Action::StoreTyped => AccessKind::Store,
+            Action::CompareSwap | Action::Atomic(_) => AccessKind::Atomic,
+            _ => AccessKind::Load,
+        };
+        let hints = if bits & VOLATILE != 0 && kind != AccessKind::Atomic { Access::VOLATILE } else { 0 };
+        let sequence =
+            memory_model::sequence(Access { hints, ..Access::default() }, AddressSpace::GLOBAL, kind, self.target);
+        let (mut mods, mut after) = (sequence.mods, SmallVec::from_slice(&sequence.after));
         if self.target.has(Feature::TemporalHints) {
-            return Modifiers { th: bits as u8 & 7, scope: bits as u8 >> 3 & 3, ..Modifiers::default() };
+            (mods.th, mods.scope) = (bits as u8 & 7, mods.scope.max(bits as u8 >> 3 & 3));
+        } else {
+            mods.glc |= bits & 1 != 0;
+            mods.slc |= bits & 2 != 0;
+            mods.dlc |= bits & 4 != 0 && self.target.has(Feature::Vscnt);
+            mods.sc1 |= bits & 16 != 0 && self.target.has(Feature::L2Writeback);
         }
-        let dlc = bits & 4 != 0 && self.target.has(Feature::Vscnt);
-        let sc1 = bits & 16 != 0 && self.target.has(Feature::L2Writeback);
-        Modifiers { glc: bits & 1 != 0, slc: bits & 2 != 0, dlc, sc1, ..Modifiers::default() }
+        after.extend((action == Action::LoadToLds).then_some(Step::Wait(Wait::VECTOR_LOADS)));
+        (mods, after)
     }
 
     pub(super) fn set_m0(&mut self, value: Src) {
@@ -248,8 +302,7 @@ impl Selector<'_> {
         if ty.bits() % 32 != 0 || !ty.dwords().is_power_of_two() || ty.dwords() > 16 {
             return Err(self.unsupported(value));
         }
-        let descriptor = self.uniform_operand(value, descriptor, 4)?;
-        let (descriptor, position) = (Arg::Reg(self.tuple(descriptor, File::Scalar)), self.low(offset));
+        let (descriptor, position) = (self.descriptor(descriptor), self.low(offset));
         let (file, dwords) =
             if self.flow.is_uniform(offset) { (File::Scalar, ty.dwords()) } else { (File::Vector, ty.dwords().min(4)) };
         let mut pieces: SmallVec<[Piece; 16]> = SmallVec::new();

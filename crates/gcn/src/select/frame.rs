@@ -19,8 +19,25 @@ pub struct Layout {
     pub stack_bytes: u64,
 }
 
+/// The LDS variables of fixed size that a function other than a kernel names, the most aligned first.
+fn named_by_functions(module: &Module) -> Vec<GlobalId> {
+    let bodies = module.functions.values().filter(|func| !func.is_kernel() && !func.is_declaration());
+    let named = bodies.flat_map(|func| func.values.values()).filter_map(|inst| match inst.op {
+        Opcode::Address(Symbol::Global(id)) => Some(id),
+        _ => None,
+    });
+    let is_static_lds =
+        |&id: &GlobalId| module.globals[id].space == AddressSpace::LOCAL && module.globals[id].bytes > 0;
+    let mut variables: Vec<_> = named.filter(is_static_lds).collect();
+    variables.sort_by_key(|&id| (std::cmp::Reverse(module.globals[id].align), id));
+    variables.dedup();
+    variables
+}
+
 impl Layout {
     /// Lays out the LDS variables that a function uses, the most aligned first. Dynamic LDS follows them.
+    ///
+    /// Those that other functions name come before all, at the same addresses in every kernel that makes a call.
     pub fn new(target: &Target, module: &Module, func: &Function, use_counts: &[u32]) -> Result<Layout, Diagnostic> {
         let mut layout = Layout::default();
         if module.globals.values().all(|global| global.space != AddressSpace::LOCAL) {
@@ -33,13 +50,19 @@ impl Layout {
         let mut variables: Vec<_> = used.filter(|&id| module.globals[id].space == AddressSpace::LOCAL).collect();
         variables.sort_by_key(|&id| (module.globals[id].bytes == 0, std::cmp::Reverse(module.globals[id].align), id));
         variables.dedup();
+        let calls = || func.values.values().any(|inst| matches!(inst.op, Opcode::Call(_) | Opcode::CallIndirect));
+        let common = if func.is_kernel() && !calls() { Vec::new() } else { named_by_functions(module) };
+        variables.retain(|id| !common.contains(id));
+        if !func.is_kernel()
+            && let Some(&id) = variables.first()
+        {
+            let (function, variable) = (&func.name, &module.globals[id].name);
+            let message = format!("`@{function}` uses the dynamic LDS variable `@{variable}` but is not a kernel");
+            return Err(Diagnostic::error(func.span, message).help("make it internal, so that it is only inlined"));
+        }
         let mut end = 0u64;
-        for id in variables {
+        for id in common.into_iter().chain(variables) {
             let global = &module.globals[id];
-            if !func.is_kernel() {
-                let message = format!("`@{}` uses the LDS variable `@{}` but is not a kernel", func.name, global.name);
-                return Err(Diagnostic::error(func.span, message).help("make it internal, so that it is only inlined"));
-            }
             let start = end.next_multiple_of(global.align.max(1).into());
             end = start.saturating_add(global.bytes);
             if end > target.lds_bytes().into() {

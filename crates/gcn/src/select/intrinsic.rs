@@ -5,9 +5,9 @@ use super::{Place, Selector};
 use crate::memory_model::{self, Step};
 use crate::mir::{Arg, File, Inst, Kind};
 use crate::stream::Wait;
-use wavecc_ir::{AddressSpace, Intrinsic, Type, Value};
+use wavecc_ir::{AddressSpace, Intrinsic, Opcode, Type, Value};
 use wavecc_isa::Op::{self, *};
-use wavecc_isa::{Feature, Operand};
+use wavecc_isa::{Feature, Modifier, Operand};
 
 /// The f16, f32 and f64 instructions of an intrinsic that is one instruction on floats.
 fn float_instructions(intrinsic: Intrinsic) -> Option<[Option<Op>; 3]> {
@@ -63,6 +63,22 @@ fn integer_instruction(intrinsic: Intrinsic) -> Option<Op> {
         _ => return None,
     })
 }
+
+/// The global wave sync instruction of an intrinsic.
+fn wave_sync_instruction(intrinsic: Intrinsic) -> Option<Op> {
+    Some(match intrinsic {
+        Intrinsic::GwsInit => DsGwsInit,
+        Intrinsic::GwsBarrier => DsGwsBarrier,
+        Intrinsic::GwsSemaBr => DsGwsSemaBr,
+        Intrinsic::GwsSemaP => DsGwsSemaP,
+        Intrinsic::GwsSemaV => DsGwsSemaV,
+        Intrinsic::GwsSemaReleaseAll => DsGwsSemaReleaseAll,
+        _ => return None,
+    })
+}
+
+/// The message that `s_sendmsg_rtn` answers with the time.
+const GET_REALTIME: i32 = 131;
 
 impl Selector<'_> {
     pub(super) fn intrinsic(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Place> {
@@ -137,7 +153,12 @@ impl Selector<'_> {
             }
             GetPc => self.read_state(SGetpcB64, ty, &[])?,
             MemTime => self.read_state(SMemtime, ty, &[])?,
-            MemRealTime => self.read_state(SMemrealtime, ty, &[])?,
+            SteadyCounter if self.target.supports(SSendmsgRtnB64) => {
+                self.read_state(SSendmsgRtnB64, ty, &[Arg::Final(Operand::Imm(GET_REALTIME))])?
+            }
+            MemRealTime | SteadyCounter => self.read_state(SMemrealtime, ty, &[])?,
+            DsAppend => self.count_lanes(Op::DsAppend, args[0])?,
+            DsConsume => self.count_lanes(Op::DsConsume, args[0])?,
             Permlane16Swap => return self.swap_rows(value, VPermlane16SwapB32),
             Permlane32Swap => return self.swap_rows(value, VPermlane32SwapB32),
             ReadFirstLane | ReadLane | WriteLane | DsBpermute | DsPermute | DsSwizzle | UpdateDpp | MovDpp
@@ -158,7 +179,38 @@ impl Selector<'_> {
         })
     }
 
+    /// Adds the number of active lanes to a counter in LDS, or subtracts it, and gives the old count.
+    fn count_lanes(&mut self, op: Op, pointer: Value) -> Option<Src> {
+        let address = (self.func.ty(pointer) == Type::LOCAL_PTR).then(|| self.low(pointer))?;
+        self.set_m0(address);
+        let result = self.with_result(op, File::Vector, &[]);
+        self.last().flags |= Inst::SIDE_EFFECTS;
+        Some(result.into())
+    }
+
+    /// The operands are any count, and the number of the resource.
+    fn wave_sync(&mut self, op: Op, args: &[Value]) -> Option<()> {
+        let (&resource, count) = args.split_last().filter(|_| self.target.has(Feature::GwsReplay))?;
+        let mut uses = Vec::new();
+        for &count in count {
+            // Where tuples are aligned, this operand must be too.
+            let pair = [self.low(count), 0.into()];
+            let pair = self.join(&pair);
+            uses.push(Arg::Reg(self.tuple(pair, File::Vector).slice(0, 1)));
+        }
+        let resource = self.low(resource);
+        let resource = self.shift(Opcode::Shl, resource, 16.into());
+        self.set_m0(resource);
+        self.effect_if_supported(op, &uses)?;
+        self.last().mods.set(Modifier::Gds, 1);
+        // The hardware needs this very instruction next.
+        self.effect_if_supported(SWaitcnt, &[Arg::Final(Operand::Imm(0))])
+    }
+
     fn control_intrinsic(&mut self, args: &[Value], intrinsic: Intrinsic) -> Option<()> {
+        if let Some(op) = wave_sync_instruction(intrinsic) {
+            return self.wave_sync(op, args);
+        }
         let (op, immediate) = match intrinsic {
             Intrinsic::Barrier | Intrinsic::WaveBarrier => {
                 let is_one_wave = self.func.attributes.max_workgroup_size() <= self.target.wave_size();

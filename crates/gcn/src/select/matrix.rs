@@ -12,9 +12,6 @@ pub fn is_matrix(intrinsic: Intrinsic) -> bool {
     intrinsic.name().starts_with("amdgcn.mfma.") || intrinsic.name().starts_with("amdgcn.wmma.")
 }
 
-/// SDWA's selector for a whole dword. Bytes are 0 to 3, and the halves 4 and 5.
-const DWORD: u32 = 6;
-
 impl Selector<'_> {
     /// The instruction that some generation spells like the intrinsic.
     fn matrix_instruction(&mut self, intrinsic: Intrinsic) -> Option<Op> {
@@ -114,7 +111,8 @@ impl Selector<'_> {
         let dwords = u32::from(op.info().dst[0].dwords);
         let part =
             u32::try_from(part).ok().filter(|&part| part * dwords < 4 && self.func.ty(value).dwords() == dwords)?;
-        if part == 0 || !self.target.has_form(op, Form::Sdwa) {
+        // On gfx942 the plain form is unreliable (LLVM's `cvt-fp8-vop1-bug`), so even the lowest part takes SDWA.
+        if !self.target.has_form(op, Form::Sdwa) {
             let shifted = self.shift(Opcode::LShr, packed, (8 * dwords * part).into());
             return Some(self.valu(op, &[shifted]));
         }
@@ -122,7 +120,7 @@ impl Selector<'_> {
         let result = self.valu(op, &[packed.into()]);
         let inst = self.last();
         inst.form = Form::Sdwa;
-        inst.mods.set(Modifier::DstSel, DWORD);
+        // Bytes are 0 to 3, and the halves 4 and 5. These instructions have no selector for their result.
         inst.mods.set(Modifier::Src0Sel, if dwords == 1 { part } else { 4 + part });
         Some(result)
     }

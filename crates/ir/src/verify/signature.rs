@@ -1,7 +1,8 @@
 //! The types that each intrinsic takes and gives.
 
-use crate::{Function, Intrinsic, Type, Value};
+use crate::{AddressSpace, BufferOperands, Function, Intrinsic, Type, Value};
 use Pattern::*;
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy)]
 enum Pattern {
@@ -10,6 +11,8 @@ enum Pattern {
     /// A constant of this type.
     Immediate(Type),
     Any,
+    /// A pointer into any address space, or a vector of them.
+    Pointers,
     /// The type of the first operand.
     First,
 }
@@ -23,9 +26,17 @@ const FOUR_INTS: Pattern = Is(Type::I32.vector(4));
 const WORD: Pattern = OneOf(&[Type::I32, Type::I64]);
 const FLOAT: Pattern = OneOf(&[Type::F16, Type::F32, Type::F64]);
 const SHORT_FLOAT: Pattern = OneOf(&[Type::F16, Type::F32]);
+const LONG_FLOAT: Pattern = OneOf(&[Type::F32, Type::F64]);
+const I16X2: Pattern = Is(Type::I16.vector(2));
+const F16X2: Pattern = Is(Type::F16.vector(2));
+const FLAG: Pattern = Immediate(Type::I1);
+const NUMBER: Pattern = Immediate(Type::I32);
+const LOCAL: Pattern = Is(Type::LOCAL_PTR);
+const REGION_PTR: Type = Type::ptr(AddressSpace(2));
+const DESCRIPTOR: Pattern = OneOf(&[Type::ptr(AddressSpace(8)), Type::I32.vector(4)]);
 
-/// The result, then the operands. `None` where only the number of operands is known.
-fn signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
+/// `None` for the families whose types follow a rule. One with two results gives `void`.
+fn listed_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
     use Intrinsic::*;
     Some(match intrinsic {
         WorkitemIdX | WorkitemIdY | WorkitemIdZ | WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ | WavefrontSize
@@ -68,8 +79,86 @@ fn signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         ReadLane => &[First, Any, I32],
         WriteLane => &[First, Any, I32, First],
         DsSwizzle => &[I32, I32, Immediate(Type::I32)],
+        Cubeid | Cubema | Cubesc | Cubetc => &[F32, F32, F32, F32],
+        FmulLegacy => &[F32, F32, F32],
+        FmadFtz => &[First, SHORT_FLOAT, First, First],
+        Lerp | SadU8 | SadHiU8 | SadU16 | MsadU8 => &[I32, I32, I32, I32],
+        CvtPkU8F32 => &[I32, F32, I32, I32],
+        CvtPkI16 | CvtPkU16 => &[I16X2, I32, I32],
+        CvtPknormI16 | CvtPknormU16 => &[I16X2, F32, F32],
+        DivFmas => &[First, LONG_FLOAT, First, First, I1],
+        DivScale => &[VOID, LONG_FLOAT, First, FLAG],
+        Fdot2 => &[F32, F16X2, F16X2, F32, FLAG],
+        Sdot2 | Udot2 => &[I32, I16X2, I16X2, I32, FLAG],
+        Sdot4 | Udot4 | Sdot8 | Udot8 => &[I32, I32, I32, I32, FLAG],
+        Sudot4 | Sudot8 => &[I32, FLAG, I32, FLAG, I32, I32, FLAG],
+        CvtF32Fp8 | CvtF32Bf8 => &[F32, I32, NUMBER],
+        CvtPkF32Fp8 | CvtPkF32Bf8 => const { &[Is(Type::F32.vector(2)), I32, FLAG] },
+        CvtPkFp8F32 | CvtPkBf8F32 => &[I32, F32, F32, I32, FLAG],
+        _ => return wave_signature(intrinsic),
+    })
+}
+
+/// Operations across lanes, on the wave's state and on memory.
+fn wave_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
+    use Intrinsic::*;
+    Some(match intrinsic {
+        UpdateDpp => &[First, Any, First, NUMBER, NUMBER, NUMBER, FLAG],
+        MovDpp => &[First, Any, NUMBER, NUMBER, NUMBER, FLAG],
+        MovDpp8 => &[First, Any, NUMBER],
+        Permlane16 | Permlanex16 => &[First, Any, First, I32, I32, FLAG, FLAG],
+        Permlane64 => &[First, Any],
+        Permlane16Swap | Permlane32Swap => &[VOID, I32, I32, FLAG, FLAG],
+        DsReadTr16B64 | DsReadTr8B64 | DsReadTr4B64 => &[Any, LOCAL],
+        WaveReduceAdd | WaveReduceSub | WaveReduceSMin | WaveReduceUMin | WaveReduceSMax | WaveReduceUMax
+        | WaveReduceAnd | WaveReduceOr | WaveReduceXor => &[First, WORD, NUMBER],
+        DsAppend | DsConsume => const { &[I32, OneOf(&[Type::LOCAL_PTR, REGION_PTR]), FLAG] },
+        MaskedLoad | MaskedGather => &[Any, Pointers, NUMBER, Any, Any],
+        MaskedStore | MaskedScatter => &[VOID, Any, Pointers, NUMBER, Any],
+        GwsInit | GwsBarrier | GwsSemaBr => &[VOID, I32, I32],
+        GwsSemaP | GwsSemaV | GwsSemaReleaseAll | SetHalt => &[VOID, I32],
+        WaveId => &[I32],
+        BarrierSignal | WaitCounts | IncPerfLevel | DecPerfLevel => &[VOID, NUMBER],
+        BarrierWait | WaitAsyncMark | Nop => &[VOID, Immediate(Type::I16)],
+        AsyncMark | DcacheInv | DcacheInvVol | DcacheWb => &[VOID],
+        SendMessage | SetReg => &[VOID, NUMBER, I32],
+        GetReg => &[I32, NUMBER],
+        GetPc | MemTime | MemRealTime | SteadyCounter => &[Is(Type::I64)],
+        MakeBufferResource => &[Pointers, Pointers, Is(Type::I16), WORD, I32],
+        ScalarBufferLoad => &[Any, DESCRIPTOR, I32, NUMBER],
+        LdsLoadPair => &[Any, LOCAL, NUMBER, NUMBER],
+        LdsStorePair => &[VOID, LOCAL, Any, Any, NUMBER, NUMBER],
         _ => return None,
     })
+}
+
+/// The result, then the operands.
+fn signature(intrinsic: Intrinsic) -> SmallVec<[Pattern; 9]> {
+    if let Some(patterns) = listed_signature(intrinsic) {
+        return patterns.into();
+    }
+    let (name, count) = (intrinsic.name(), intrinsic.operand_count());
+    let Some(BufferOperands { descriptor, has_lds, scalar_offset, .. }) = intrinsic.buffer_operands() else {
+        // A matrix product. Selection holds the widths against the instruction's, which vary with the wave size.
+        return match count {
+            6 if name.starts_with("amdgcn.mfma") => smallvec![Any, Any, Any, Any, NUMBER, NUMBER, NUMBER],
+            6 => smallvec![Any, FLAG, Any, FLAG, Any, Any, FLAG],
+            _ => [Any, Any, Any, Any, FLAG][..=count].into(),
+        };
+    };
+    let result = match descriptor {
+        _ if has_lds || name.contains(".store") => VOID,
+        0 => Any,
+        _ => First,
+    };
+    let mut patterns = SmallVec::from_slice(&[result, Any, First][..=descriptor]);
+    patterns.push(DESCRIPTOR);
+    if has_lds {
+        patterns.extend([LOCAL, NUMBER]);
+    }
+    patterns.resize(scalar_offset + 2, I32);
+    patterns.resize(count + 1, NUMBER);
+    patterns
 }
 
 pub fn holds(func: &Function, inst: Value, intrinsic: Intrinsic) -> bool {
@@ -79,36 +168,73 @@ pub fn holds(func: &Function, inst: Value, intrinsic: Intrinsic) -> bool {
         OneOf(types) => types.contains(&func.ty(value)),
         Immediate(ty) => func.ty(value) == ty && func.as_const(value).is_some(),
         Any => func.ty(value) != Type::VOID,
+        Pointers => func.ty(value).is_ptr(),
         First => func.ty(value) == func.ty(args[0]),
     };
     args.len() == intrinsic.operand_count()
-        && signature(intrinsic).is_none_or(|patterns| patterns.iter().zip([inst].iter().chain(args)).all(fits))
+        && signature(intrinsic).iter().zip([inst].iter().chain(args)).all(fits)
+        && lanes_agree(func, inst, intrinsic)
 }
 
-/// Whether a call of an intrinsic with several results has this one.
-pub fn has_result(intrinsic: Intrinsic, ty: Type) -> bool {
-    signature(intrinsic).is_none() && ty != Type::VOID
+/// A masked access has a bit for each lane of its data, and one pointer or as many.
+fn lanes_agree(func: &Function, inst: Value, intrinsic: Intrinsic) -> bool {
+    let (data, pointer, mask) = match (intrinsic, func.args(inst)) {
+        (Intrinsic::MaskedLoad | Intrinsic::MaskedGather, &[pointer, _, mask, otherwise]) => {
+            (Some(func.ty(inst)).filter(|&ty| ty == func.ty(otherwise)), pointer, mask)
+        }
+        (Intrinsic::MaskedStore | Intrinsic::MaskedScatter, &[data, pointer, _, mask]) => {
+            (Some(func.ty(data)), pointer, mask)
+        }
+        _ => return true,
+    };
+    let is_contiguous = matches!(intrinsic, Intrinsic::MaskedLoad | Intrinsic::MaskedStore);
+    data.is_some_and(|data| {
+        data.element_bits() % 8 == 0
+            && func.ty(mask) == data.with_element(Type::I1)
+            && func.ty(pointer).lanes() == if is_contiguous { 1 } else { data.lanes() }
+    })
+}
+
+/// Whether a call of an intrinsic with two results has this one.
+pub fn has_result(func: &Function, call: Value, intrinsic: Intrinsic, index: u32, ty: Type) -> bool {
+    match (intrinsic, index) {
+        (Intrinsic::DivScale, 0) => func.args(call).first().is_some_and(|&first| func.ty(first) == ty),
+        (Intrinsic::DivScale, 1) => ty == Type::I1,
+        (Intrinsic::Permlane16Swap | Intrinsic::Permlane32Swap, 0 | 1) => ty == Type::I32,
+        _ => false,
+    }
 }
 
 pub fn describe(intrinsic: Intrinsic) -> String {
-    let Some(patterns) = signature(intrinsic) else { return format!("{} operands", intrinsic.operand_count()) };
-    let words: Vec<String> = patterns
+    let mut words: Vec<String> = signature(intrinsic)
         .iter()
         .map(|pattern| match pattern {
             Is(ty) => ty.to_string(),
             OneOf(types) => types.iter().map(Type::to_string).collect::<Vec<_>>().join(" or "),
             Immediate(ty) => format!("constant {ty}"),
             Any => "any type".into(),
+            Pointers => "a pointer".into(),
             First => "the first operand's type".into(),
         })
         .collect();
+    if matches!(intrinsic, Intrinsic::DivScale | Intrinsic::Permlane16Swap | Intrinsic::Permlane32Swap) {
+        words[0] = "a pair".into();
+    }
     format!("the operands ({}), and gives {}", words[1..].join(", "), words[0])
 }
 
 impl Intrinsic {
     /// Whether it serves more than one list of types, so that LLVM's name for it has suffixes.
     pub fn is_overloaded(self) -> bool {
-        let varies = |pattern: &Pattern| matches!(pattern, OneOf(_) | Any | First);
-        signature(self).is_none_or(|patterns| patterns.iter().any(varies))
+        signature(self).iter().any(|pattern| matches!(pattern, OneOf(_) | Any | Pointers | First))
+    }
+}
+
+#[test]
+fn every_intrinsic_has_a_type_for_each_operand() {
+    for &intrinsic in Intrinsic::ALL {
+        let is_matrix = ["amdgcn.mfma.", "amdgcn.wmma."].iter().any(|start| intrinsic.name().starts_with(start));
+        let is_known = is_matrix || listed_signature(intrinsic).is_some() || intrinsic.buffer_operands().is_some();
+        assert!(is_known && signature(intrinsic).len() == intrinsic.operand_count() + 1, "{intrinsic:?}");
     }
 }

@@ -149,7 +149,7 @@ fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
                     }
                     CallIndirect => ty != Type::VOID,
                     Assembly { id, .. } => module.assemblies[id].results.get(index as usize) == Some(&ty),
-                    Intrinsic(intrinsic) => signature::has_result(intrinsic, ty),
+                    Intrinsic(intrinsic) => signature::has_result(func, args[0], intrinsic, index, ty),
                     _ => false,
                 };
             (exists, "a call that has such a result")

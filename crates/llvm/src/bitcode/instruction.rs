@@ -306,12 +306,16 @@ impl Reader<'_> {
         if signature.variadic {
             self.out.check_variadic(&callee)?;
         }
+        let keeps_metadata = self.out.reads_metadata(&callee);
         let mut arguments = SmallVec::<[Argument; 4]>::new();
         for (&ty, position) in signature.params.iter().zip(1..) {
             let reference = self.relative(record.next()?, ty);
             if ty != Ty::Metadata {
                 let attributes = self.param_attributes(attributes, position)?;
                 arguments.push(Argument { operand: self.resolve(reference, false)?, attributes });
+            } else if keeps_metadata {
+                let operand = self.metadata(reference.id, 0)?;
+                self.out.metadata_operands.push(operand);
             }
         }
         self.out.call(callee, signature.result, flags, &arguments)

@@ -162,7 +162,7 @@ impl FunctionAttributes {
     }
 
     pub fn set_string(&mut self, key: &str, value: &str) -> Result<()> {
-        let invalid = || Diagnostic::error(Span::NONE, format!("`{value}` is not a valid value for `{key}`"));
+        let invalid = || Diagnostic::error(Span::NONE, format!("`{value}` is not a supported value for `{key}`"));
         self.apply_string(key, value).ok_or_else(invalid)
     }
 
@@ -183,6 +183,7 @@ impl FunctionAttributes {
                 let (least, most) = value.split_once(',').unwrap_or((value, "0"));
                 self.attributes.waves_per_eu = Some((number(least)?, number(most)?)).filter(|&range| range != (0, 0));
             }
+            ("amdgpu-32bit-address-high-bits", _) if !matches!(value, "0" | "0x0") => return None,
             ("uniform-work-group-size", _) => self.attributes.uniform_workgroup_size = value != "false",
             ("target-cpu", _) if !value.is_empty() => self.processor = Some(value.into()),
             ("target-features", _) => self.features = Some(value.into()),

@@ -10,6 +10,19 @@ use wavecc_ir::{AtomicOp, Diagnostic, Intrinsic, Opcode};
 pub enum Builtin {
     Op(Opcode),
     Target(Intrinsic),
+    /// An operation that names the rounding mode it expects.
+    Constrained(Opcode),
+    /// Its predicate is a metadata operand.
+    ConstrainedCompare,
+    GetRounding,
+    /// `get.fpmode`, or `get.fpenv`, which adds the exceptions raised so far.
+    GetFloatMode,
+    SetFloatMode,
+    ReadRegister,
+    ClampedRsq,
+    FastDivide,
+    /// Gives a null pointer.
+    Null,
     /// A hint that the code does without. Any result is undefined.
     Dropped,
     /// Gives its first operand.
@@ -61,7 +74,7 @@ fn is_type_suffix(suffix: &str) -> bool {
     let kind = element.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
     let is_numbered = kind.len() < element.len() && matches!(kind, "i" | "f" | "bf" | "p" | "a");
     is_numbered
-        || matches!(element, "half" | "bfloat" | "float" | "double")
+        || matches!(element, "half" | "bfloat" | "float" | "double" | "ptr")
         || element.starts_with("sl_")
         || element.starts_with("s_")
 }
@@ -88,9 +101,9 @@ impl Builtin {
         if let Some(op) = name.strip_prefix("vector.reduce.") {
             return Self::reduction(op).map(Reduce);
         }
-        // Nothing can change the rounding mode or unmask an exception, so the constraints always hold.
         if let Some(op) = name.strip_prefix("experimental.constrained.") {
-            return names::binary(op).or(names::generic(op)).or(names::cast(op)).map(Op);
+            let comparison = matches!(op, "fcmp" | "fcmps").then_some(ConstrainedCompare);
+            return names::binary(op).or(names::generic(op)).or(names::cast(op)).map(Constrained).or(comparison);
         }
         Some(match name {
             "assume"
@@ -126,7 +139,14 @@ impl Builtin {
             | "ptr.annotation"
             | "ssa.copy" => Identity,
             "is.constant" | "allow.runtime.check" | "allow.ubsan.check" => Constant(0),
-            "get.rounding" => Constant(1),
+            "get.rounding" => GetRounding,
+            "get.fpmode" | "get.fpenv" => GetFloatMode,
+            "set.fpmode" | "set.fpenv" => SetFloatMode,
+            "read_register" => ReadRegister,
+            // Null says that the address is not known.
+            "returnaddress" | "frameaddress" => Null,
+            "amdgcn.rsq.clamp" => ClampedRsq,
+            "amdgcn.fdiv.fast" => FastDivide,
             "objectsize" => ObjectSize,
             "is.fpclass" => IsFpClass,
             "memcpy" | "memcpy.inline" => MemCopy { may_overlap: false },

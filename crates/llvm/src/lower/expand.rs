@@ -4,7 +4,9 @@ use super::builtin::Builtin;
 use super::{Annotations, Argument, Lowering, Operand, SymbolId, Values};
 use crate::Result;
 use crate::types::Ty;
-use wavecc_ir::{Access, AtomicOp, Flags, FloatCC, IntCC, Intrinsic, Opcode, Ordering, Scope, Type, Value};
+use wavecc_ir::{
+    Access, AtomicOp, BufferOperands, Flags, FloatCC, IntCC, Intrinsic, Opcode, Ordering, Scope, Type, Value,
+};
 
 impl Lowering {
     pub(super) fn call_builtin(
@@ -18,10 +20,20 @@ impl Lowering {
         if builtin == Builtin::Dropped {
             return self.build(result, |this, _, ty, _| this.func.undef(ty));
         }
+        let builtin = self.settle_mode(builtin)?;
         let mut values = Values::new();
         for arg in args {
             self.value_type(arg.operand.ty)?;
             values.push(arg.operand.value());
+        }
+        // Since LLVM 22 the alignment of a masked access is an attribute of its pointer.
+        let pointer_at = match builtin {
+            Builtin::Target(Intrinsic::MaskedLoad | Intrinsic::MaskedGather) => Some(0),
+            Builtin::Target(Intrinsic::MaskedStore | Intrinsic::MaskedScatter) => Some(1),
+            _ => None,
+        };
+        if let Some(at) = pointer_at.filter(|_| args.len() == 3) {
+            values.insert(at + 1, self.func.constant(Type::I32, args[at].attributes.align.unwrap_or(1).into()));
         }
         let expanded = match (builtin, result) {
             _ if values.len() > 32 => None,
@@ -53,11 +65,20 @@ impl Lowering {
         };
         let (op, operands) = match (builtin, values) {
             (Builtin::Target(Intrinsic::Trap), [_]) => (Opcode::Intrinsic(Intrinsic::Trap), &[][..]),
+            (Builtin::Target(intrinsic), &[data, .., policy]) if has_three_halves(intrinsic, self.func.ty(data)) => {
+                let (mut lanes, mut operands) = (self.lanes_of(data), Values::from_slice(values));
+                lanes.push(lanes[0]);
+                operands[0] = self.plain(Opcode::BuildVector, self.func.ty(data).element().vector(4), &lanes);
+                operands[values.len() - 1] =
+                    self.func.constant(Type::I32, self.func.as_const(policy)? | BufferOperands::IS_PADDED);
+                return Some(self.plain(Opcode::Intrinsic(intrinsic), Type::VOID, &operands));
+            }
             (Builtin::Target(intrinsic), _) => (Opcode::Intrinsic(intrinsic), values),
             (Builtin::MemCopy { may_overlap }, &[_, _, _, volatile]) => {
                 let (to, from) = (access(self, 0, volatile)?, access(self, 1, volatile)?);
                 (Opcode::MemCopy { to, from, may_overlap }, &values[..3])
             }
+            (Builtin::SetFloatMode, &[state]) => return self.set_float_mode(state),
             (Builtin::MemSet, &[_, _, _, volatile]) => (Opcode::MemSet(access(self, 0, volatile)?), &values[..3]),
             _ => return None,
         };
@@ -71,7 +92,14 @@ impl Lowering {
                 self.emit(op, ty, flags, &[value])
             }
             (Builtin::Op(Opcode::Abs), &[value, _]) => self.plain(Opcode::Abs, ty, &[value]),
+            (Builtin::Op(op @ Opcode::FCmp(_)), &[a, b]) => self.compare(op, flags, a, b),
             (Builtin::Op(op), _) => self.emit(op, ty, flags, values),
+            // Every format gives four components.
+            (Builtin::Target(intrinsic), _) if has_three_halves(intrinsic, ty) => {
+                let all = self.emit(Opcode::Intrinsic(intrinsic), ty.element().vector(4), flags, values);
+                let lanes = self.lanes_of(all);
+                self.plain(Opcode::BuildVector, ty, &lanes[..3])
+            }
             (Builtin::Target(intrinsic), _) => self.emit(Opcode::Intrinsic(intrinsic), ty, flags, values),
             (Builtin::Identity, &[value, ..]) => value,
             (Builtin::Constant(value), _) if ty.is_int() => self.integer(ty, value),
@@ -113,16 +141,49 @@ impl Lowering {
                 let half = self.plain(Opcode::FpTrunc, Type::F16, &[value]);
                 self.bitcast(half, Type::I16)
             }
-            (Builtin::WaveCompare, &[a, b, predicate]) => {
-                let op = crate::names::predicate(self.func.as_const(predicate)?)?;
-                let holds = self.compare(op, Flags::NONE, a, b);
-                self.plain(Opcode::Intrinsic(Intrinsic::Ballot), ty, &[holds])
-            }
             _ => {
                 return self
                     .expand_atomic(builtin, ty, values)
+                    .or_else(|| self.expand_for_target(builtin, ty, values))
                     .or_else(|| self.expand_vector(builtin, ty, flags, values));
             }
+        })
+    }
+
+    fn expand_for_target(&mut self, builtin: Builtin, ty: Type, values: &[Value]) -> Option<Value> {
+        Some(match (builtin, values) {
+            (Builtin::WaveCompare, &[a, b, predicate]) => {
+                let suits = |op: &Opcode| matches!(op, Opcode::FCmp(_)) == self.func.ty(a).is_float();
+                // LLVM gives poison for a predicate of the wrong kind.
+                let Some(op) = crate::names::predicate(self.func.as_const(predicate)?).filter(suits) else {
+                    return Some(self.func.undef(ty));
+                };
+                let holds = self.compare(op, Flags::NONE, a, b);
+                self.plain(Opcode::Intrinsic(Intrinsic::Ballot), ty, &[holds])
+            }
+            (Builtin::ReadRegister, []) => self.read_exec(ty)?,
+            (Builtin::GetFloatMode, []) => self.get_float_mode(ty)?,
+            (Builtin::Null, _) if ty.is_ptr() && !ty.is_vector() => self.func.constant(ty, 0),
+            (Builtin::ClampedRsq, &[value]) if matches!(ty, Type::F32 | Type::F64) => {
+                let largest = if ty == Type::F32 { f32::MAX.to_bits().into() } else { f64::MAX.to_bits() };
+                let [most, least] = [0, 1].map(|sign| self.func.constant(ty, largest | sign << (ty.bits() - 1)));
+                let root = self.like(Opcode::Intrinsic(Intrinsic::Rsq), &[value]);
+                let capped = self.like(Opcode::FMin, &[root, most]);
+                self.like(Opcode::FMax, &[capped, least])
+            }
+            (Builtin::FastDivide, &[dividend, divisor]) if ty == Type::F32 => {
+                // The reciprocal of a huge divisor would be flushed to zero.
+                let [huge, small, one] =
+                    [96, -32, 0].map(|power| self.func.constant(ty, 2f32.powi(power).to_bits().into()));
+                let size = self.like(Opcode::FAbs, &[divisor]);
+                let is_huge = self.compare(Opcode::FCmp(FloatCC::Ogt), Flags::NONE, size, huge);
+                let scale = self.plain(Opcode::Select, ty, &[is_huge, small, one]);
+                let scaled = self.like(Opcode::FMul, &[divisor, scale]);
+                let reciprocal = self.like(Opcode::Intrinsic(Intrinsic::Rcp), &[scaled]);
+                let quotient = self.like(Opcode::FMul, &[dividend, reciprocal]);
+                self.like(Opcode::FMul, &[scale, quotient])
+            }
+            _ => return None,
         })
     }
 
@@ -261,6 +322,12 @@ impl Lowering {
         }
         self.plain(Opcode::Select, ty, &[fits, shifted, limit])
     }
+}
+
+/// Whether a formatted access has three components of 16 bits, which fill no whole number of dwords.
+fn has_three_halves(intrinsic: Intrinsic, data: Type) -> bool {
+    let name = intrinsic.name();
+    data.lanes() == 3 && data.element_bits() == 16 && (name.ends_with(".format") || name.contains(".tbuffer."))
 }
 
 /// An ordering as LLVM's own enumeration numbers it.

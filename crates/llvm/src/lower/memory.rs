@@ -131,10 +131,22 @@ impl Lowering {
     #[inline]
     pub fn load(&mut self, ty: Ty, pointer: Value, access: Access, notes: Annotations) -> Result<Operand> {
         let access = annotated(access, notes, self.access_align(ty, access)?);
+        let pointer = self.widen_short_pointer(pointer);
         self.build(ty, |this, _, leaf, offset| {
             let address = this.offset_pointer(pointer, offset, Flags::NSW | Flags::NUW);
             this.plain(Opcode::Load(at_offset(access, offset)), leaf, &[address])
         })
+    }
+
+    /// Address space 6 is the first 4 GiB of constant memory.
+    #[inline]
+    fn widen_short_pointer(&mut self, pointer: Value) -> Value {
+        if self.func.ty(pointer) != Type::ptr(AddressSpace(6)) {
+            return pointer;
+        }
+        let low = self.bitcast(pointer, Type::I32);
+        let whole = self.plain(Opcode::ZExt, Type::I64, &[low]);
+        self.bitcast(whole, Type::CONSTANT_PTR)
     }
 
     #[inline]

@@ -11,6 +11,7 @@ mod constant;
 mod control;
 mod expand;
 mod memory;
+mod mode;
 mod symbols;
 
 pub use annotations::{Annotations, Attachment, FunctionAttributes, Metadata, ParamAttributes};
@@ -79,6 +80,9 @@ pub struct Lowering {
     parts: Vec<Value>,
     flow: control::Flow,
     defaults: annotations::Defaults,
+    /// Those of the call being read, if [`Lowering::reads_metadata`] asks for them.
+    pub metadata_operands: Vec<Metadata>,
+    mode: mode::Uses,
 }
 
 impl Lowering {
@@ -165,6 +169,8 @@ impl Lowering {
             // Those from 8 on are the sixteen constant buffers.
             0..24 if self.narrow_pointers => Ok(AddressSpace(number as u8).narrow()),
             0..=8 => Ok(AddressSpace(number as u8)),
+            // As in LLVM, the numbers that the architecture leaves free are global memory.
+            10.. => Ok(AddressSpace::GLOBAL),
             _ => Err(self.error(format!("address space {number} is not supported"))),
         }
     }

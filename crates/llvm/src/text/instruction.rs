@@ -380,7 +380,8 @@ impl Parser<'_> {
         }
         let mut arguments = std::mem::take(&mut self.buffers.arguments);
         arguments.clear();
-        self.arguments(&mut arguments)?;
+        let keeps_metadata = self.out.reads_metadata(&callee);
+        self.arguments(&mut arguments, keeps_metadata)?;
         self.skip_call_attributes()?;
         let flags = flags | self.annotations()?.flags;
         let result = self.out.call(callee, result, flags, &arguments).map_err(|error| error.at(callee_span));
@@ -401,12 +402,16 @@ impl Parser<'_> {
         Ok(Callee::Assembly { template, constraints: self.cursor.string()?.into() })
     }
 
-    fn arguments(&mut self, arguments: &mut Vec<Argument>) -> Result<()> {
+    fn arguments(&mut self, arguments: &mut Vec<Argument>, keeps_metadata: bool) -> Result<()> {
         self.cursor.expect(b'(')?;
         let mut is_first = true;
         while self.cursor.more_items(b')', std::mem::take(&mut is_first))? {
             let start = self.cursor;
             match self.ty()? {
+                Ty::Metadata if keeps_metadata => {
+                    let operand = self.metadata()?;
+                    self.out.metadata_operands.push(operand);
+                }
                 Ty::Metadata if self.cursor.peek() == b'!' => self.skip_metadata()?,
                 Ty::Metadata => {
                     let ty = self.ty()?;

@@ -177,7 +177,7 @@ fn plain(machine: &Machine, inst: &Inst, name: &str) -> Option<Part> {
 fn dest(machine: &Machine, inst: &Inst, name: &str, result: Type) -> Dest {
     let (mods, register) = (&inst.mods, Span::of(inst.dst[0]).first);
     match result.bits {
-        _ if inst.form == Form::Sdwa => {
+        _ if inst.form == Form::Sdwa && !inst.op.info().has(wavecc_isa::Trait::WholeDst) => {
             let (shift, bits) = sdwa_field(mods.get(Modifier::DstSel));
             let rest = [Rest::Zero, Rest::Sign, Rest::Keep][mods.get(Modifier::DstUnused).min(2) as usize];
             Dest { register, shift, bits, rest }
