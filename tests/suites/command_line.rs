@@ -55,7 +55,7 @@ pub fn register(suite: &mut Suite) {
         for command in [
             "",
             "compile",
-            "compile a.ll",
+            "compile a.ll --emit bundle",
             "compile a.ll b.ll -t gfx900",
             "compile a/k.ll b/k.ll -t gfx900 --out-dir c",
             "llc -nope",

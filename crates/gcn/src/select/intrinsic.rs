@@ -179,12 +179,18 @@ impl Selector<'_> {
         })
     }
 
-    /// Adds the number of active lanes to a counter in LDS, or subtracts it, and gives the old count.
+    /// Adds the number of active lanes to a counter in LDS or GDS, or subtracts it, and gives the old count.
     fn count_lanes(&mut self, op: Op, pointer: Value) -> Option<Src> {
-        let address = (self.func.ty(pointer) == Type::LOCAL_PTR).then(|| self.low(pointer))?;
+        let is_global = self.func.ty(pointer) != Type::LOCAL_PTR;
+        let address = (!is_global || self.target.has(Feature::Gds)).then(|| self.low(pointer))?;
         self.set_m0(address);
         let result = self.with_result(op, File::Vector, &[]);
         self.last().flags |= Inst::SIDE_EFFECTS;
+        if is_global {
+            self.last().mods.set(Modifier::Gds, 1);
+            // Its answer does not keep order with those of LDS.
+            self.effect_if_supported(SWaitcnt, &[Arg::Final(Operand::Imm(0))])?;
+        }
         Some(result.into())
     }
 
