@@ -89,14 +89,7 @@ fn census(assembly: &[u8]) -> Census {
 }
 
 /// Kernels for which we still spill and LLVM does not.
-const KNOWN_SPILLS: [&str; 6] = [
-    "attention_causal_0.gfx1100",
-    "conv_winograd_0.gfx1100",
-    "matmul_bf16_tc.gfx1100",
-    "matmul_f16_tc.gfx1100",
-    "matmul_f16acc_tc.gfx1100",
-    "matvec_q4k.gfx1100",
-];
+const KNOWN_SPILLS: [&str; 1] = ["matvec_q4k.gfx1100"];
 
 /// From the raw IR we come within a tenth of `opt -O2` without unrolling, and llc. `--nocapture` shows each kernel.
 fn needs_no_opt() -> Outcome {
