@@ -24,7 +24,8 @@ pub fn capabilities(target: &Target) -> Capabilities {
         // A scratch buffer interleaves the lanes dword by dword.
         wide_private: has_flat_scratch,
         wide_local: target.supports(Op::DsLoadB128),
-        local_pairs: true,
+        // A pair always has an offset, which the base might not allow.
+        local_pairs: !target.has(Feature::DsOffsetBug),
         atomics: float_atomics(target),
     }
 }
