@@ -232,7 +232,7 @@ b0:
 
     /// Loads and stores near each other, as merging likes them.
     fn accesses(&mut self, shape: Shape) {
-        let shape = if shape.bits % 8 == 0 && shape.total() <= 128 { shape } else { Shape::I32 };
+        let shape = if shape.bits.is_multiple_of(8) && shape.total() <= 128 { shape } else { Shape::I32 };
         let ((base, align), bytes) = (self.address(), shape.total() / 8);
         let ty = base.rsplit_once(' ').unwrap().0.to_string();
         for _ in 0..=self.random.below(6) {
@@ -297,7 +297,7 @@ b0:
             }
             9 => match self.random.pick(&["abs", "ctlz", "cttz", "ctpop", "bitreverse", "bswap"]) {
                 op @ ("abs" | "ctlz" | "cttz") => define!(self, "call {shape} @llvm.{op}({shape} {a}, i1 false)"),
-                "bswap" if shape.bits % 16 != 0 => define!(self, "freeze {shape} {a}"),
+                "bswap" if !shape.bits.is_multiple_of(16) => define!(self, "freeze {shape} {a}"),
                 op => define!(self, "call {shape} @llvm.{op}({shape} {a})"),
             },
             10 if shape.lanes > 0 => {

@@ -57,7 +57,8 @@ pub fn fits_scalar_cache(func: &Function, load: Value, access: Access) -> bool {
         _ => false,
     };
     let bytes = func.ty(load).bytes();
-    let is_whole = if bytes < 4 { launch_field(func, load).is_some() } else { bytes % 4 == 0 && access.align() >= 4 };
+    let is_whole =
+        if bytes < 4 { launch_field(func, load).is_some() } else { bytes.is_multiple_of(4) && access.align() >= 4 };
     is_unchanging && access.is_plain() && is_whole
 }
 
@@ -167,7 +168,7 @@ impl Selector<'_> {
     pub(super) fn store(&mut self, value: Value, access: Access) -> Selected {
         let [pointer, data] = [0, 1].map(|index| self.func.args(value)[index]);
         let ty = self.func.ty(data);
-        let row = store_row(ty.bytes().into()).filter(|_| ty.bits() % 8 == 0);
+        let row = store_row(ty.bytes().into()).filter(|_| ty.bits().is_multiple_of(8));
         let address = self.address(pointer, 0);
         let (row, address) = row.zip(address).ok_or_else(|| self.unsupported_access(value, pointer))?;
         let data = self.in_vgprs(data);
