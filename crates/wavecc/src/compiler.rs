@@ -223,7 +223,15 @@ impl Compiler {
             return Err(general_error(format!("code object version {version} is not supported")).help("use 4, 5 or 6"));
         }
         if version < 6 && self.target.has(Feature::Generic) && self.target.os() == Os::AmdHsa {
-            return Err(general_error(format!("{} needs code object version 6, not {version}", self.target)));
+            if self.observer.options.code_object_version.is_some() {
+                return Err(general_error(format!("{} needs code object version 6, not {version}", self.target)));
+            }
+            let reads_hidden = |inst: &ir::Inst| inst.op == ir::Opcode::Intrinsic(ir::Intrinsic::ImplicitArgPtr);
+            if version == 4 && module.functions.values().any(|func| func.values.values().any(reads_hidden)) {
+                return Err(general_error(format!("{} needs code object version 6, not 4", self.target))
+                    .note("the IR reads hidden arguments, which version 4 keeps elsewhere"));
+            }
+            return Ok(6);
         }
         Ok(version)
     }
