@@ -6,7 +6,9 @@ use wavecc_tests::{
     Need, Outcome, Suite, ensure, files_in, llvm, processors, run_wavecc, same_code, shared, stem, wavecc,
 };
 
-const LEAST_PERCENT: usize = 90;
+const LEAST_PERCENT: usize = 97;
+/// A few files name a triple with no runtime.
+const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 pub fn register(suite: &mut Suite) {
     // With the processors named, every file goes through llvm-mc; otherwise a sample does.
@@ -21,7 +23,7 @@ fn most_compile(processor: &str, step: usize) -> Outcome {
     let (mut compiled, mut faults) = (0, Vec::new());
     for (index, file) in files.iter().enumerate() {
         let source = fs::read(file)?;
-        let finished = run_wavecc(&["compile", "-", "--target", processor, "--emit", "obj", "--verify"], &source);
+        let finished = run_wavecc(&["compile", "-", "--target", processor, "--triple", TRIPLE, "--emit", "obj", "--verify"], &source);
         let is_ours = ["internal error", "cannot encode"].iter().any(|phrase| finished.errors.contains(phrase));
         let verdict = match finished.status {
             0 if index % step == 0 => assembles_alike(&finished.output, &source, processor),
@@ -42,7 +44,7 @@ fn most_compile(processor: &str, step: usize) -> Outcome {
 }
 
 fn assembles_alike(object: &[u8], source: &[u8], processor: &str) -> Outcome {
-    let assembly = wavecc(&format!("compile - --target {processor} --emit asm"), source)?;
+    let assembly = wavecc(&format!("compile - --target {processor} --triple {TRIPLE} --emit asm"), source)?;
     let wave =
         format!("-mattr=+wavefrontsize{}", wavecc::code_object::CodeObject::parse(object)?.target()?.wave_size());
     same_code(object, &llvm::assemble(&assembly, processor, &[&wave])?)

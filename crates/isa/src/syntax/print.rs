@@ -45,6 +45,8 @@ impl Printer<'_> {
         let (format, no_operands) = (shape.layout.format, shape.info.src.is_empty());
         let is_promoted = shape.encoding.format.is_some_and(Format::is_short);
         match shape.layout.extension {
+            // LLVM prints the long `v_nop` like the short one, which would not assemble back to it.
+            Extension::None if no_operands && is_promoted && !format.is_short() => "_e64",
             _ if no_operands => "",
             Extension::None if format.is_short() => {
                 if shape.has(Trait::Bare) {
