@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use wavecc::sim::{Arg, Launch, Options, Simulator, interpret};
+use wavecc::sim::{Arg, FindingKind, Launch, Options, Simulator, interpret};
 use wavecc_tests::{Outcome, Suite, ensure, llvm, processors, wavecc};
 
 const SOURCE: &str = include_str!("../data/calls.ll");
@@ -16,7 +16,7 @@ pub fn register(suite: &mut Suite) {
     let all = processors(&["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"]);
     for processor in all.into_iter().filter(|&processor| processor != "gfx600") {
         for (name, flags) in [("O2", ""), ("O0", "-O0"), ("spilling", "--max-vgprs 12 --max-sgprs 24")] {
-            suite.test(format!("own::{processor}::{name}"), &[], move || runs(&compile(SOURCE, processor, flags)?));
+            suite.test(format!("own::{processor}::{name}"), &[], move || runs(&compile(SOURCE, processor, flags)?, None));
         }
         for ours in 0..2 {
             suite.test(format!("mixed::{processor}::{ours}"), &[llvm::LLC, llvm::LLD], move || mixed(processor, ours));
@@ -29,12 +29,13 @@ fn compile(source: &str, processor: &str, flags: &str) -> Outcome<Vec<u8>> {
     wavecc(&format!("compile - --target {processor} --verify {flags} -o -"), source.as_bytes())
 }
 
-fn runs(object: &[u8]) -> Outcome {
+fn runs(object: &[u8], allowed: Option<FindingKind>) -> Outcome {
     let arguments = vec![Arg::Buffer(vec![0; 40 * 32]), Arg::Value(77u32.to_le_bytes().to_vec())];
     let launch = Launch::new("calls", [20, 2, 1], [10, 2, 1], arguments);
     let expected = interpret(&wavecc_llvm::parse(SOURCE)?, &launch, 64, &mut Options::default())?;
     let actual = Simulator::load(object)?.run(&launch, &mut Options::default())?;
-    ensure!(actual.warnings.is_empty(), "{}", actual.warnings[0]);
+    let warning = actual.warnings.iter().find(|warning| Some(warning.kind) != allowed);
+ensure!(warning.is_none(), "{warning:?}");
     ensure!(actual.buffers == expected.buffers, "got {:?}\nnot {:?}", actual.buffers[0], expected.buffers[0]);
     Ok(())
 }
@@ -58,7 +59,9 @@ fn mixed(processor: &str, ours: usize) -> Outcome {
     fs::write(&source, half(ours, false) + HUNGRY)?;
     fs::write(&object, compile(&half(ours, true), processor, "--emit obj")?)?;
     let theirs = llvm::llc(&source, processor, &["-filetype=obj"])?;
-    runs(&llvm::run_on("ld.lld-22", &["-shared", "--threads=1", "-o", "-", &object.to_string_lossy()], &theirs)?)
+    let linked = llvm::run_on("ld.lld-22", &["-shared", "--threads=1", "-o", "-", &object.to_string_lossy()], &theirs)?;
+// LLVM ignores the disputed hazards. The `own` tests hold our code to them.
+runs(&linked, Some(FindingKind::Hazard))
 }
 
 fn stack_covers_the_deepest_chain() -> Outcome {

@@ -302,6 +302,8 @@ pub(super) fn read(
         _ if after_comma || has_value => return Ok(None),
         // As an operand, `scc` is short for `src_scc`.
         Some(Modifier::Scc) if !info.unit.is_vmem() => return Ok(None),
+        // Outside an image instruction, `a16` is a register.
+        Some(Modifier::A16) if info.unit != crate::Unit::Image => return Ok(None),
         Some(Modifier::DppCtrl) => match dpp::value_of(target, word, None) {
             Some(value) => (Modifier::DppCtrl, value),
             None => return error(ahead.at, "expected `:` and a value"),
