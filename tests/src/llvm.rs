@@ -72,3 +72,8 @@ pub fn check_elf(object: &[u8]) -> Outcome {
     );
     Ok(())
 }
+
+/// Whether llc aborts on a shared case: two need flat addresses, which gfx600 lacks.
+pub fn cannot_compile(source: &Path, processor: &str) -> bool {
+    processor == "gfx600" && ["load-hi16-generic", "store-hi16-generic"].contains(&crate::stem(source))
+}

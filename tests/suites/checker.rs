@@ -15,7 +15,10 @@ pub fn register(suite: &mut Suite) {
         for folder in folders(&["apps", "random"]) {
             let (name, cases) = (format!("llvm::{processor}::{folder}"), format!("cases/{folder}"));
             suite.test_each_file(&name, (&cases, "ll"), &[Need::Shared, llvm::LLC, llvm::LLD], move |source| {
-                finds_nothing(&llvm::compile(&source, processor, &[])?).map(drop)
+                match llvm::compile(&source, processor, &[]) {
+Err(_) if llvm::cannot_compile(&source, processor) => Ok(()),
+compiled => finds_nothing(&compiled?).map(drop),
+}
             });
             let name = format!("ours::{processor}::{folder}");
             suite.test_each_file(&name, (&cases, "ll"), &[], move |source| {

@@ -6,7 +6,7 @@ use wavecc_tests::{
     Need, Outcome, Suite, ensure, files_in, llvm, processors, run_wavecc, same_code, shared, stem, wavecc,
 };
 
-const LEAST_PERCENT: usize = 97;
+
 /// A few files name a triple with no runtime.
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -19,7 +19,9 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn most_compile(processor: &str, step: usize) -> Outcome {
-    let files = files_in(&shared("llvm-tests/codegen"), "ll");
+    // The files were chosen for these two processors.
+let least_percent = if ["gfx900", "gfx1100"].contains(&processor) { 97 } else { 90 };
+let files = files_in(&shared("llvm-tests/codegen"), "ll");
     let (mut compiled, mut faults) = (0, Vec::new());
     for (index, file) in files.iter().enumerate() {
         let source = fs::read(file)?;
@@ -36,7 +38,7 @@ fn most_compile(processor: &str, step: usize) -> Outcome {
     println!("{compiled} of {} files compile for {processor}", files.len());
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     ensure!(
-        compiled > 0 && 100 * compiled >= LEAST_PERCENT * files.len(),
+        compiled > 0 && 100 * compiled >= least_percent * files.len(),
         "only {compiled} of {} compile",
         files.len()
     );

@@ -4,15 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use wavecc_sim::{Case, FindingKind, Options, Simulator};
-use wavecc_tests::{Need, Outcome, Suite, ensure, llvm, processors, stem};
+use wavecc_tests::{Need, Outcome, Suite, ensure, llvm, processors};
 
 const NEEDS: &[Need] = &[Need::Shared, llvm::LLC, llvm::LLD];
 
 /// Cases that must fail, with a phrase of the report. `docs/simulator.md` gives the evidence.
 const KNOWN_FAULTS: &[(&str, &str)] =
     &[("v_bswap_v2u16", "out of bounds"), ("seed 21", "expected"), ("seed 24", "expected")];
-/// LLVM cannot compile these for a processor with no flat addresses.
-const NEED_FLAT: &[&str] = &["load-hi16-generic", "store-hi16-generic"];
 
 pub fn register(suite: &mut Suite) {
     for processor in processors(&["gfx900", "gfx1100"]) {
@@ -29,7 +27,7 @@ pub fn register(suite: &mut Suite) {
 
 fn passes(source: &Path, processor: &str, flags: &[&str]) -> Outcome {
     let compiled = llvm::compile(source, processor, flags);
-    if processor == "gfx600" && NEED_FLAT.contains(&stem(source)) {
+    if llvm::cannot_compile(source, processor) {
         return compiled.map_or(Ok(()), |_| Err("LLVM compiles this now".into()));
     }
     let mut simulator = Simulator::load(&compiled?)?;

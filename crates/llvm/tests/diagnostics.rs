@@ -24,7 +24,7 @@ fn syntax_errors() {
     refuses("define void @f() ^{\n ret void ; }\n", "never closed");
     refuses("^__kernel void f() {}", "expected a function");
     refuses("@g = global [2 x i8] ^[i8 1]", "do not make a `[2 x i8]`");
-    refuses("define void @f() ^\"amdgpu-flat-work-group-size\"=\"big\" { ret void }", "`big` is not a valid value");
+    refuses("define void @f() ^\"amdgpu-flat-work-group-size\"=\"big\" { ret void }", "`big` is not a supported value");
 }
 
 #[test]
