@@ -9,6 +9,11 @@ const TOOLS: &[Need] = &[llvm::LLC, llvm::MC, llvm::LLD, llvm::READELF];
 
 pub fn register(suite: &mut Suite) {
     let data = |name| workspace_root().join("tests/data").join(name);
+    suite.test("line_endings", &[], move || {
+        let source = fs::read_to_string(data("handwritten.s"))?;
+        let assemble = |ending| wavecc("asm --target gfx900", source.replace('\n', ending).as_bytes());
+        ["\r\n", "\r"].into_iter().try_for_each(|ending| same_code(&assemble(ending)?, &assemble("\n")?))
+    });
     for processor in processors(&["gfx900", "gfx1100"]) {
         suite.test_each_file(&format!("apps::{processor}"), ("cases/apps", "ll"), TOOLS, move |file| {
             llc_output(&file, processor, &[])

@@ -23,7 +23,7 @@ pub(super) fn statements(source: &str) -> Vec<Statement<'_>> {
         offset += line.len() + 1;
         Statement { text, offset: offset - line.len() - 1 }
     };
-    source.split('\n').map(statement).collect()
+    source.split(['\n', '\r']).map(statement).collect()
 }
 
 fn strip_comments<'a>(line: &'a str, in_block_comment: &mut bool) -> Cow<'a, str> {
