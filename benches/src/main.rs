@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use wavecc::Target;
+use wavecc_driver::Target;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 

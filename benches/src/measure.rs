@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use wavecc::code_object::{CodeObject, SymbolKind, r600};
-use wavecc::sim::{self, Case, Simulator};
-use wavecc::{Compiler, KernelReport, Module, Options, Target, Timings};
+use wavecc_driver::code_object::{CodeObject, SymbolKind, r600};
+use wavecc_driver::sim::{self, Case, Simulator};
+use wavecc_driver::{Compiler, KernelReport, Module, Options, Target, Timings};
 
 use crate::llvm::Llvm;
 use crate::{Arguments, Result};

@@ -1,6 +1,6 @@
 //! Prints the table, the summary and the profile.
 
-use wavecc::{KernelReport, Timings};
+use wavecc_driver::{KernelReport, Timings};
 
 use crate::measure::{Row, Side};
 

@@ -31,7 +31,7 @@ fn clang_unpacks_ours() -> Outcome {
     let shuffled = "--target gfx908:xnack-:sramecc+ --target gfx1100 --target gfx908:sramecc+:xnack+ --target gfx1100";
     let bundle = wavecc(&format!("compile - --emit bundle {shuffled}"), KERNEL)?;
     let ids = TARGETS.map(|target| format!("hip-amdgcn-amd-amdhsa--{target}"));
-    let entries = wavecc::code_object::Bundle::parse(&bundle)?.entries;
+    let entries = wavecc_driver::code_object::Bundle::parse(&bundle)?.entries;
     assert_eq!(entries.iter().map(|entry| entry.id.clone()).collect::<Vec<_>>(), ids);
 
     let listing = String::from_utf8(llvm::run_on(BUNDLER, &["--type=o", "--list", "--input"], &bundle)?)?;

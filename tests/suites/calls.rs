@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use wavecc::sim::{Arg, FindingKind, Launch, Options, Simulator, interpret};
+use wavecc_driver::sim::{Arg, FindingKind, Launch, Options, Simulator, interpret};
 use wavecc_tests::{Outcome, Suite, ensure, llvm, processors, wavecc};
 
 const SOURCE: &str = include_str!("../data/calls.ll");
@@ -75,8 +75,8 @@ fn stack_covers_the_deepest_chain() -> Outcome {
         function("void @inner", 200, &["leaf"]),
         function("amdgpu_kernel void @kernel", 400, &["leaf", "inner"]),
     ];
-    let output = wavecc::Compiler::new(&"gfx1100".parse()?).compile(wavecc::Module::parse(&source.concat())?)?;
-    let object = wavecc::code_object::CodeObject::parse(output.bytes())?;
+    let output = wavecc_driver::Compiler::new(&"gfx1100".parse()?).compile(wavecc_driver::Module::parse(&source.concat())?)?;
+    let object = wavecc_driver::code_object::CodeObject::parse(output.bytes())?;
     let metadata = object.kernels[0].metadata.as_ref().ok_or("no metadata")?;
     // The inner function also saves a VGPR, and is rounded up to 16 bytes.
     let stack = (metadata.private_segment_fixed_size, metadata.uses_dynamic_stack);

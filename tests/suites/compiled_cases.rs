@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use wavecc::code_object::CodeObject;
-use wavecc::sim::{Case, Error, FindingKind, Options, Simulator};
+use wavecc_driver::code_object::CodeObject;
+use wavecc_driver::sim::{Case, Error, FindingKind, Options, Simulator};
 use wavecc_tests::{
     Need, Outcome, Suite, WRITES_PAST_ITS_BUFFER, comgr, ensure, folders, llvm, processors, reads_past_a_buffer,
     same_code, wavecc, workspace_root,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use wavecc::code_object::{CodeObject, Document, Field, KernelDescriptor};
+use wavecc_driver::code_object::{CodeObject, Document, Field, KernelDescriptor};
 use wavecc_tests::{Outcome, Suite, ensure, folders, llvm, processors, wavecc};
 
 const RESOURCE_FIELDS: &[Field] = &[

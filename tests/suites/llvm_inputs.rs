@@ -48,6 +48,6 @@ let files = files_in(&shared("llvm-tests/codegen"), "ll");
 fn assembles_alike(object: &[u8], source: &[u8], processor: &str) -> Outcome {
     let assembly = wavecc(&format!("compile - --target {processor} --triple {TRIPLE} --emit asm"), source)?;
     let wave =
-        format!("-mattr=+wavefrontsize{}", wavecc::code_object::CodeObject::parse(object)?.target()?.wave_size());
+        format!("-mattr=+wavefrontsize{}", wavecc_driver::code_object::CodeObject::parse(object)?.target()?.wave_size());
     same_code(object, &llvm::assemble(&assembly, processor, &[&wave])?)
 }

@@ -5,12 +5,12 @@
 use std::fs;
 use std::path::Path;
 
-use wavecc::code_object::r600::Object;
-use wavecc::ir::{Flags, Opcode};
-use wavecc::isa::r600::{Chip, Family};
-use wavecc::sim::r600::Simulator;
-use wavecc::sim::{Case, Options};
-use wavecc::{Compiler, Module, Target};
+use wavecc_driver::code_object::r600::Object;
+use wavecc_driver::ir::{Flags, Opcode};
+use wavecc_driver::isa::r600::{Chip, Family};
+use wavecc_driver::sim::r600::Simulator;
+use wavecc_driver::sim::{Case, Options};
+use wavecc_driver::{Compiler, Module, Target};
 use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, shared, stem};
 
 /// The processors and kernels for which llc's code is wrong, by how their names start. docs/r600.md has the evidence.
@@ -138,7 +138,7 @@ fn llvm_tests() -> Outcome {
         match Module::read_for(&fs::read(file)?, &target).and_then(|module| compiler.compile(module)) {
             Err(error) => println!("{}: {}", stem(file), error.message()),
             Ok(output) => {
-                let report = wavecc::sim::check(output.bytes())?;
+                let report = wavecc_driver::sim::check(output.bytes())?;
                 ensure!(report.findings.is_empty(), "{}: {}", stem(file), report.findings[0]);
                 compiled += 1;
             }

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use wavecc::code_object::r600::Object;
-use wavecc::isa::r600::{Chip, Family, Field, Instruction, Stream};
-use wavecc::sim::r600::Simulator;
-use wavecc::sim::{self, Arg, Launch, Options};
-use wavecc::{Compiler, Module, Target};
+use wavecc_driver::code_object::r600::Object;
+use wavecc_driver::isa::r600::{Chip, Family, Field, Instruction, Stream};
+use wavecc_driver::sim::r600::Simulator;
+use wavecc_driver::sim::{self, Arg, Launch, Options};
+use wavecc_driver::{Compiler, Module, Target};
 use wavecc_tests::{Outcome, Suite, ensure, llvm};
 
 const ITEMS: u32 = 48;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use wavecc::Target;
-use wavecc::code_object::Comments;
-use wavecc::ir::{Diagnostic, Span};
+use wavecc_driver::Target;
+use wavecc_driver::code_object::Comments;
+use wavecc_driver::ir::{Diagnostic, Span};
 
 use crate::compile::Format;
 use crate::console::Source;
@@ -62,12 +62,13 @@ pub(crate) fn asm(arguments: &AsmArguments, console: &mut Console) -> Result {
     let source = console.read(&arguments.input)?;
     if arguments.hex {
         return line_by_line(&source, &target, arguments.output.as_ref().unwrap_or(&"-".into()), console, |line| {
-            let bytes = wavecc::assemble_instruction(line, &target)?;
+            let bytes = wavecc_driver::assemble_instruction(line, &target)?;
             Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
         });
     }
     let format = if arguments.emit == ObjectFormat::Obj { Format::Obj } else { Format::Hsaco };
-    let bytes = wavecc::assemble(source.text()?, &target, format.emit()).map_err(|error| source.diagnose(error))?;
+    let bytes =
+        wavecc_driver::assemble(source.text()?, &target, format.emit()).map_err(|error| source.diagnose(error))?;
     console.write(&arguments.output.clone().unwrap_or_else(|| format.default_output(&arguments.input)), &bytes)
 }
 
@@ -77,7 +78,7 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
         return line_by_line(&source, &target, &arguments.output, console, |line| {
             let bytes =
                 parse_hex(line).ok_or_else(|| Diagnostic::error(Span::at(0), "expected bytes in hexadecimal"))?;
-            wavecc::disassemble_instruction(&bytes, &target)
+            wavecc_driver::disassemble_instruction(&bytes, &target)
         });
     }
     let (wanted, source) = (arguments.target.optional(console)?, console.read(&arguments.input)?);
@@ -85,7 +86,7 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
     let mut listings = Vec::new();
     for Program { object, target, .. } in Program::open_binary(&source, wanted)? {
         listings.push(match object {
-            Object::Gcn(object) => wavecc::disassemble(&object, &arguments.target.adjust(target)?, comments)
+            Object::Gcn(object) => wavecc_driver::disassemble(&object, &arguments.target.adjust(target)?, comments)
                 .map_err(|error| source.diagnose(error))?,
             Object::R600(object) => object.listing().map_err(|error| source.blame(error))?,
         });

@@ -37,7 +37,7 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
 fn check_file(path: &Path, flags: &CompileFlags, console: &mut Console) -> Result<usize> {
     let (source, mut total) = (console.read(path)?, 0);
     for program in Program::open(&source, flags, console)? {
-        let report = wavecc::sim::check(&program.bytes).map_err(|error| source.blame(error))?;
+        let report = wavecc_driver::sim::check(&program.bytes).map_err(|error| source.blame(error))?;
         report.findings.iter().for_each(|finding| console.remark(&format!("error: {finding}\n")));
         report.warnings.iter().for_each(|finding| console.remark(&format!("warning: {finding}\n")));
         let (errors, warnings) = (report.findings.len(), report.warnings.len());

@@ -8,8 +8,8 @@ use std::sync::mpsc;
 use std::thread;
 
 use clap::{Args, ValueEnum};
-use wavecc::code_object::Bundle;
-use wavecc::{Emit, Output, Target};
+use wavecc_driver::code_object::Bundle;
+use wavecc_driver::{Emit, Output, Target};
 
 use crate::console::{Source, is_stream};
 use crate::failure::contain_panics;

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use wavecc::Diagnostic;
-use wavecc::ir::Span;
+use wavecc_driver::Diagnostic;
+use wavecc_driver::ir::Span;
 
 use crate::{Failure, Result};
 

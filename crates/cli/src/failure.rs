@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use wavecc::Diagnostic;
-use wavecc::ir::Span;
-use wavecc::isa::TargetError;
+use wavecc_driver::Diagnostic;
+use wavecc_driver::ir::Span;
+use wavecc_driver::isa::TargetError;
 
 pub(crate) const BAD_INPUT: u8 = 1;
 pub(crate) const WRONG_USAGE: u8 = 2;

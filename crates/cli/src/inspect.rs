@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::{Value, json};
-use wavecc::KernelReport;
+use wavecc_driver::KernelReport;
 
 use crate::options::CompileFlags;
 use crate::program::{Object, Program};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use wavecc::Target;
+use wavecc_driver::Target;
 
 use crate::compile::{self, Format};
 use crate::console::is_stream;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use wavecc::isa::TargetError;
-use wavecc::{Compiler, Emit, Module, Options, Output, Stress, Target, Timings};
+use wavecc_driver::isa::TargetError;
+use wavecc_driver::{Compiler, Emit, Module, Options, Output, Stress, Target, Timings};
 
 use crate::console::Source;
 use crate::{Console, Failure, Result};
@@ -185,9 +185,9 @@ impl CompileFlags {
         Options {
             optimize: self.level > 0,
             f32_denormals: if self.denormals == Denormals::Flush {
-                wavecc::Denormals::Flush
+                wavecc_driver::Denormals::Flush
             } else {
-                wavecc::Denormals::Ieee
+                wavecc_driver::Denormals::Ieee
             },
             contract: self.fp_contract == Contraction::Fast,
             code_object_version: self.code_object_version,

@@ -1,7 +1,7 @@
 //! Opens a PROGRAM argument: a code object, a bundle of them, or IR that is compiled first.
 
-use wavecc::code_object::{Bundle, CodeObject, r600};
-use wavecc::{Emit, Target};
+use wavecc_driver::code_object::{Bundle, CodeObject, r600};
+use wavecc_driver::{Emit, Target};
 
 use crate::console::Source;
 use crate::options::CompileFlags;

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use clap::{Args, ValueEnum};
 use serde_json::{Map, Value, json};
-use wavecc::Target;
-use wavecc::isa::{FeatureInfo, NVPTX_FEATURES, PROCESSORS};
+use wavecc_driver::Target;
+use wavecc_driver::isa::{FeatureInfo, NVPTX_FEATURES, PROCESSORS};
 
 use crate::options::TargetFlags;
 use crate::{Console, Result};

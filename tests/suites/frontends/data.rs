@@ -1,6 +1,6 @@
 //! Generates kernel arguments from the words of `launches.txt`, and compares what two programs leave in them.
 
-use wavecc::sim::{Arg, Buffer};
+use wavecc_driver::sim::{Arg, Buffer};
 use wavecc_tests::{Outcome, ensure};
 
 #[derive(Clone, Copy)]

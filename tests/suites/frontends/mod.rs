@@ -7,8 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex_lite::{Captures, Regex};
-use wavecc::code_object::CodeObject;
-use wavecc::sim::{self, Arg, FindingKind, Launch, Options, Simulator};
+use wavecc_driver::code_object::CodeObject;
+use wavecc_driver::sim::{self, Arg, FindingKind, Launch, Options, Simulator};
 use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, same_code, shared, stem, wavecc, workspace_root};
 
 const FOLDERS: [&str; 7] = ["hip", "iree", "rustc", "tinygrad", "tinygrad-O2", "triton-3.6", "triton-3.9"];

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use wavecc::sim::{Error, FindingKind, Launch};
+use wavecc_driver::sim::{Error, FindingKind, Launch};
 use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, shared, stem};
 
 use super::{Experiment, compile, find, kernel_name, largest_group, processor, reference, twin};

@@ -1,8 +1,8 @@
 //! What executes a launch: the machine simulator, or the IR interpreter.
 
-use wavecc::code_object::Kernel;
-use wavecc::sim::{self, Launch, Outcome, Simulator};
-use wavecc::{Module, Target, ir};
+use wavecc_driver::code_object::Kernel;
+use wavecc_driver::sim::{self, Launch, Outcome, Simulator};
+use wavecc_driver::{Module, Target, ir};
 
 use crate::console::Source;
 use crate::options::CompileFlags;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use wavecc::sim::{self, Arg, Case, Launch, Outcome, Step};
+use wavecc_driver::sim::{self, Arg, Case, Launch, Outcome, Step};
 
 use crate::console::Source;
 use crate::options::CompileFlags;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use half::f16;
-use wavecc::sim::Arg;
+use wavecc_driver::sim::Arg;
 
 use crate::console::Source;
 use crate::{Failure, Result};

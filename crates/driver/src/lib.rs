@@ -1,0 +1,28 @@
+//! Takes a module through the shared passes, a back end and the object writer.
+//!
+//! The `wavecc` program, the tests and the benchmark use this crate and what it re-exports. It may change in any
+//! release: the stable API is the crate `wavecc`.
+#![warn(missing_docs)]
+
+mod arguments;
+mod assembly;
+mod compiler;
+mod emit;
+mod module;
+mod r600;
+mod report;
+pub mod source;
+
+pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction};
+pub use compiler::{Compiler, Emit, Options, Output, Stress};
+pub use module::Module;
+pub use report::KernelReport;
+pub use wavecc_code_object as code_object;
+pub use wavecc_ir as ir;
+pub use wavecc_ir::{Denormals, Diagnostic, Dim, FunctionBuilder, Type, Value};
+pub use wavecc_isa as isa;
+pub use wavecc_isa::Target;
+pub use wavecc_llvm::LinkError;
+pub use wavecc_middle::Timings;
+#[cfg(feature = "simulator")]
+pub use wavecc_sim as sim;
