@@ -2,19 +2,28 @@
 
 use std::fmt;
 
-/// A byte offset into the source text. IR from the builder has none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A byte offset into the source text, or a site of the module's source map. IR from the builder may have neither.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span(u32);
 
 impl Span {
     pub const NONE: Span = Span(0);
+    const FIRST_SITE: u32 = 1 << 31;
 
     pub fn at(offset: usize) -> Span {
-        u32::try_from(offset + 1).map_or(Span::NONE, Span)
+        if offset < Span::FIRST_SITE as usize - 1 { Span(offset as u32 + 1) } else { Span::NONE }
     }
 
     pub fn offset(self) -> Option<usize> {
-        (self.0 as usize).checked_sub(1)
+        (self.0 as usize).checked_sub(1).filter(|_| self.0 < Span::FIRST_SITE)
+    }
+
+    pub(crate) fn of_site(index: usize) -> Span {
+        u32::try_from(index + Span::FIRST_SITE as usize).map_or(Span::NONE, Span)
+    }
+
+    pub(crate) fn site(self) -> Option<usize> {
+        self.0.checked_sub(Span::FIRST_SITE).map(|index| index as usize)
     }
 }
 

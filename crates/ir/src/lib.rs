@@ -10,6 +10,7 @@ mod function;
 mod intrinsic;
 mod module;
 mod opcode;
+mod source_map;
 mod typed_builder;
 mod types;
 mod verify;
@@ -24,6 +25,7 @@ pub use module::{
     Module, Param, Symbol, Visibility,
 };
 pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
+pub use source_map::{FileId, Location, LocationId, Site, SourceFile, SourceMap, Subprogram, SubprogramId};
 pub use typed_builder::FunctionBuilder;
 pub use types::{AddressSpace, Scalar, Type};
 pub use verify::{Verifier, verify, verify_symbols};

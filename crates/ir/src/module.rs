@@ -1,6 +1,6 @@
 //! A module: functions and global variables, with what LLVM's attributes say about them.
 
-use crate::{AddressSpace, Assembly, AssemblyId, Function, Span, Type};
+use crate::{AddressSpace, Assembly, AssemblyId, Function, SourceMap, Span, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,6 +29,7 @@ pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub assemblies: PrimaryMap<AssemblyId, Assembly>,
+    pub source_map: Box<SourceMap>,
 }
 
 impl Module {

@@ -5,8 +5,8 @@
 use crate::raw::Raw;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavecc_ir::{
-    Access, AddressSpace, Block, Edge, FuncId, Function, Inlining, Linkage, Module, Opcode, Symbol, Terminator, Type,
-    Value, ValueList,
+    Access, AddressSpace, Block, Edge, FuncId, Function, Inlining, Linkage, Module, Opcode, SourceMap, Symbol,
+    Terminator, Type, Value, ValueList,
 };
 
 /// No function grows beyond this many values by inlining.
@@ -55,7 +55,7 @@ struct Frame {
 }
 
 /// Inlines into `func`, which is a copy of, or was taken from, `module.functions[id]`.
-pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, honours_noinline: bool) {
+pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, map: &mut SourceMap, honours_noinline: bool) {
     let mut frames = vec![Frame { func: id, caller: None }];
     let mut pending: Vec<(Block, usize)> = func.blocks.keys().map(|block| (block, 0)).collect();
     while let Some((block, frame)) = pending.pop() {
@@ -72,8 +72,9 @@ pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, honours_noin
                     if !(honours_noinline && module.functions[callee].attributes.inlining == Inlining::Never)
                         && may_inline(raw.func, value, module, &frames, frame) =>
                 {
-                    let first = raw.func.blocks.len();
+                    let (first, first_value) = (raw.func.blocks.len(), raw.func.values.len());
                     splice(&mut raw, value, &module.functions[callee]);
+                    map.note_inlining(raw.func, value, first_value);
                     frames.push(Frame { func: callee, caller: Some(frame) });
                     pending.extend((first..raw.block.index()).map(|index| (Block::new(index), frames.len() - 1)));
                     last = Some((value, raw.block));

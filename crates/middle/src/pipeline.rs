@@ -269,8 +269,9 @@ fn inline_all(module: &mut Module, capabilities: &Capabilities) {
         {
             continue;
         }
-        let mut func = std::mem::take(func);
-        inline::run(&mut func, id, module, honours_noinline);
+        let (mut func, mut map) = (std::mem::take(func), std::mem::take(&mut module.source_map));
+        inline::run(&mut func, id, module, &mut map, honours_noinline);
+        module.source_map = map;
         inline::referenced(&func, func.blocks.keys(), &mut pending);
         let is_call = |&value: &Value| matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect);
         may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));
