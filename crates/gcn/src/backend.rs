@@ -159,7 +159,7 @@ impl Backend {
     }
 
     fn describe_operands(&mut self, job: &mut Job<'_>) -> Outcome {
-        self.allocator.describe(&mut self.program, job.target);
+        self.allocator.describe(&mut self.program, job.target, &job.allocation_options());
         Ok(())
     }
 
@@ -169,7 +169,7 @@ impl Backend {
 
     fn expand(&mut self, job: &mut Job<'_>) -> Outcome {
         let report = self.allocator.expand(&self.program, job.target, &job.allocation_options(), &mut self.stream)?;
-        job.output.resources.agprs = self.program.frame.agprs;
+        job.output.resources.agprs = report.agprs;
         job.output.resources.uses_flat_scratch = report.uses_flat_scratch;
         job.output.resources.sgprs_by_regalloc2 = report.sgprs_by_regalloc2;
         self.stream.flat_is_global = !self.program.has_flat_access;

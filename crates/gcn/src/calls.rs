@@ -127,10 +127,12 @@ pub fn add_callee_resources(functions: &mut [(FuncId, CompiledFunction)], module
             let attributes = &module.functions[functions[kernel].0].attributes;
             let (max_workgroup_size, waves_per_simd) =
                 (attributes.max_workgroup_size(), attributes.waves_per_eu.unwrap_or((0, 0)));
-            let frame = Frame { is_kernel: true, max_workgroup_size, waves_per_simd, ..Frame::default() };
+            let frame =
+                Frame { is_kernel: true, makes_calls: true, max_workgroup_size, waves_per_simd, ..Frame::default() };
             let budget = Budget::new(&frame, target);
             let (sgprs, vgprs) = (budget.sgpr_step(u32::MAX), budget.vgpr_step(u32::MAX));
-            add_registers(&mut reach.total, &Resources { sgprs, vgprs, uses_vcc: true, ..Resources::default() });
+            let agprs = budget.agpr_count();
+            add_registers(&mut reach.total, &Resources { sgprs, vgprs, agprs, uses_vcc: true, ..Resources::default() });
         }
         reach.total.has_dynamic_stack |= reach.is_indirect || reach.is_external;
         if reach.total.has_dynamic_stack && module.code_object_version == Some(4) {

@@ -164,6 +164,8 @@ pub struct Frame {
     /// Bytes per lane that stack slots take; spills go above them.
     pub stack_bytes: u32,
     pub makes_calls: bool,
+    /// Whether it has matrix instructions that can accumulate in AGPRs.
+    pub has_matrices: bool,
     /// Whether it moves the stack pointer by an amount that is only known at run time.
     pub has_dynamic_stack: bool,
     /// Whether flat instructions may reach the stack, which needs FLAT_SCRATCH set up.

@@ -66,6 +66,11 @@ impl Allocation {
         &self.moves[self.move_starts[inst] as usize..self.move_starts[inst + 1] as usize]
     }
 
+    /// The moves of all the instructions.
+    pub fn all_moves(&self) -> &[Move] {
+        &self.moves
+    }
+
     /// The moves between registers, each counted eight times over for every loop around it.
     pub fn copy_cost(&self, f: &Function) -> u64 {
         let cost = |block: &Block| {

@@ -8,6 +8,8 @@ pub enum File {
     Scalar,
     /// One value per lane. It lives along logical edges.
     Vector,
+    /// A second file with one value per lane, for matrix instructions.
+    Accumulator,
 }
 
 /// Up to 32 pieces that need consecutive registers.
@@ -28,7 +30,11 @@ impl Reg {
 
     #[inline]
     pub const fn file(self) -> File {
-        if self.0 & 3 == 0 { File::Scalar } else { File::Vector }
+        match self.0 & 3 {
+            0 => File::Scalar,
+            1 => File::Vector,
+            _ => File::Accumulator,
+        }
     }
 
     #[inline]
@@ -55,7 +61,7 @@ impl Reg {
 
 impl fmt::Debug for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let file = if self.file() == File::Scalar { 's' } else { 'v' };
+        let file = ['s', 'v', 'a'][self.file() as usize];
         match self.dwords() {
             1 => write!(f, "%{file}{}", self.first_piece()),
             dwords => write!(f, "%{file}[{}:{}]", self.first_piece(), self.first_piece() + dwords - 1),

@@ -1,6 +1,6 @@
 ; A product accumulates in place, and a zero addend is an inline constant.
 ; RUN: wavecc compile --target gfx942 --verify --emit asm %s | FileCheck %s
-; LAUNCH: gfx90a,gfx942 run 1 64 f16[1024] f32[4096] i32=5
+; LAUNCH: gfx908,gfx90a,gfx942 run 1 64 f16[1024] f32[4096] i32=5
 ; CHECK-DAG: v_mfma_f32_16x16x16_f16 {{.*}}, 0{{$}}
 ; CHECK-DAG: v_mfma_f32_4x4x4_16b_f16 {{.*}} cbsz:1 abid:1 blgp:2
 define amdgpu_kernel void @run(ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %n) {

@@ -1,6 +1,7 @@
 //! How many registers a function may use, and how many it can use without losing a wave.
 
 use crate::mir::Frame;
+use std::ops::Range;
 use wavecc_isa::{Feature, Op, Target};
 use wavecc_regalloc::{RegSet, Registers};
 
@@ -35,6 +36,49 @@ impl<'a> Budget<'a> {
 
     pub fn sgpr_step(&self, pressure: u32) -> u32 {
         self.step(pressure, |waves| self.target.sgprs_for_occupancy(waves))
+    }
+
+    /// How many AGPRs there is room for. Where they share a file with the VGPRs, those come first; and since the
+    /// calling convention has callees save most of them there, they are left to kernels that make no calls.
+    pub fn agpr_count(&self) -> u32 {
+        let total = self.target.vgprs_for_occupancy(self.min_waves);
+        match self.target.has(Feature::UnifiedVgprFile) {
+            true if self.stands_alone() => total.saturating_sub(RegSet::CAPACITY),
+            true => 0,
+            false => total.min(self.target.addressable_agprs()),
+        }
+    }
+
+    pub fn stands_alone(&self) -> bool {
+        self.frame.is_kernel && !self.frame.makes_calls
+    }
+
+    /// The pressure that scheduling may go up to. Beyond the VGPRs, it counts on the accumulators leaving them.
+    pub fn vector_room(&self, pressure: u32) -> u32 {
+        const FOR_LOADS: u32 = 96;
+        let step = self.vgpr_step(pressure);
+        if pressure > step && self.frame.has_matrices {
+            (pressure + FOR_LOADS).min(step + self.agpr_count())
+        } else {
+            step
+        }
+    }
+
+    pub fn agprs(&self, pressure: u32, limit: Option<u32>) -> Registers {
+        let usable = RegSet::range(self.frame.agprs..self.agpr_count().min(limit.unwrap_or(u32::MAX)));
+        let comfortable = self.vgpr_step(self.frame.agprs + pressure);
+        Registers { usable, comfortable, costly: RegSet::EMPTY, max_align: self.vector_align(), can_swap: true }
+    }
+
+    /// The AGPRs that can hold spilled VGPRs, given those that hold accumulators.
+    pub fn spare_agprs(&self, used: RegSet, limit: Option<u32>) -> Range<u32> {
+        let first = used.end().max(self.frame.agprs);
+        let end = if self.stands_alone() { self.agpr_count().min(limit.unwrap_or(u32::MAX)) } else { 0 };
+        first..end.max(first)
+    }
+
+    fn vector_align(&self) -> u32 {
+        if self.target.has(Feature::AlignedVgprTuples) { 2 } else { 1 }
     }
 
     pub fn all_vgprs(&self) -> RegSet {
@@ -72,19 +116,18 @@ impl<'a> Budget<'a> {
         all - self.preserved(all, caller_saved_sgprs())
     }
 
-    /// `reserved` VGPRs are left for spilled SGPRs.
+    /// `reserved` VGPRs are left for spilled SGPRs, and for moves between AGPRs.
     pub fn vgprs(&self, pressure: u32, reserved: u32, limit: Option<u32>) -> Registers {
         let all = self.all_vgprs() - highest(self.lane_vgprs(), reserved);
         let usable = all & RegSet::below(limit.unwrap_or(u32::MAX));
         // A call may write everything below v40 anyway.
         let floor = if self.frame.makes_calls { 40 } else { 0 };
         let comfortable = self.vgpr_step(pressure.max(floor) + reserved).saturating_sub(reserved);
-        let max_align = if self.target.has(Feature::AlignedVgprTuples) { 2 } else { 1 };
         Registers {
             usable,
             comfortable,
             costly: self.preserved(all, caller_saved_vgprs()),
-            max_align,
+            max_align: self.vector_align(),
             can_swap: self.target.supports(Op::VSwapB32),
         }
     }

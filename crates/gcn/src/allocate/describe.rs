@@ -1,4 +1,4 @@
-//! Describes the program to the allocators: SGPRs on the linear graph, and VGPRs on the logical one.
+//! Describes the program to the allocators: SGPRs on the linear graph, and VGPRs and AGPRs on the logical one.
 //!
 //! Each file sees only the instructions that touch it. Its operands come in the order of the program's arguments,
 //! which is how [`super::emit`] finds them again.
@@ -25,8 +25,10 @@ const BOUNDARY: u32 = u32::MAX;
 struct Describer<'a> {
     program: &'a Program,
     target: &'a Target,
-    scalar: &'a mut FileState,
-    vector: &'a mut FileState,
+    /// By [`File`].
+    files: &'a mut [FileState; 3],
+    /// The files with a value per lane that the program uses.
+    per_lane: &'static [File],
     externals: &'a mut Vec<External>,
     block_end: u32,
     /// The current run of loads.
@@ -37,11 +39,11 @@ struct Describer<'a> {
 pub(super) fn run(
     program: &Program,
     target: &Target,
-    scalar: &mut FileState,
-    vector: &mut FileState,
+    files: &mut [FileState; 3],
+    per_lane: &'static [File],
     externals: &mut Vec<External>,
 ) {
-    for file in [&mut *scalar, &mut *vector] {
+    for file in files.iter_mut() {
         file.function.clear(program.piece_count);
         file.positions.clear();
     }
@@ -53,8 +55,8 @@ pub(super) fn run(
     let mut describer = Describer {
         program,
         target,
-        scalar,
-        vector,
+        files,
+        per_lane,
         externals,
         block_end: 0,
         run_length: 0,
@@ -63,23 +65,22 @@ pub(super) fn run(
     for data in program.blocks.values() {
         describer.block(data, &logical_numbers);
     }
-    scalar.function.finish();
-    vector.function.finish();
+    files.iter_mut().for_each(|file| file.function.finish());
 }
 
 /// The instructions of a block but for those that close it. The moves of its logical edge follow these.
-pub(super) fn body(program: &Program, data: &BlockData) -> std::ops::Range<u32> {
-    let insts = &program.insts[data.insts.start as usize..data.insts.end as usize];
+pub(super) fn body(insts: &[Inst], args: &[Arg], data: &BlockData) -> std::ops::Range<u32> {
+    let insts = &insts[data.insts.start as usize..data.insts.end as usize];
     let is_scalar = |inst: &Inst| {
-        !program.args[inst.defs().start..inst.uses().end].iter().any(|arg| file_of(arg) == Some(File::Vector))
+        args[inst.defs().start..inst.uses().end].iter().filter_map(file_of).all(|file| file == File::Scalar)
     };
     let closing = insts.iter().rev().take_while(|inst| inst.has(Inst::CLOSES_BLOCK) && is_scalar(inst)).count();
     data.insts.start..data.insts.end - closing as u32
 }
 
-/// The SGPRs and VGPRs that an instruction overwrites besides its definitions.
-fn clobbers(inst: &Inst) -> Option<[RegSet; 2]> {
-    (inst.kind == Kind::Call).then(|| [caller_saved_sgprs(), caller_saved_vgprs()])
+/// By [`File`], the registers that an instruction overwrites besides its definitions.
+fn clobbers(inst: &Inst) -> Option<[RegSet; 3]> {
+    (inst.kind == Kind::Call).then(|| [caller_saved_sgprs(), caller_saved_vgprs(), RegSet::below(RegSet::CAPACITY)])
 }
 
 fn register(arg: &Arg) -> Option<(Reg, Option<u8>)> {
@@ -100,24 +101,28 @@ impl FileState {
         self.positions.push(position);
     }
 
-    fn start_block(&mut self, params: &[Reg]) {
-        params.iter().for_each(|&param| self.function.push_def(param, None));
+    fn start_block(&mut self, file: File, params: &[Reg]) {
+        params.iter().filter(|param| param.file() == file).for_each(|&param| self.function.push_def(param, None));
         self.end_inst(Role::Params, BOUNDARY);
     }
 }
 
 impl Describer<'_> {
     fn function(&mut self, file: File) -> &mut Function {
-        if file == File::Scalar { &mut self.scalar.function } else { &mut self.vector.function }
+        &mut self.files[file as usize].function
+    }
+
+    fn scalar(&mut self) -> &mut FileState {
+        &mut self.files[File::Scalar as usize]
     }
 
     fn block(&mut self, data: &BlockData, logical_numbers: &[u32]) {
         let program = self.program;
         self.block_end = data.insts.end;
-        self.scalar.start_block(&data.scalar_params);
-        let body = body(program, data);
+        self.scalar().start_block(File::Scalar, &data.scalar_params);
+        let body = body(&program.insts, &program.args, data);
         if data.is_logical {
-            self.vector.start_block(&data.vector_params);
+            self.per_lane.iter().for_each(|&file| self.files[file as usize].start_block(file, &data.vector_params));
         }
         body.clone().for_each(|at| self.inst(at));
         if data.is_logical {
@@ -127,10 +132,12 @@ impl Describer<'_> {
                 .zip(&data.vector_args)
                 .for_each(|(&param, arg)| self.sources(param, std::slice::from_ref(arg)));
             // Always there, so that `emit` need not ask whether any argument is scalar.
-            self.scalar.end_inst(Role::Plain, BOUNDARY);
-            self.vector.end_inst(Role::Edge, BOUNDARY);
-            let successors = data.logical_successors.iter().map(|next| logical_numbers[next.index()]);
-            self.vector.function.end_block(data.loop_depth, successors);
+            self.scalar().end_inst(Role::Plain, BOUNDARY);
+            for &file in self.per_lane {
+                self.files[file as usize].end_inst(Role::Edge, BOUNDARY);
+                let successors = data.logical_successors.iter().map(|next| logical_numbers[next.index()]);
+                self.function(file).end_block(data.loop_depth, successors);
+            }
         }
         (body.end..data.insts.end).for_each(|at| self.inst(at));
         let successors: &[Block] = match data.exit {
@@ -145,8 +152,8 @@ impl Describer<'_> {
             Exit::Branch { taken, otherwise, .. } => &[taken, otherwise],
             Exit::End => &[],
         };
-        self.scalar.end_inst(Role::Edge, BOUNDARY);
-        self.scalar.function.end_block(data.loop_depth, successors.iter().map(|next| next.index() as u32));
+        self.scalar().end_inst(Role::Edge, BOUNDARY);
+        self.scalar().function.end_block(data.loop_depth, successors.iter().map(|next| next.index() as u32));
     }
 
     #[inline]
@@ -156,7 +163,7 @@ impl Describer<'_> {
         if inst.kind == Kind::Build {
             return self.build(at, defs, uses);
         }
-        let (mut written, mut read) = ([false; 2], [false; 2]);
+        let (mut written, mut read) = ([false; 3], [false; 3]);
         for (reg, pin) in defs.iter().filter_map(register) {
             self.function(reg.file()).push_def(reg, pin);
             written[reg.file() as usize] = true;
@@ -166,13 +173,14 @@ impl Describer<'_> {
             read[reg.file() as usize] = true;
         }
         if let Some(clobbers) = clobbers(inst) {
-            self.scalar.function.set_clobbers(clobbers[0]);
-            self.vector.function.set_clobbers(clobbers[1]);
-            written = [true; 2];
+            for &file in [File::Scalar].iter().chain(self.per_lane) {
+                self.function(file).set_clobbers(clobbers[file as usize]);
+                written[file as usize] = true;
+            }
         }
         let replayed = self.extend_replayed_run(at);
         replayed.into_iter().for_each(|file| read[file as usize] = true);
-        for file in [File::Scalar, File::Vector] {
+        for file in [File::Scalar, File::Vector, File::Accumulator] {
             let (is_written, is_read) = (written[file as usize], read[file as usize]);
             if is_written || is_read {
                 let role = match is_written && is_read {
@@ -180,7 +188,7 @@ impl Describer<'_> {
                     true => self.role(inst, file),
                     false => Role::Plain,
                 };
-                if file == File::Scalar { self.scalar.end_inst(role, at) } else { self.vector.end_inst(role, at) }
+                self.files[file as usize].end_inst(role, at);
             }
         }
     }
@@ -239,16 +247,16 @@ impl Describer<'_> {
 
     fn build(&mut self, at: u32, defs: &[Arg], uses: &[Arg]) {
         let (tuple, pin) = register(&defs[0]).expect("a build defines a register");
-        let scalar_operands = self.scalar.function.operand_count();
+        let scalar_operands = self.scalar().function.operand_count();
         self.function(tuple.file()).push_def(tuple, pin);
         self.sources(tuple, uses);
         if tuple.file() == File::Scalar {
-            return self.scalar.end_inst(Role::Build, at);
+            return self.scalar().end_inst(Role::Build, at);
         }
-        if self.scalar.function.operand_count() > scalar_operands {
-            self.scalar.end_inst(Role::Plain, at);
+        if self.scalar().function.operand_count() > scalar_operands {
+            self.scalar().end_inst(Role::Plain, at);
         }
-        self.vector.end_inst(Role::Build, at);
+        self.files[tuple.file() as usize].end_inst(Role::Build, at);
     }
 
     /// Lists the dwords that are copied to `tuple`. The last argument fills what the others leave.
@@ -269,8 +277,9 @@ impl Describer<'_> {
                     Arg::Final(operand) => self.external(External::Final(super::moves::dword_of(operand, dword))),
                     Arg::Reg(reg) | Arg::Pinned(reg, _) => {
                         assert!(reg.file() == File::Scalar, "{tuple:?} cannot be a copy of {reg:?}");
-                        self.scalar.function.push_use(Value::Reg(reg.slice(dword, 1)), None);
-                        self.external(External::Scalar(self.scalar.function.operand_count() - 1))
+                        self.scalar().function.push_use(Value::Reg(reg.slice(dword, 1)), None);
+                        let operand = self.scalar().function.operand_count() - 1;
+                        self.external(External::Scalar(operand))
                     }
                 };
                 self.function(file).push_use(value, None);

@@ -11,18 +11,23 @@ pub(super) struct Emitter<'a> {
     pub program: &'a Program,
     pub target: &'a Target,
     /// By [`File`].
-    pub files: [&'a FileState; 2],
+    pub files: &'a [FileState; 3],
+    per_lane: &'static [File],
     pub externals: &'a [External],
     pub frame: &'a frame::Layout,
     pub code: &'a mut Code,
     /// The next instruction and operand of each file's function.
-    next_inst: [usize; 2],
-    next_operand: [usize; 2],
+    next_inst: [usize; 3],
+    next_operand: [usize; 3],
 }
 
 pub(super) fn register(file: File, index: u32, dwords: u32) -> Operand {
     let (index, dwords) = (index as u8, dwords as u8);
-    if file == File::Scalar { Operand::Sgpr { index, dwords } } else { Operand::Vgpr { index, dwords } }
+    match file {
+        File::Scalar => Operand::Sgpr { index, dwords },
+        File::Vector => Operand::Vgpr { index, dwords },
+        File::Accumulator => Operand::Agpr { index, dwords },
+    }
 }
 
 pub(super) fn instruction(op: Op, dst: Operand, src: &[Operand]) -> Inst {
@@ -33,12 +38,13 @@ impl<'a> Emitter<'a> {
     pub fn new(
         program: &'a Program,
         target: &'a Target,
-        files: [&'a FileState; 2],
+        files: &'a [FileState; 3],
+        per_lane: &'static [File],
         externals: &'a [External],
         frame: &'a frame::Layout,
         code: &'a mut Code,
     ) -> Emitter<'a> {
-        Emitter { program, target, files, externals, frame, code, next_inst: [0; 2], next_operand: [0; 2] }
+        Emitter { program, target, files, per_lane, externals, frame, code, next_inst: [0; 3], next_operand: [0; 3] }
     }
 
     pub fn push(&mut self, op: Op, dst: Operand, src: &[Operand]) {
@@ -49,15 +55,15 @@ impl<'a> Emitter<'a> {
         self.code.clear();
         self.prologue();
         for data in self.program.blocks.values() {
-            let body = body(self.program, data);
+            let body = body(&self.program.insts, &self.program.args, data);
             self.advance(File::Scalar);
             if data.is_logical {
-                self.advance(File::Vector);
+                self.per_lane.iter().for_each(|&file| self.advance(file));
             }
             body.clone().for_each(|at| self.inst(at));
             if data.is_logical {
                 self.advance(File::Scalar);
-                self.advance(File::Vector);
+                self.per_lane.iter().for_each(|&file| self.advance(file));
             }
             (body.end..data.insts.end).for_each(|at| self.inst(at));
             self.advance(File::Scalar);
@@ -68,7 +74,7 @@ impl<'a> Emitter<'a> {
     /// Writes the moves before the next instruction of a file's function.
     #[inline]
     fn advance(&mut self, file: File) {
-        let (state, inst) = (self.files[file as usize], self.next_inst[file as usize]);
+        let (state, inst) = (&self.files[file as usize], self.next_inst[file as usize]);
         self.next_inst[file as usize] += 1;
         self.next_operand[file as usize] = state.function.first_operand(inst);
         let moves = state.allocation.moves_before(inst);
@@ -93,7 +99,7 @@ impl<'a> Emitter<'a> {
 
     #[inline]
     fn inst(&mut self, at: u32) {
-        for file in [File::Scalar, File::Vector] {
+        for file in [File::Scalar, File::Vector, File::Accumulator] {
             if self.files[file as usize].positions.get(self.next_inst[file as usize]) == Some(&at) {
                 self.advance(file);
             }

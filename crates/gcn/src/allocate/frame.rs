@@ -1,14 +1,15 @@
 //! The stack frame: where spills go, the prologue that makes scratch reachable, and the register totals.
 //!
-//! A lane's frame holds the stack arguments and slots, then spilled VGPRs, then the VGPRs saved for the caller. SGPRs
-//! are spilled, and saved for the caller, in the lanes of VGPRs. A kernel's set-up follows "Kernel Prolog" in LLVM's
-//! AMDGPUUsage.
+//! A lane's frame holds the stack arguments and slots, then spilled VGPRs and AGPRs, then the VGPRs saved for the
+//! caller. Each of the two spills to what the other leaves first. SGPRs are spilled, and saved for the caller, in the lanes of VGPRs.
+//! A kernel's set-up follows "Kernel Prolog" in LLVM's AMDGPUUsage.
 
 use super::Budget;
 use super::budget::{caller_saved_sgprs, caller_saved_vgprs};
 use super::emit::{Emitter, instruction, register};
 use crate::mir::{File, Frame};
 use crate::stream::Item;
+use std::ops::Range;
 use wavecc_isa::{Feature, Op, Operand, Special};
 use wavecc_regalloc::{Allocation, RegSet};
 
@@ -17,14 +18,19 @@ const OFFSET_LIMIT: u32 = 4096;
 
 #[derive(Default)]
 pub(super) struct Layout {
-    /// Each holds a wave's worth of spilled SGPRs, one per lane.
+    /// Each holds a wave's worth of spilled SGPRs, one per lane. The last ones are for moves between AGPRs instead.
     pub lane_vgprs: Vec<u32>,
+    /// These stand for the first spill slots of the VGPRs.
+    pub spill_agprs: Range<u32>,
+    /// And these for those of the AGPRs.
+    pub spill_vgprs: Range<u32>,
     pub saves_lane_vgprs: bool,
     /// Kept for the caller. The SGPRs take the lanes after those of the spilled ones.
     saved_sgprs: RegSet,
     saved_vgprs: RegSet,
     /// Byte offsets of the spill slots and of the saved VGPRs.
     pub first_slot: u32,
+    pub first_agpr_slot: u32,
     first_save: u32,
     pub scratch_bytes: u32,
     pub sets_flat_scratch: bool,
@@ -47,8 +53,14 @@ impl Layout {
     }
 
     /// Fails if there are not that many VGPRs for lanes.
-    pub fn plan(&mut self, budget: &Budget, scalar: &Allocation, vector: &Allocation, lane_vgprs: u32) -> Option<()> {
-        let frame = budget.frame;
+    pub fn plan(
+        &mut self,
+        budget: &Budget,
+        allocations: [&Allocation; 3],
+        lane_vgprs: u32,
+        spare_agprs: Range<u32>,
+    ) -> Option<()> {
+        let (frame, [scalar, vector, accumulators]) = (budget.frame, allocations);
         self.has_buffer = budget.has_scratch_buffer();
         self.aligns_tuples = budget.target.has(Feature::AlignedVgprTuples);
         self.lane_vgprs.clear();
@@ -56,11 +68,16 @@ impl Layout {
         self.saves_lane_vgprs = !frame.is_kernel && lane_vgprs > 0;
         self.saved_vgprs = budget.preserved(vector.used, caller_saved_vgprs());
         self.first_slot = frame.stack_bytes.next_multiple_of(4);
-        self.first_save = self.first_slot + 4 * vector.slot_count;
+        self.spill_agprs = spare_agprs.start..spare_agprs.end.min(spare_agprs.start + vector.slot_count);
+        let in_use = vector.used.end().max(self.lane_vgprs.last().map_or(0, |last| last + 1));
+        let end = if budget.stands_alone() { budget.all_vgprs().end().max(in_use) } else { in_use };
+        self.spill_vgprs = in_use..end.min(in_use + accumulators.slot_count);
+        self.first_agpr_slot = self.first_slot + 4 * (vector.slot_count - self.spill_agprs.len() as u32);
+        self.first_save = self.first_agpr_slot + 4 * (accumulators.slot_count - self.spill_vgprs.len() as u32);
         let saved = self.saved_vgprs.count() + if self.saves_lane_vgprs { lane_vgprs } else { 0 };
         self.scratch_bytes = self.first_save + 4 * saved;
         self.spare_sgpr = (budget.spare_sgprs() - scalar.used).first().unwrap_or(0);
-        self.vgprs = vector.used.end().max(self.lane_vgprs.last().map_or(0, |last| last + 1));
+        self.vgprs = self.spill_vgprs.end;
         self.sgprs = scalar.used.end();
         if self.scratch_bytes > OFFSET_LIMIT && self.scratch_bytes > self.first_slot {
             self.sgprs = self.sgprs.max(self.spare_sgpr + 1);
@@ -160,7 +177,7 @@ impl Emitter<'_> {
     fn transfer_vgprs(&mut self, saves: bool) {
         let mut offsets = (self.frame.first_save..).step_by(4);
         for (vgpr, offset) in self.frame.saved_vgprs.iter().zip(&mut offsets) {
-            self.access_scratch(saves, vgpr, 1, Some(Frame::STACK_POINTER), offset);
+            self.access_scratch(saves, register(File::Vector, vgpr, 1), Some(Frame::STACK_POINTER), offset);
         }
         if !self.frame.saves_lane_vgprs {
             return;
@@ -171,16 +188,16 @@ impl Emitter<'_> {
         };
         self.push(enable_all, self.target.vcc(), &[self.constant(u32::MAX)]);
         for (&vgpr, offset) in self.frame.lane_vgprs.iter().zip(offsets) {
-            self.access_scratch(saves, vgpr, 1, Some(Frame::STACK_POINTER), offset);
+            self.access_scratch(saves, register(File::Vector, vgpr, 1), Some(Frame::STACK_POINTER), offset);
         }
         self.push(restore, self.target.exec(), &[self.target.vcc()]);
     }
 
-    pub(super) fn access_scratch(&mut self, stores: bool, vgpr: u32, dwords: u32, base: Option<Operand>, offset: u32) {
+    pub(super) fn access_scratch(&mut self, stores: bool, data: Operand, base: Option<Operand>, offset: u32) {
         const LOADS: [Op; 4] = [Op::ScratchLoadB32, Op::ScratchLoadB64, Op::ScratchLoadB96, Op::ScratchLoadB128];
         const STORES: [Op; 4] = [Op::ScratchStoreB32, Op::ScratchStoreB64, Op::ScratchStoreB96, Op::ScratchStoreB128];
         let base = self.scratch_base(base, offset - offset % OFFSET_LIMIT);
-        let (data, none, buffer) = (register(File::Vector, vgpr, dwords), Operand::None, Frame::SCRATCH_BUFFER);
+        let (dwords, none, buffer) = (data.dwords(), Operand::None, Frame::SCRATCH_BUFFER);
         let mut inst = match (self.frame.has_buffer, stores) {
             (true, true) => instruction(Op::BufferStoreB32, none, &[data, none, buffer, base]),
             (true, false) => instruction(Op::BufferLoadB32, data, &[none, buffer, base]),

@@ -1,7 +1,9 @@
-//! From the machine IR to allocated code: register assignment for both files, then expansion into the stream.
+//! From the machine IR to allocated code: register assignment for each file, then expansion into the stream.
 //!
 //! The steps run in the order of [`Allocator::run`]. `docs/register-allocation.md` describes them.
 
+mod accumulators;
+mod agpr_moves;
 mod budget;
 mod describe;
 mod emit;
@@ -16,13 +18,14 @@ pub(crate) use budget::Budget;
 use crate::assembly::check_pins;
 use crate::mir::{File, Program};
 use crate::stream::Stream;
+use accumulators::Demand;
 use wavecc_ir::{Diagnostic, Span};
-use wavecc_isa::Target;
+use wavecc_isa::{Feature, Target};
 use wavecc_regalloc::{Allocation, Function, IonAllocator, Registers, SsaAllocator};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// Checks both allocations with regalloc2's checker.
+    /// Checks the allocations with regalloc2's checker.
     pub verify: bool,
     pub optimise: bool,
     /// Stress switches that force spills.
@@ -35,6 +38,7 @@ pub struct Report {
     /// Whether regalloc2 assigned the SGPRs, rather than the SSA allocator.
     pub sgprs_by_regalloc2: bool,
     pub uses_flat_scratch: bool,
+    pub agprs: u32,
 }
 
 /// What the program does to one register file, and the answer.
@@ -50,8 +54,10 @@ struct FileState {
 #[derive(Default)]
 pub struct Allocator {
     masks: vcc::Masks,
-    scalar: FileState,
-    vector: FileState,
+    /// By [`File`].
+    files: [FileState; 3],
+    /// The files with a value per lane that the program uses.
+    per_lane: &'static [File],
     externals: Vec<describe::External>,
     ssa: SsaAllocator,
     ion: IonAllocator,
@@ -69,41 +75,78 @@ impl Allocator {
         options: &Options,
         stream: &mut Stream,
     ) -> Result<Report, Diagnostic> {
-        self.describe(program, target);
+        self.describe(program, target, options);
         self.assign(program, target, options)?;
         self.expand(program, target, options, stream)
     }
 
-    /// Gives lane masks to VCC, and lists what is left for each file.
-    pub fn describe(&mut self, program: &mut Program, target: &Target) {
+    /// Gives lane masks to VCC and accumulators to AGPRs, and lists what is left for each file.
+    pub fn describe(&mut self, program: &mut Program, target: &Target, options: &Options) {
         self.masks.assign(program, target);
-        describe::run(program, target, &mut self.scalar, &mut self.vector, &mut self.externals);
+        self.per_lane = &[File::Vector];
+        let mut demand = (program.frame.has_matrices && !target.has(Feature::UnifiedVgprFile)).then_some(Demand::ALL);
+        if demand.is_none() {
+            describe::run(program, target, &mut self.files, self.per_lane, &mut self.externals);
+            demand = self.lack_of_vgprs(program, target, options);
+        }
+        if let Some(demand) = demand {
+            accumulators::move_to_agprs(program, demand);
+            self.per_lane = &[File::Vector, File::Accumulator];
+            describe::run(program, target, &mut self.files, self.per_lane, &mut self.externals);
+        }
     }
 
-    /// Assigns both files, spilling if need be.
+    /// Where matrix instructions can use either file, VGPRs need no copies, so AGPRs take only what does not fit.
+    fn lack_of_vgprs(&mut self, program: &Program, target: &Target, options: &Options) -> Option<Demand> {
+        let budget = program.frame.has_matrices.then(|| Budget::new(&program.frame, target))?;
+        let capacity = Some(budget.agprs(0, options.max_vgprs).usable.count()).filter(|&count| count > 0)?;
+        let pressure = self.ssa.analyse(&self.files[File::Vector as usize].function);
+        let excess = pressure.saturating_sub(budget.vgprs(pressure, 0, options.max_vgprs).usable.count());
+        (excess > 0).then_some(Demand { capacity, excess })
+    }
+
+    /// Assigns every file, spilling if need be.
     pub fn assign(&mut self, program: &Program, target: &Target, options: &Options) -> Result<(), Diagnostic> {
         let budget = Budget::new(&program.frame, target);
         // Scratch takes SGPRs, so a function that turns out to spill VGPRs goes round again.
         let mut uses_scratch = program.frame.stack_bytes > 0 || program.frame.moves_stack_pointer();
+        let go_betweens = self.assign_accumulators(&budget, options)?;
         loop {
             let scalars = self.assign_scalars(program, &budget, uses_scratch, options)?;
-            let lane_vgprs = self.frame.plan_lanes(&budget, &self.scalar.allocation);
-            let FileState { function, allocation, .. } = &mut self.vector;
+            let [scalar, FileState { function, allocation, .. }, accumulators] = &mut self.files;
+            let lane_vgprs = self.frame.plan_lanes(&budget, &scalar.allocation) + go_betweens;
             let vectors = budget.vgprs(self.ssa.analyse(function), lane_vgprs, options.max_vgprs);
             check_pins(program, File::Vector, &vectors)?;
             self.ssa.assign(function, &vectors, allocation).map_err(|_| too_few(&vectors, "VGPRs"))?;
+            let spare_agprs = budget.spare_agprs(accumulators.allocation.used, options.max_vgprs);
             self.frame
-                .plan(&budget, &self.scalar.allocation, allocation, lane_vgprs)
+                .plan(&budget, self.files.each_ref().map(|file| &file.allocation), lane_vgprs, spare_agprs)
                 .ok_or_else(|| too_few(&vectors, "VGPRs"))?;
             if self.frame.scratch_bytes > 0 && !std::mem::replace(&mut uses_scratch, true) {
                 continue;
             }
             if options.verify {
-                verify(&self.scalar, &scalars, "SGPR")?;
-                verify(&self.vector, &vectors, "VGPR")?;
+                verify(&self.files[File::Scalar as usize], &scalars, "SGPR")?;
+                verify(&self.files[File::Vector as usize], &vectors, "VGPR")?;
             }
             return Ok(());
         }
+    }
+
+    /// Returns how many VGPRs their moves go through.
+    fn assign_accumulators(&mut self, budget: &Budget, options: &Options) -> Result<u32, Diagnostic> {
+        let file = &mut self.files[File::Accumulator as usize];
+        if !self.per_lane.contains(&File::Accumulator) {
+            file.allocation = Allocation::default();
+            return Ok(0);
+        }
+        let agprs = budget.agprs(self.ssa.analyse(&file.function), options.max_vgprs);
+        self.ssa.assign(&file.function, &agprs, &mut file.allocation).map_err(|_| too_few(&agprs, "AGPRs"))?;
+        if options.verify {
+            verify(file, &agprs, "AGPR")?;
+        }
+        let counts = file.allocation.all_moves().iter().map(|&step| agpr_moves::go_betweens(step, budget.target));
+        Ok(counts.max().unwrap_or(0))
     }
 
     fn assign_scalars(
@@ -113,7 +156,7 @@ impl Allocator {
         uses_scratch: bool,
         options: &Options,
     ) -> Result<Registers, Diagnostic> {
-        let FileState { function, allocation, .. } = &mut self.scalar;
+        let FileState { function, allocation, .. } = &mut self.files[File::Scalar as usize];
         let registers = budget.sgprs(0, uses_scratch, options.max_sgprs);
         self.ion.wants_no_copies = options.optimise;
         check_pins(program, File::Scalar, &registers)?;
@@ -144,20 +187,25 @@ impl Allocator {
         options: &Options,
         stream: &mut Stream,
     ) -> Result<Report, Diagnostic> {
-        let (scalar, vector) = (&self.scalar, &self.vector);
-        let mut emitter =
-            emit::Emitter::new(program, target, [scalar, vector], &self.externals, &self.frame, &mut self.code);
+        let [sgpr_spills, vgpr_spills, agpr_spills] = self.files.each_ref().map(|file| file.allocation.spill_count);
+        let mut emitter = emit::Emitter::new(
+            program,
+            target,
+            &self.files,
+            self.per_lane,
+            &self.externals,
+            &self.frame,
+            &mut self.code,
+        );
         emitter.run();
         stream.uses_vcc = self.masks.uses_vcc || self.frame.saves_lane_vgprs;
         stream.is_kernel = program.frame.is_kernel;
         (stream.sgprs, stream.vgprs) = (self.frame.sgprs, self.frame.vgprs);
         stream.scratch_bytes = self.frame.scratch_bytes;
-        (stream.sgpr_spills, stream.vgpr_spills) = (scalar.allocation.spill_count, vector.allocation.spill_count);
+        (stream.sgpr_spills, stream.vgpr_spills) = (sgpr_spills, vgpr_spills + agpr_spills);
         self.code.lay_out(target.exec(), options.optimise, stream);
-        self.code
-            .fault
-            .take()
-            .map_or(Ok(Report { uses_flat_scratch: self.frame.sets_flat_scratch, ..self.report }), Err)
+        (self.report.uses_flat_scratch, self.report.agprs) = (self.frame.sets_flat_scratch, self.frame.spill_agprs.end);
+        self.code.fault.take().map_or(Ok(self.report), Err)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The allocators' moves as instructions, none of which changes SCC or VCC. Neighbouring dwords move together.
 
+use super::agpr_moves::agpr;
 use super::describe::External;
 use super::emit::{Emitter, register};
 use crate::mir::File;
@@ -31,6 +32,9 @@ fn plus(place: Place, dwords: u32) -> Place {
 
 impl Emitter<'_> {
     pub(super) fn moves(&mut self, file: File, mut moves: &[Move]) {
+        if file == File::Accumulator {
+            return moves.iter().for_each(|&step| self.agpr_move(step));
+        }
         while let Some(&first) = moves.first() {
             let done = match first {
                 Move::Swap(a, b) => self.swap(register(file, a, 1), register(file, b, 1)),
@@ -70,10 +74,18 @@ impl Emitter<'_> {
             self.access_lane(stores, reg, slot);
             return 1;
         }
+        let Some(slot_in_scratch) = slot.checked_sub(self.frame.spill_agprs.len() as u32) else {
+            let (vgpr, agpr) = (register(file, reg, 1), agpr(self.frame.spill_agprs.start + slot));
+            let (op, to, from) =
+                if stores { (Op::VAccvgprWriteB32, agpr, vgpr) } else { (Op::VAccvgprReadB32, vgpr, agpr) };
+            self.push(op, to, &[from]);
+            return 1;
+        };
         let Move::Copy { to, from } = moves[0] else { unreachable!("a spill is a copy") };
         let follows = |&(at, &step): &(u32, &Move)| step == Move::Copy { to: plus(to, at), from: plus(from, at) };
         let dwords = (0..self.frame.widest_access(reg)).zip(moves).take_while(follows).count();
-        self.access_scratch(stores, reg, dwords as u32, self.program.frame.base(), self.frame.first_slot + 4 * slot);
+        let (data, offset) = (register(file, reg, dwords as u32), self.frame.first_slot + 4 * slot_in_scratch);
+        self.access_scratch(stores, data, self.program.frame.base(), offset);
         dwords
     }
 
@@ -81,7 +93,7 @@ impl Emitter<'_> {
         Operand::inline(bits.into(), Type::B32, self.target).unwrap_or(Operand::Literal(bits))
     }
 
-    fn source(&self, file: File, from: Place) -> Operand {
+    pub(super) fn source(&self, file: File, from: Place) -> Operand {
         match from {
             Place::Reg(reg) => register(file, reg, 1),
             Place::Const(bits) => self.constant(bits),

@@ -41,7 +41,7 @@ impl Scheduler {
             vgprs = self.pressure.peaks()[1].max(crowded);
         }
         // The allocator loses some registers between tuples, and more SGPRs, since regalloc2 divides the file.
-        let limits = [budget.sgpr_step(sgprs) * 2 / 3, (budget.vgpr_step(vgprs) * 15 / 16).saturating_sub(1)];
+        let limits = [budget.sgpr_step(sgprs) * 2 / 3, (budget.vector_room(vgprs) * 15 / 16).saturating_sub(1)];
         // RDNA issues a VALU every cycle, but its result takes several.
         let interleaves = target.has(Feature::Wave32);
         for block in program.blocks.values() {

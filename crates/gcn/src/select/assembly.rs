@@ -182,7 +182,7 @@ impl Selector<'_> {
             return match () {
                 _ if code.contains(['v', 'V']) => Ok(Home::Any(File::Vector)),
                 _ if constraint.is_scalar() => Ok(Home::Any(File::Scalar)),
-                _ if code == "a" => Err(refuse("wavecc does not allocate AGPRs")),
+                _ if code == "a" => Err(refuse("an operand cannot be in AGPRs")),
                 _ => Err(refuse("an operand goes in `v` or `s` registers, or is a constant for `i` or `n`")),
             };
         };
@@ -199,7 +199,7 @@ impl Selector<'_> {
             Some(Operand::Special(Special::Vcc)) if dwords == 1 => Ok(Home::Special(Special::VccLo)),
             Some(Operand::Special(Special::Exec)) if dwords == 1 => Ok(Home::Special(Special::ExecLo)),
             Some(Operand::Special(special)) if u32::from(special.dwords()) == dwords => Ok(Home::Special(special)),
-            Some(Operand::Agpr { .. }) => Err(refuse("wavecc does not allocate AGPRs")),
+            Some(Operand::Agpr { .. }) => Err(refuse("an operand cannot be in AGPRs")),
             _ => Err(refuse("it does not name a register of the operand's size")),
         }
     }

@@ -312,7 +312,7 @@ impl Selector<'_> {
                     let ops = [SBufferLoadB32, SBufferLoadB64, SBufferLoadB128, SBufferLoadB256, SBufferLoadB512];
                     (ops[dwords.ilog2() as usize], &[descriptor, self.sgpr(position)])
                 }
-                File::Vector => {
+                File::Vector | File::Accumulator => {
                     let op = [BufferLoadB32, BufferLoadB64, BufferLoadB128][dwords.ilog2() as usize];
                     (op, &[self.vgpr(position), descriptor, self.zero_buffer_offset()])
                 }

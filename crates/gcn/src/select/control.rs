@@ -188,7 +188,7 @@ impl Selector<'_> {
                 pieces.extend((0..width).map(|index| Piece::Reg(reg.slice(index, 1))));
                 match file {
                     File::Scalar => self.program.blocks[first].scalar_params.push(reg),
-                    File::Vector => vector_params.push(reg),
+                    File::Vector | File::Accumulator => vector_params.push(reg),
                 }
             }
             let place = self.values.of(&pieces);

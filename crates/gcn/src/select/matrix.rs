@@ -24,13 +24,14 @@ impl Selector<'_> {
 
     pub(super) fn matrix(&mut self, value: Value, intrinsic: Intrinsic) -> Selected {
         let op = self.matrix_instruction(intrinsic).ok_or_else(|| self.unsupported(value))?;
-        if self.target.addressable_agprs() > 0 && !self.target.has(Feature::UnifiedVgprFile) {
-            return Err(self.unsupported(value).note("its result must be in AGPRs, which wavecc does not allocate"));
-        }
+        self.program.frame.has_matrices = self.target.has(Feature::Mfma);
         let (factors, mods) = self.matrix_operands(value, op).ok_or_else(|| self.unsupported(value))?;
         let mut uses = [factors[0], factors[1]].map(|factor| Arg::Reg(self.in_vgprs(factor))).to_vec();
         let addend = self.place(factors[2]);
-        let is_zero = self.values.pieces(addend).iter().all(|&piece| matches!(piece, Piece::Const(0) | Piece::Undef));
+        // On gfx908 the addend must be in registers.
+        let takes_constant = !self.target.has(Feature::Mfma) || self.target.has(Feature::UnifiedVgprFile);
+        let is_zero = takes_constant
+            && self.values.pieces(addend).iter().all(|&piece| matches!(piece, Piece::Const(0) | Piece::Undef));
         uses.push(if is_zero { Arg::Final(Operand::ZERO) } else { Arg::Reg(self.in_vgprs(factors[2])) });
         let result = self.new_reg(File::Vector, addend.dwords);
         let inst = self.push(Kind::Real(op), &[Arg::Reg(result)], &uses);

@@ -250,7 +250,7 @@ impl Selector<'_> {
         let aligned_vgprs = self.target.has(wavecc_isa::Feature::AlignedVgprTuples);
         let align = |file| match file {
             File::Scalar => place.dwords.next_power_of_two().min(4),
-            File::Vector => 1 + u32::from(aligned_vgprs),
+            File::Vector | File::Accumulator => 1 + u32::from(aligned_vgprs),
         };
         if let Some(reg) = self.values.as_tuple(place, align).filter(|reg| reg.file() == file) {
             return reg;
