@@ -4,7 +4,8 @@ use crate::mir::Program;
 use crate::schedule::Scheduler;
 use crate::select::{self, dead_code};
 use crate::stream::Stream;
-use crate::{CompiledFunction, Resources, allocate, late};
+use crate::trace::{Trace, spans_of_values};
+use crate::{CompiledFunction, Resources, Tracing, allocate, explain, late};
 use wavecc_ir::{Diagnostic, FuncId, Function, Module};
 use wavecc_isa::Target;
 use wavecc_middle::flow::Flow;
@@ -81,6 +82,7 @@ impl Job<'_> {
 /// Runs the machine passes, and keeps their buffers from one function to the next.
 #[derive(Default)]
 pub struct Backend {
+    pub tracing: Tracing,
     flow: Flow,
     select: select::Buffers,
     dead_code: dead_code::Buffers,
@@ -117,7 +119,19 @@ impl Backend {
                 }?;
             }
         }
+        if self.tracing != Tracing::Off {
+            timings.time("trace", || self.trace(&mut job));
+        }
         Ok(job.output)
+    }
+
+    fn trace(&self, job: &mut Job<'_>) {
+        let (func, Backend { flow, program, stream, .. }) = (&job.module.functions[job.id], self);
+        let (map, offsets, spans) = (&*job.module.source_map, self.late.offsets(), spans_of_values(func, flow));
+        let trace = Trace { func, flow, program, stream, map, offsets, spans };
+        job.output.lines = trace.lines();
+        let explain = || explain::explain(&trace, job.module, job.target, job.options, &self.select, &self.allocator);
+        job.output.explanation = (self.tracing == Tracing::Explanation).then(explain).map(Box::new);
     }
 
     pub fn pass_names() -> impl Iterator<Item = &'static str> {

@@ -5,10 +5,11 @@
 //! EXEC, SCC, M0 and VCC are physical from the start. SCC may be live between any two instructions of a block, and
 //! VCC where an instruction names it; only EXEC and M0 are live between blocks.
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::ops::Range;
-use wavecc_ir::Symbol;
+use wavecc_ir::{Symbol, Value};
 use wavecc_isa::{Form, Modifiers, Op, Operand};
 pub use wavecc_regalloc::{File, Reg};
 
@@ -74,6 +75,8 @@ pub struct Inst {
     /// `Native` leaves the choice of a short or long form to the allocator's expansion.
     pub form: Form,
     pub mods: Modifiers,
+    /// What it was selected for: an instruction, or the condition of a branch.
+    pub origin: PackedOption<Value>,
 }
 
 impl Inst {

@@ -1,6 +1,7 @@
 //! What the back end reports of a compiled function.
 
-use wavecc_ir::{FuncId, Symbol};
+use crate::explain::Explanation;
+use wavecc_ir::{FuncId, LocationId, Symbol};
 
 #[derive(Clone, Debug, Default)]
 pub struct CompiledFunction {
@@ -12,6 +13,9 @@ pub struct CompiledFunction {
     pub callees: Vec<Option<FuncId>>,
     /// Present for a kernel.
     pub inputs: Option<KernelInputs>,
+    /// The offsets at which the source location changes, if [`crate::Tracing`] asks for them.
+    pub lines: Vec<(u32, LocationId)>,
+    pub explanation: Option<Box<Explanation>>,
 }
 
 /// A 32-bit field of the code that holds half of `symbol + addend - address of the field`.

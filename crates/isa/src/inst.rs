@@ -25,6 +25,18 @@ pub struct Inst {
     pub dst: [Operand; 2],
     pub src: [Operand; 4],
     pub mods: Modifiers,
+    pub tag: Tag,
+}
+
+/// A number by which a compiler follows an instruction through its passes; zero if it has none. All tags are equal,
+/// so that no decision can depend on one.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Tag(pub u32);
+
+impl PartialEq for Tag {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Inst {
@@ -39,6 +51,7 @@ impl Inst {
             dst: std::array::from_fn(|index| at(dst, index)),
             src: std::array::from_fn(|index| at(src, index)),
             mods: Modifiers { op_sel_hi, ..Modifiers::default() },
+            tag: Tag(0),
         }
     }
 

@@ -19,7 +19,7 @@ mod waitcnt;
 pub use decode::{decode, decode_dual};
 pub use encode::{check, check_dual, encode, encode_dual, encoded_size};
 pub use error::{DecodeError, EncodeError, Place, Problem};
-pub use inst::{Form, Inst, Operand};
+pub use inst::{Form, Inst, Operand, Tag};
 pub use modifiers::{Modifiers, RareModifiers};
 pub use syntax::{ParseError, Parsed, parse, parse_register, parse_with, print, print_dual};
 pub use target::{Os, Setting, Target, TargetError};

@@ -37,6 +37,10 @@ pub struct Allocation {
     pub slot_count: u32,
     /// How many dwords went to slots.
     pub spill_count: u32,
+    /// The pieces that went to slots, each with its slot.
+    pub spilled: Vec<(u32, u32)>,
+    /// Each piece that comes back from its slot, with the instruction that it comes before.
+    pub reloads: Vec<(u32, u32)>,
 }
 
 impl Allocation {
@@ -45,6 +49,8 @@ impl Allocation {
         self.moves.clear();
         self.move_starts.clear();
         self.params.clear();
+        self.spilled.clear();
+        self.reloads.clear();
         (self.used, self.slot_count, self.spill_count) = (RegSet::EMPTY, 0, 0);
     }
 

@@ -11,6 +11,7 @@ mod function;
 mod ion;
 mod liveness;
 mod parallel;
+mod pressure;
 mod reg;
 mod set;
 mod view;
@@ -20,6 +21,7 @@ pub use assign::{Registers, SsaAllocator, TooFewRegisters};
 pub use check::check;
 pub use function::{Function, Operand, Role, Value};
 pub use ion::IonAllocator;
+pub use pressure::Pressure;
 pub use reg::{File, Reg};
 pub use set::RegSet;
 

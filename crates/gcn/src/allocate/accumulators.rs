@@ -229,7 +229,16 @@ impl Mover<'_> {
         self.program.args.push(Arg::Reg(result));
         self.program.args.extend(uses);
         let (use_count, form, mods) = (uses.len() as u16, Form::Native, Modifiers::default());
-        self.program.insts.push(Inst { kind, flags: 0, def_count: 1, use_count, first_arg, form, mods });
+        self.program.insts.push(Inst {
+            kind,
+            flags: 0,
+            def_count: 1,
+            use_count,
+            first_arg,
+            form,
+            mods,
+            origin: None.into(),
+        });
         result
     }
 }

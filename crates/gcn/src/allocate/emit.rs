@@ -5,7 +5,7 @@ use super::layout::Code;
 use super::{FileState, frame, shorten};
 use crate::mir::{self, Arg, File, Frame, Kind, Program};
 use crate::stream::Item;
-use wavecc_isa::{Form, Inst, Op, Operand, Target, Trait};
+use wavecc_isa::{Form, Inst, Op, Operand, Tag, Target, Trait};
 
 pub(super) struct Emitter<'a> {
     pub program: &'a Program,
@@ -19,6 +19,8 @@ pub(super) struct Emitter<'a> {
     /// The next instruction and operand of each file's function.
     next_inst: [usize; 3],
     next_operand: [usize; 3],
+    /// One more than the position of the program's instruction that is being written.
+    tag: Tag,
 }
 
 pub(super) fn register(file: File, index: u32, dwords: u32) -> Operand {
@@ -44,11 +46,22 @@ impl<'a> Emitter<'a> {
         frame: &'a frame::Layout,
         code: &'a mut Code,
     ) -> Emitter<'a> {
-        Emitter { program, target, files, per_lane, externals, frame, code, next_inst: [0; 3], next_operand: [0; 3] }
+        Emitter {
+            program,
+            target,
+            files,
+            per_lane,
+            externals,
+            frame,
+            code,
+            next_inst: [0; 3],
+            next_operand: [0; 3],
+            tag: Tag(0),
+        }
     }
 
     pub fn push(&mut self, op: Op, dst: Operand, src: &[Operand]) {
-        self.code.items.push(Item::Inst(instruction(op, dst, src)));
+        self.code.items.push(Item::Inst(Inst { tag: self.tag, ..instruction(op, dst, src) }));
     }
 
     pub fn run(&mut self) {
@@ -99,6 +112,7 @@ impl<'a> Emitter<'a> {
 
     #[inline]
     fn inst(&mut self, at: u32) {
+        self.tag = Tag(at + 1);
         for file in [File::Scalar, File::Vector, File::Accumulator] {
             if self.files[file as usize].positions.get(self.next_inst[file as usize]) == Some(&at) {
                 self.advance(file);
@@ -108,8 +122,8 @@ impl<'a> Emitter<'a> {
         let (defs, uses) = (self.program.defs(source), self.program.uses(source));
         match source.kind {
             Kind::Real(op) => {
-                let mut inst =
-                    Inst { op, form: source.form, dst: [Operand::None; 2], src: [Operand::None; 4], mods: source.mods };
+                let (dst, src) = ([Operand::None; 2], [Operand::None; 4]);
+                let mut inst = Inst { op, form: source.form, dst, src, mods: source.mods, tag: self.tag };
                 defs.iter().zip(&mut inst.dst).for_each(|(&arg, dst)| *dst = self.operand(arg));
                 let is_tied = source.has(mir::Inst::TIED);
                 let uses = &uses[..if is_tied { op.info().src.len() } else { uses.len() }];
@@ -142,8 +156,14 @@ impl<'a> Emitter<'a> {
             Kind::Assembly(index) => {
                 let args: Vec<Operand> = defs.iter().chain(uses).map(|&arg| self.operand(arg)).collect();
                 let Code { items, label_count, fault, .. } = self.code;
+                let first = items.len();
                 let outcome = self.program.templates[index as usize].expand(self.target, &args, label_count, items);
                 *fault = fault.take().or(outcome.err());
+                for item in &mut items[first..] {
+                    if let Item::Inst(inst) = item {
+                        inst.tag = self.tag;
+                    }
+                }
             }
         }
     }

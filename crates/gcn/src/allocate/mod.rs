@@ -43,11 +43,11 @@ pub struct Report {
 
 /// What the program does to one register file, and the answer.
 #[derive(Default)]
-struct FileState {
-    function: Function,
-    allocation: Allocation,
+pub(crate) struct FileState {
+    pub function: Function,
+    pub allocation: Allocation,
     /// The instruction of the program that each instruction of `function` goes before.
-    positions: Vec<u32>,
+    pub positions: Vec<u32>,
 }
 
 /// Keeps its buffers from one function to the next.
@@ -177,6 +177,13 @@ impl Allocator {
         std::mem::swap(allocation, &mut self.second_opinion);
         self.report.sgprs_by_regalloc2 = false;
         Ok(others)
+    }
+
+    /// The files that were assigned last, each with how many of its spill slots are registers of another file.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (File, &FileState, usize)> {
+        let in_registers = [usize::MAX, self.frame.spill_agprs.len(), self.frame.spill_vgprs.len()];
+        let files = self.per_lane.iter().copied().chain([File::Scalar]);
+        files.map(move |file| (file, &self.files[file as usize], in_registers[file as usize]))
     }
 
     /// Writes the allocated code, with its prologue, in the shortest forms and with the fewest branches.

@@ -35,6 +35,13 @@ pub struct Buffers {
     layout: encode::Layout,
 }
 
+impl Buffers {
+    /// Where each item of the stream lies in the code that was encoded last.
+    pub fn offsets(&self) -> &[u32] {
+        &self.layout.items
+    }
+}
+
 /// Expands `Item::Address`, replaces `Item::Wait`, and waits for every result before it is needed.
 pub fn insert_waits(stream: &mut Stream, target: &Target, buffers: &mut Buffers) {
     expand::run(stream, target, &mut buffers.insertions);

@@ -88,6 +88,7 @@ impl Buffers {
                     use_count: 1,
                     first_arg,
                     mods,
+                    origin: None.into(),
                 });
             }
             program.insts.extend_from_slice(&insts[body..]);

@@ -141,6 +141,7 @@ impl Selector<'_> {
             first_arg,
             form: wavecc_isa::Form::Native,
             mods: Modifiers::default(),
+            origin: self.origin.into(),
         });
         self.last()
     }

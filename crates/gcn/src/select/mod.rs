@@ -53,6 +53,13 @@ pub struct Buffers {
     control: control::Buffers,
 }
 
+impl Buffers {
+    /// The registers of a value of the function that was selected last.
+    pub fn registers_of(&self, value: Value) -> impl Iterator<Item = crate::mir::Reg> {
+        self.values.pieces_of(value).iter().filter_map(|piece| piece.arg().reg())
+    }
+}
+
 struct Selector<'a> {
     target: &'a Target,
     module: &'a Module,
@@ -69,6 +76,7 @@ struct Selector<'a> {
     position: Position,
     /// Given to each new instruction.
     flags: u8,
+    origin: Option<Value>,
     /// The condition that SCC holds, if any.
     scc: Option<Value>,
     last_matrix: Option<(wavecc_ir::Intrinsic, wavecc_isa::Op)>,
@@ -109,6 +117,7 @@ pub fn select(
         frame,
         position: 0,
         flags: 0,
+        origin: None,
         scc: None,
         last_matrix: None,
     };
@@ -153,17 +162,20 @@ impl Selector<'_> {
     fn blocks(&mut self) -> Selected<()> {
         for (position, node) in self.flow.nodes.iter().enumerate() {
             self.position = position as Position;
+            self.origin = None;
             self.open_block()?;
             if position == 0 {
                 self.receive_inputs()?;
             }
             for &value in &self.func.blocks[node.block].insts {
                 if self.uses(value) > 0 || self.func.op(value).has_side_effects() {
+                    self.origin = Some(value);
                     let place = self.instruction(value)?;
                     let place = if place.dwords == 2 { self.settle(self.func.ty(value), place) } else { place };
                     self.values.define(value, place);
                 }
             }
+            self.origin = self.func.blocks[node.block].terminator.operands().first().copied();
             self.close_block()?;
             if self.program.piece_count > crate::mir::Reg::MAX_PIECES / 2 {
                 return Err(Diagnostic::error(self.func.span, format!("`@{}` is too large", self.func.name)));

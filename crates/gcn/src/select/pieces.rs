@@ -80,6 +80,10 @@ impl Values {
         self.places[value.index()] = place;
     }
 
+    pub fn pieces_of(&self, value: Value) -> &[Piece] {
+        self.pieces(self.places[value.index()])
+    }
+
     pub fn of(&mut self, pieces: &[Piece]) -> Place {
         self.collect(pieces.iter().copied())
     }

@@ -10,7 +10,8 @@ impl Walk<'_> {
     pub(super) fn resolve(&mut self, usable: RegSet) {
         let f = self.f;
         let slots = self.s.spills.assign_slots(f, self.live);
-        (self.out.slot_count, self.out.spill_count) = (slots, self.s.spills.stored_count());
+        self.out.spilled.extend(self.s.spills.stored());
+        (self.out.slot_count, self.out.spill_count) = (slots, self.out.spilled.len() as u32);
         let spare = (usable - self.out.used).first().filter(|_| !self.registers.can_swap);
         let scratch = Scratch { register: spare, can_swap: self.registers.can_swap, slots };
         let mut copies = std::mem::take(&mut self.s.edge_copies);
@@ -31,9 +32,12 @@ impl Walk<'_> {
                     copies.extend_from_slice(&self.s.copies[own]);
                 }
                 if !copies.is_empty() {
-                    copies
-                        .iter_mut()
-                        .for_each(|copy| *copy = Copy { to: self.real(copy.to), from: self.real(copy.from) });
+                    for copy in &mut copies {
+                        if let (Place::Slot(piece), Place::Reg(_)) = (copy.from, copy.to) {
+                            self.out.reloads.push((piece, inst as u32));
+                        }
+                        *copy = Copy { to: self.real(copy.to), from: self.real(copy.from) };
+                    }
                     self.s.sequencer.run(&copies, scratch, self.out);
                     copies.clear();
                 }

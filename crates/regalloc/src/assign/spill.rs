@@ -42,8 +42,9 @@ impl Spills {
         self.stored.clear();
     }
 
-    pub fn stored_count(&self) -> u32 {
-        self.stored.len() as u32
+    /// Each with its slot.
+    pub fn stored(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.stored.iter().filter_map(|&piece| Some((piece, self.slot(piece as usize)?)))
     }
 
     pub fn slot(&self, piece: usize) -> Option<u32> {
