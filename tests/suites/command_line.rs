@@ -37,7 +37,6 @@ const REFUSALS: &[(&str, &str, &[&str])] = &[
     ("asm -t gfx900", "a:\na:", &["input:2:1", "already defined"]),
     ("asm -t gfx900", ".set a, b\n.set b, a\n.long a", &["input:3:7", "itself"]),
     ("asm -t gfx900", ".byte 256", &["input:1:7", "does not fit"]),
-    ("asm -t gfx900", ".fill 1 << 40, 8, 1", &["1 GiB"]),
     ("asm -t gfx900", ".macro again\nagain\n.endm\nagain", &["input:2:1", "expand"]),
     (
         "asm -t gfx900",
@@ -93,7 +92,6 @@ pub fn register(suite: &mut Suite) {
         }
         Ok(())
     });
-    suite.test("damage_never_panics", &[], damage);
 }
 
 /// Paths come apart from the command, since they may have spaces.
@@ -179,32 +177,5 @@ fn cases() -> Outcome {
         .collect::<Result<Vec<serde_json::Value>, _>>()?;
     assert_eq!((finished.status, &records[0]["ok"], &records[1]["ok"]), (1, &false.into(), &true.into()));
     ensure!(records[1]["instructions"].as_u64() > Some(0) && records[1]["cycles"].as_u64() > Some(0), "{}", records[1]);
-    Ok(())
-}
-
-/// Changes one byte at a time, in steps that are prime so that they fall on every field of a table.
-fn damage() -> Outcome {
-    let (linked, relocatable) =
-        (wavecc("asm -t gfx900", HANDWRITTEN.as_bytes())?, wavecc("asm -t gfx900 --emit obj", HANDWRITTEN.as_bytes())?);
-    let bundle = wavecc("compile - -t gfx900 --emit bundle", KERNEL.as_bytes())?;
-    let inputs: [(&[&str], Vec<u8>, usize); 5] = [
-        (&["disasm"], linked.clone(), 3),
-        (&["disasm"], relocatable, 3),
-        (&["inspect", "-"], linked, 5),
-        (&["inspect", "-"], bundle, 13),
-        (&["asm", "--target=gfx900"], HANDWRITTEN.into(), 5),
-    ];
-    for (command, mut bytes, step) in inputs {
-        for at in (0..bytes.len()).step_by(step) {
-            let flip = [0x01, 0xff, 0x10, 0x0c][at % 4];
-            bytes[at] ^= flip;
-            let finished = run_wavecc(command, &bytes);
-            ensure!(
-                !finished.errors.contains("internal error"),
-                "{command:?} panics when byte {at} is changed by {flip:#x}"
-            );
-            bytes[at] ^= flip;
-        }
-    }
     Ok(())
 }

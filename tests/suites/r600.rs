@@ -23,9 +23,6 @@ const LLVM_FAULTS: [(&str, &str, &[&str]); 6] = [
     ("cayman", "scalar-arithmetic-uint", &["udiv", "urem"]),
 ];
 
-/// This case launches 24 work-items over buffers that have room for 8.
-const OVERRUNS: &str = "v_bswap_v2u16";
-
 pub fn register(suite: &mut Suite) {
     let wants_all = std::env::var("WAVECC_R600").is_ok_and(|value| value == "all");
     for chip in Chip::all().filter(|chip| chip.family() >= Family::Evergreen) {
@@ -67,7 +64,7 @@ fn compile(file: &Path, processor: &str) -> Outcome<(Vec<u8>, Vec<String>)> {
 fn failures(object: &[u8], file: &Path, skipped: &[String], allows_warnings: bool) -> Outcome<Vec<(String, String)>> {
     let (mut simulator, mut failures) = (Simulator::load(object)?, Vec::new());
     for mut case in Case::parse_all(&fs::read_to_string(file.with_extension("json"))?)? {
-        if case.launch.kernel == OVERRUNS {
+        if case.launch.kernel == wavecc_tests::WRITES_PAST_ITS_BUFFER {
             (case.launch.grid[0], case.launch.block[0]) = (8, 8);
         }
         if skipped.contains(&case.launch.kernel) {

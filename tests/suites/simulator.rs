@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use wavecc_sim::{Case, FindingKind, Options, Simulator};
-use wavecc_tests::{Need, Outcome, Suite, ensure, llvm, processors};
+use wavecc_tests::{Need, Outcome, Suite, WRITES_PAST_ITS_BUFFER, ensure, llvm, processors};
 
 const NEEDS: &[Need] = &[Need::Shared, llvm::LLC, llvm::LLD];
 
 /// Cases that must fail, with a phrase of the report. `docs/simulator.md` gives the evidence.
 const KNOWN_FAULTS: &[(&str, &str)] =
-    &[("v_bswap_v2u16", "out of bounds"), ("seed 21", "expected"), ("seed 24", "expected")];
+    &[(WRITES_PAST_ITS_BUFFER, "out of bounds"), ("seed 21", "expected"), ("seed 24", "expected")];
 
 pub fn register(suite: &mut Suite) {
     for processor in processors(&["gfx900", "gfx1100"]) {

@@ -68,7 +68,7 @@ pub(crate) fn asm(arguments: &AsmArguments, console: &mut Console) -> Result {
     }
     let format = if arguments.emit == ObjectFormat::Obj { Format::Obj } else { Format::Hsaco };
     let bytes =
-        wavecc_driver::assemble(source.text()?, &target, format.emit()).map_err(|error| source.diagnose(error))?;
+        wavecc_driver::assemble(&source.bytes, &target, format.emit()).map_err(|error| source.diagnose(error))?;
     console.write(&arguments.output.clone().unwrap_or_else(|| format.default_output(&arguments.input)), &bytes)
 }
 
@@ -97,6 +97,7 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
 /// Takes `ff 0f`, `ff0f` and llvm-mc's `[0xff,0x0f]`.
 fn parse_hex(line: &str) -> Option<Vec<u8>> {
     let digits: Vec<u32> = line
+        .to_ascii_lowercase()
         .replace("0x", "")
         .replace([' ', '\t', ',', '[', ']'], "")
         .chars()
@@ -116,7 +117,9 @@ fn line_by_line(
 ) -> Result {
     target.require_instructions()?;
     let (mut text, mut errors) = (String::new(), String::new());
-    for (number, line) in (1..).zip(String::from_utf8_lossy(&source.bytes).lines()) {
+    for (number, line) in
+        (1..).zip(source.text().trim_start_matches('\u{feff}').replace("\r\n", "\n").split_terminator(['\n', '\r']))
+    {
         match if line.trim().is_empty() { Ok(String::new()) } else { convert(line) } {
             Ok(converted) => text += &converted,
             Err(error) => {

@@ -1,13 +1,17 @@
 //! The program's streams and files. `-` is standard input or output, and a file is written whole or not at all.
 
+use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use wavecc_driver::Diagnostic;
-use wavecc_driver::ir::Span;
+use wavecc_driver::ir::{Span, input};
 
 use crate::{Failure, Result};
+
+/// It ends the reading of a stream that has no end.
+const MAX_INPUT_BYTES: u64 = 2 << 30;
 
 pub struct Console<'a> {
     pub input: &'a mut dyn Read,
@@ -25,23 +29,23 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn from_file(path: &Path) -> Result<Self> {
-        let bytes =
-            fs::read(path).map_err(|error| Failure::new(format!("cannot read `{}`: {error}", path.display())))?;
+        let bytes = fs::File::open(path).and_then(|file| read_all(&file, file.metadata()?.len()));
+        let bytes = bytes.map_err(|error| Failure::new(format!("cannot read `{}`: {error}", path.display())))?;
         Ok(Self { name: path.display().to_string(), bytes })
     }
 
-    pub fn text(&self) -> Result<&str> {
-        str::from_utf8(&self.bytes)
-            .map_err(|error| self.diagnose(Diagnostic::error(Span::at(error.valid_up_to()), "this is not UTF-8 text")))
+    pub fn text(&self) -> Cow<'_, str> {
+        input::decode(&self.bytes)
     }
 
     pub fn diagnose(&self, diagnostic: Diagnostic) -> Failure {
-        let is_binary = self.bytes.iter().take(256).any(|&byte| byte == 0);
-        Failure::in_source(
-            &self.name,
-            (!is_binary).then(|| String::from_utf8_lossy(&self.bytes)).as_deref(),
-            diagnostic,
-        )
+        let text = diagnostic.span().offset().map(|_| self.text());
+        Failure::in_source(&self.name, text.as_deref(), diagnostic)
+    }
+
+    /// Like `blame`, unless the file is of another kind altogether.
+    pub fn blame_as(&self, kind: input::Kind, message: impl std::fmt::Display) -> Failure {
+        self.diagnose(kind.explain(&self.bytes, Diagnostic::error(Span::NONE, message.to_string())))
     }
 
     pub fn blame(&self, message: impl std::fmt::Display) -> Failure {
@@ -58,9 +62,7 @@ impl Console<'_> {
         if !is_stream(path) {
             return Source::from_file(path);
         }
-        let mut bytes = Vec::new();
-        self.input
-            .read_to_end(&mut bytes)
+        let bytes = read_all(&mut self.input, 0)
             .map_err(|error| Failure::new(format!("cannot read standard input: {error}")))?;
         Ok(Source { name: "<stdin>".into(), bytes })
     }
@@ -72,6 +74,7 @@ impl Console<'_> {
         };
         result.map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => Failure::OutputClosed,
+            _ if is_stream(path) => Failure::new(format!("cannot write to standard output: {error}")),
             _ => Failure::new(format!("cannot write `{}`: {error}", path.display())),
         })
     }
@@ -90,6 +93,17 @@ impl Console<'_> {
         self.remark(&failure.render(self.colour));
         failure.status()
     }
+}
+
+fn read_all(stream: impl Read, expected_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if expected_bytes <= MAX_INPUT_BYTES {
+        bytes.try_reserve_exact(expected_bytes as usize)?;
+        if stream.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_INPUT_BYTES {
+            return Ok(bytes);
+        }
+    }
+    Err(io::Error::other("it is larger than 2 GiB"))
 }
 
 fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -5,11 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use wavecc_driver::Diagnostic;
-use wavecc_driver::ir::Span;
+use wavecc_driver::ir::{Span, input};
 use wavecc_driver::isa::TargetError;
 
 pub(crate) const BAD_INPUT: u8 = 1;
 pub(crate) const WRONG_USAGE: u8 = 2;
+
+/// How much of a line is kept after the place of a fault.
+const SHOWN_BYTES: usize = 1000;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -40,10 +43,8 @@ impl Failure {
 
     pub fn in_source(file: &str, text: Option<&str>, diagnostic: Diagnostic) -> Self {
         let line = diagnostic.span().offset().zip(text).map(|(offset, text)| {
-            let offset = text.floor_char_boundary(offset);
-            let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-            let line = text[start..].lines().next().unwrap_or_default();
-            (text[..start].matches('\n').count() + 1, line.to_owned(), (offset - start).min(line.len()))
+            let input::Place { line_number, line, offset } = input::Place::find(text, offset);
+            (line_number, line[..line.floor_char_boundary(offset + SHOWN_BYTES)].to_owned(), offset)
         });
         Self::Input(diagnostic, Some(Place { file: file.into(), line }))
     }

@@ -17,6 +17,7 @@ use std::ffi::OsString;
 use clap::Parser;
 pub use console::Console;
 use failure::{Failure, Result};
+pub use run::array::Layout;
 
 /// An AMDGPU back end: LLVM IR in, code objects out. It also assembles, disassembles and simulates.
 #[derive(Parser)]

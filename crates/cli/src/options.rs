@@ -63,7 +63,7 @@ impl TargetFlags {
     pub fn for_module(&self, target: &Target, module: &Module) -> std::result::Result<Target, TargetError> {
         let mut target = target.clone();
         target.require_back_end()?;
-        if self.triple.is_none() && !self.ids.iter().any(|id| id.starts_with("amdgcn")) {
+        if self.triple.is_none() && !self.ids.iter().any(|id| id.to_ascii_lowercase().starts_with("amdgcn")) {
             module.apply_triple(&mut target)?;
         }
         module.apply_modes(&mut target)?;

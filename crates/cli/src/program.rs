@@ -1,6 +1,7 @@
 //! Opens a PROGRAM argument: a code object, a bundle of them, or IR that is compiled first.
 
 use wavecc_driver::code_object::{Bundle, CodeObject, r600};
+use wavecc_driver::ir::input::Kind;
 use wavecc_driver::{Emit, Target};
 
 use crate::console::Source;
@@ -24,7 +25,7 @@ impl Program {
             let object = r600::Object::parse(bytes).map_err(|error| source.blame(error))?;
             (object.chip.target().clone(), Object::R600(object))
         } else {
-            let object = CodeObject::parse(bytes).map_err(|error| source.blame(error))?;
+            let object = CodeObject::parse(bytes).map_err(|error| source.blame_as(Kind::CodeObject, error))?;
             (object.target().map_err(|error| source.blame(error))?, Object::Gcn(object))
         };
         Ok(Self { bytes: bytes.to_vec(), target, object })

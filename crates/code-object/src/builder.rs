@@ -34,6 +34,17 @@ pub struct Variable<'a> {
     pub relocations: &'a [Relocation],
 }
 
+impl Variable<'_> {
+    /// Whether it goes in `.bss`, and so takes no room in the file. A constant does only if it is large, since that
+    /// memory is writable.
+    pub fn is_zero_filled(&self) -> bool {
+        const LARGE: u64 = 64 << 10;
+        (!self.is_constant || self.size > LARGE)
+            && self.relocations.is_empty()
+            && self.bytes.iter().all(|&byte| byte == 0)
+    }
+}
+
 pub struct UnitBuilder {
     pub(crate) unit: Unit,
     pub(crate) kernels: Vec<KernelDescription>,
@@ -85,11 +96,10 @@ impl UnitBuilder {
     }
 
     pub fn define_variable(&mut self, id: SymbolId, variable: Variable) {
-        let is_plain = variable.relocations.is_empty();
         let (name, kind) = match variable.is_constant {
-            true if is_plain => (".rodata", SectionKind::ReadOnly),
+            _ if variable.is_zero_filled() => (".bss", SectionKind::Zeroed),
+            true if variable.relocations.is_empty() => (".rodata", SectionKind::ReadOnly),
             true => (".data.rel.ro", SectionKind::Data),
-            false if is_plain && variable.bytes.iter().all(|&byte| byte == 0) => (".bss", SectionKind::Zeroed),
             false => (".data", SectionKind::Data),
         };
         let section = self.section(name, kind, variable.align.max(1));
@@ -179,7 +189,10 @@ impl Section {
         }
         let missing = size as usize - self.bytes.len();
         self.bytes.resize(self.bytes.len() + missing % pattern.len(), 0);
-        (0..missing / pattern.len()).for_each(|_| self.bytes.extend_from_slice(pattern));
+        match missing / pattern.len() {
+            1 => self.bytes.extend_from_slice(pattern),
+            count => self.bytes.append(&mut pattern.repeat(count)),
+        }
     }
 }
 

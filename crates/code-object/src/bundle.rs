@@ -5,6 +5,7 @@
 use wavecc_isa::Target;
 
 use crate::error::{Error, Result, bail};
+use crate::read::Allowance;
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -79,9 +80,11 @@ impl<'a> Bundle<'a> {
             Some(BundleEntry { id, bytes: file.get(offset..)?.get(..size)? })
         };
         let entries = number(&mut header).and_then(|count| (0..count).map(|_| entry(&mut header)).collect());
-        Ok(Self {
-            entries: entries.ok_or_else(|| Error::new("damaged offload bundle: an entry lies outside the file"))?,
-        })
+        let entries: Vec<_> =
+            entries.ok_or_else(|| Error::new("damaged offload bundle: an entry lies outside the file"))?;
+        let mut allowance = Allowance::new(file);
+        entries.iter().try_for_each(|entry: &BundleEntry| allowance.take(entry.bytes).map(drop))?;
+        Ok(Self { entries })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

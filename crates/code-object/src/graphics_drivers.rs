@@ -4,7 +4,6 @@ use wavecc_isa::{Generation, Target};
 
 use crate::builder::KERNEL_ALIGN;
 use crate::unit::isa_name;
-use crate::unit::isa_version;
 use crate::*;
 
 /// Byte addresses of the dispatch registers. PAL numbers them in dwords.
@@ -140,7 +139,7 @@ impl KernelHeader {
     /// What an empty `.amd_kernel_code_t` block gives.
     pub fn new(target: &Target) -> Self {
         let mut header = Self([0; KERNEL_HEADER_SIZE]);
-        let [major, minor, stepping] = isa_version(target).map(u64::from);
+        let [major, minor, stepping] = target.isa_version().map(u64::from);
         header.set_all(&[
             ("amd_code_version_major", 1),
             ("amd_code_version_minor", 2),

@@ -23,11 +23,30 @@ pub struct Region {
     pub executable: bool,
 }
 
+/// An image is a copy in this process, zeros and all.
+const MAX_LOADED_BYTES: u64 = 1 << 30;
+
 impl CodeObject {
+    /// How many bytes [`CodeObject::image`] will take.
+    pub fn image_size(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.region.range.end).max().unwrap_or(0).next_multiple_of(8)
+    }
+
+    /// Leaves the zero-filled variables out of the image, for those who only look at the code.
+    pub fn drop_zero_fill(&mut self) {
+        self.segments.retain(|segment| !segment.bytes.is_empty());
+        for segment in &mut self.segments {
+            segment.region.range.end = segment.region.range.start + segment.bytes.len() as u64;
+        }
+    }
+
     /// The object as it lies in memory at `base`, which should be aligned to a page.
     pub fn image(&self, base: u64) -> Result<Image> {
         let mut regions: Vec<Region> = self.segments.iter().map(|segment| segment.region.clone()).collect();
-        let size = regions.iter().map(|region| region.range.end).max().unwrap_or(0).next_multiple_of(8);
+        let size = self.image_size();
+        if size > MAX_LOADED_BYTES {
+            bail!("the code object takes more than 1 GiB of memory, which is too much to load here");
+        }
         let mut bytes = vec![0; size as usize];
         for segment in &self.segments {
             bytes[segment.region.range.start as usize..][..segment.bytes.len()].copy_from_slice(&segment.bytes);

@@ -4,7 +4,7 @@
 //! fields become expressions. Whatever has no better spelling prints as data.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use crate::builder::KERNEL_ALIGN;
@@ -27,7 +27,8 @@ pub enum Comments {
 
 impl Unit {
     pub fn to_assembly(&self, comments: Comments) -> String {
-        let mut printer = Printer { unit: self, comments, text: String::new(), functions: 0 };
+        let descriptors = self.symbols.iter().filter_map(|it| Some((it.name.strip_suffix(".kd")?, it))).collect();
+        let mut printer = Printer { unit: self, descriptors, comments, text: String::new(), functions: 0 };
         if matches!(self.container, Container::Hsa(_) | Container::Pal) {
             line!(printer, "\t.amdgcn_target \"{}\"", isa_name(&self.target));
         }
@@ -54,15 +55,26 @@ impl Unit {
 }
 
 /// A name, in quotes unless it is an identifier.
-fn spell(name: &str) -> Cow<'_, str> {
-    if name.chars().all(crate::assemble::is_name_character) && !name.starts_with(|c: char| c.is_ascii_digit()) {
+pub(crate) fn spell(name: &str) -> Cow<'_, str> {
+    let is_identifier = name.chars().all(crate::assemble::is_name_character);
+    if is_identifier && !name.starts_with(|c: char| c.is_ascii_digit()) && !matches!(name, "" | ".") {
         return name.into();
     }
-    format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")).into()
+    let escape = |c: char| match c {
+        '\\' | '"' => format!("\\{c}"),
+        '\n' => "\\n".into(),
+        _ if c.is_control() || c == char::REPLACEMENT_CHARACTER => {
+            c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect()
+        }
+        _ => c.into(),
+    };
+    format!("\"{}\"", name.chars().map(escape).collect::<String>()).into()
 }
 
 struct Printer<'a> {
     unit: &'a Unit,
+    /// By the name of their kernel.
+    descriptors: HashMap<&'a str, &'a Symbol>,
     comments: Comments,
     text: String,
     /// How many have been printed, to keep their labels apart.
@@ -115,7 +127,7 @@ impl<'a> Printer<'a> {
             return end;
         }
         let name = self.name(id);
-        let descriptor = self.unit.symbols.iter().find(|other| other.name.strip_suffix(".kd") == Some(&symbol.name));
+        let descriptor = self.descriptors.get(&*symbol.name).copied();
         self.linkage(symbol, descriptor.unwrap_or(symbol).visibility);
         match symbol.kind {
             SymbolKind::Function => line!(self, "\t.type\t{name},@function"),

@@ -89,9 +89,9 @@ impl Object {
             }
         }
 
-        let mut kernels = Vec::new();
+        let (mut kernels, mut allowance) = (Vec::new(), crate::read::Allowance::new(bytes));
         for symbol in symbols.iter().filter(|symbol| in_text(symbol) && symbol.st_type() == elf::STT_FUNC) {
-            let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol)?).into_owned();
+            let name = String::from_utf8_lossy(allowance.take(symbols.symbol_name(LE, symbol)?)?).into_owned();
             let start = symbol.st_value(LE) as usize;
             let code = start..start.saturating_add(symbol.st_size(LE) as usize);
             if code.end > text.len() {
@@ -196,7 +196,7 @@ impl Object {
             _ = write!(
                 out,
                 "\t.text\n\t.globl\t{0}\n\t.p2align\t8\n\t.type\t{0},@function\n{0}:\n{program}",
-                kernel.name
+                crate::print::spell(&kernel.name)
             );
             done = kernel.code.end;
         }

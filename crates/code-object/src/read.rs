@@ -10,8 +10,8 @@ use crate::*;
 
 type Header = FileHeader64<LE>;
 
-/// No loader would map more, and a damaged size must not exhaust memory.
-pub(crate) const MAX_IMAGE_SIZE: u64 = 1 << 32;
+/// More than any GPU's memory. Zeros count, but take no room in the file or in this process.
+pub(crate) const MAX_IMAGE_SIZE: u64 = 1 << 40;
 pub(crate) const OS_ABI_HSA: u8 = 64;
 pub(crate) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 pub(crate) const NOTE_OWNER: &[u8] = b"AMDGPU";
@@ -72,7 +72,8 @@ impl CodeObject {
             metadata: None,
             segments: Vec::new(),
         };
-        let mut reader = Reader { file: bytes, table: header.sections(LE, bytes)?, section_ids: Vec::new(), object };
+        let (table, allowance) = (header.sections(LE, bytes)?, Allowance::new(bytes));
+        let mut reader = Reader { file: bytes, table, allowance, section_ids: Vec::new(), object };
         reader.sections()?;
         reader.segments(header)?;
         reader.symbols_and_relocations()?;
@@ -183,15 +184,31 @@ impl CodeObject {
 struct Reader<'a> {
     file: &'a [u8],
     table: SectionTable<'a, Header>,
+    allowance: Allowance,
     /// By ELF section index.
     section_ids: Vec<Option<SectionId>>,
     object: CodeObject,
 }
 
+/// What a reader may still copy. Sections, names and entries that overlap could make a small file fill the memory.
+pub(crate) struct Allowance(usize);
+
+impl Allowance {
+    pub fn new(file: &[u8]) -> Self {
+        Self(file.len().saturating_mul(8))
+    }
+
+    pub fn take<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        let Some(left) = self.0.checked_sub(bytes.len()) else { bail!("damaged file: its parts overlap many times") };
+        self.0 = left;
+        Ok(bytes)
+    }
+}
+
 fn end_of(address: u64, size: u64) -> Result<u64> {
     match address.checked_add(size) {
         Some(end) if end <= MAX_IMAGE_SIZE => Ok(end),
-        _ => bail!("damaged ELF file: it would take more than 4 GiB of memory"),
+        _ => bail!("damaged ELF file: it would take more than 1 TiB of memory"),
     }
 }
 
@@ -211,14 +228,14 @@ fn section_kind(header: &elf::SectionHeader64<LE>) -> Option<SectionKind> {
 
 impl Reader<'_> {
     fn sections(&mut self) -> Result<()> {
-        let mut next_address = 0u64;
         for header in self.table.iter() {
+            self.allowance.take(header.data(LE, self.file).unwrap_or_default())?;
             self.notes(header)?;
             let kind = section_kind(header);
             self.section_ids.push(kind.map(|_| SectionId(self.object.sections.len() as u32)));
             let Some(kind) = kind else { continue };
-            let mut section =
-                Section::new(String::from_utf8_lossy(self.table.section_name(LE, header)?).into_owned(), kind);
+            let name = self.allowance.take(self.table.section_name(LE, header)?)?;
+            let mut section = Section::new(String::from_utf8_lossy(name).into_owned(), kind);
             section.align = header.sh_addralign(LE).max(1);
             if !section.align.is_power_of_two() || section.align > MAX_IMAGE_SIZE {
                 bail!("damaged ELF file: section `{}` has alignment {}", section.name, section.align);
@@ -227,14 +244,19 @@ impl Reader<'_> {
             if kind == SectionKind::Zeroed {
                 section.zeros = header.sh_size(LE);
             }
-            if kind != SectionKind::Unloaded {
-                section.address = match self.object.is_relocatable {
-                    true => next_address.next_multiple_of(section.align.max(256)),
-                    false => header.sh_addr(LE),
-                };
-                next_address = end_of(section.address, section.size())?;
-            }
+            section.address = if kind == SectionKind::Unloaded { 0 } else { header.sh_addr(LE) };
             self.object.sections.push(section);
+        }
+        // The zeros come last, so that an image can leave them out.
+        let mut loaded: Vec<_> =
+            self.object.sections.iter_mut().filter(|it| it.kind != SectionKind::Unloaded).collect();
+        loaded.sort_by_key(|section| section.kind == SectionKind::Zeroed);
+        let mut next_address = 0u64;
+        for section in loaded {
+            if self.object.is_relocatable {
+                section.address = next_address.next_multiple_of(section.align.max(256));
+            }
+            next_address = end_of(section.address, section.size())?;
         }
         Ok(())
     }
@@ -275,7 +297,7 @@ impl Reader<'_> {
                 writable: segment.p_flags(LE) & elf::PF_W != 0,
                 executable: segment.p_flags(LE) & elf::PF_X != 0,
             };
-            segments.push(Segment { region, bytes: bytes.to_vec() });
+            segments.push(Segment { region, bytes: self.allowance.take(bytes)?.to_vec() });
         }
         Ok(())
     }
@@ -287,7 +309,7 @@ impl Reader<'_> {
             let table = self.table.symbols(LE, self.file, table_type)?;
             let mut ids = vec![None];
             for entry in table.iter().skip(1) {
-                let name = table.symbol_name(LE, entry)?;
+                let name = self.allowance.take(table.symbol_name(LE, entry)?)?;
                 let is_repeat = table_type == elf::SHT_SYMTAB && !entry.is_local() && exported.contains(name);
                 if table_type == elf::SHT_DYNSYM {
                     exported.insert(name);

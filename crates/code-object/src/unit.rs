@@ -50,13 +50,6 @@ pub(crate) fn isa_name(target: &Target) -> String {
     format!("{}--{target}", target.triple())
 }
 
-/// The numbers in a processor's name: 9, 0 and 10 for gfx90a. A generic one has those of the first that it covers.
-pub(crate) fn isa_version(target: &Target) -> [u32; 3] {
-    let name = target.processor().covers.first().copied().unwrap_or(target.name());
-    let digits = u32::from_str_radix(name.trim_start_matches("gfx"), 16).unwrap_or(0);
-    [(digits >> 12) * 10 + (digits >> 8 & 15), digits >> 4 & 15, digits & 15]
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoteKind {
     /// MessagePack.

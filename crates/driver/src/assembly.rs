@@ -3,13 +3,18 @@
 use crate::code_object::{CodeObject, Comments, Unit};
 use crate::compiler::{DEFAULT_VERSION, general_error, write_unit};
 use crate::ir::Span;
+use crate::ir::input::{self, Kind};
 use crate::{Diagnostic, Emit, Target, isa};
 
-/// Assembles a file. [`Emit::CodeObject`] gives one that loads with no linker. A diagnostic's span is in `source`.
-pub fn assemble(source: &str, target: &Target, emit: Emit) -> Result<Vec<u8>, Diagnostic> {
+/// Assembles a file. [`Emit::CodeObject`] gives one that loads with no linker. A diagnostic's span is in the
+/// [decoded](input::decode) source.
+pub fn assemble(source: impl AsRef<[u8]>, target: &Target, emit: Emit) -> Result<Vec<u8>, Diagnostic> {
     target.require_instructions().map_err(general_error)?;
-    let unit = Unit::assemble(source, target, DEFAULT_VERSION);
-    write_unit(&unit.map_err(|error| Diagnostic::error(Span::at(error.offset), error.message))?, emit)
+    let source = source.as_ref();
+    input::check_size(source)?;
+    let unit = Unit::assemble(&input::decode(source), target, DEFAULT_VERSION)
+        .map_err(|error| Kind::Assembly.explain(source, Diagnostic::error(Span::at(error.offset), error.message)))?;
+    write_unit(&unit, emit)
 }
 
 /// Assembly that assembles back to the same code. `target` is usually [`CodeObject::target`].

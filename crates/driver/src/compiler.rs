@@ -177,6 +177,7 @@ impl Compiler {
             return Ok(Output { bytes, kernels });
         }
 
+        crate::lds::hide_users(&mut module);
         let Stress { max_sgprs, max_vgprs, force_all_waits } = stress;
         let options = wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits };
         let mut functions = Vec::new();

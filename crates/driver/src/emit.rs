@@ -7,8 +7,10 @@ use crate::ir::{self, AddressSpace, Denormals, FuncId, GlobalId, Linkage};
 use crate::isa::{Feature, Os};
 use crate::{Diagnostic, KernelReport, Target, arguments};
 
-/// No loader maps more.
-const MAX_VARIABLE_BYTES: u64 = 1 << 31;
+/// More than any GPU's memory.
+const MAX_VARIABLE_BYTES: u64 = 512 << 30;
+/// For the variables that are not zero-filled, and so are in the file.
+const MAX_STORED_BYTES: u64 = 128 << 20;
 
 pub(crate) struct Emitter<'a> {
     module: &'a ir::Module,
@@ -22,6 +24,7 @@ pub(crate) struct Emitter<'a> {
     /// Variables that have a symbol but no storage yet.
     pending: Vec<GlobalId>,
     variable_bytes: u64,
+    stored_bytes: u64,
     reports: Vec<KernelReport>,
 }
 
@@ -38,6 +41,7 @@ impl<'a> Emitter<'a> {
             symbols,
             pending: Vec::new(),
             variable_bytes: 0,
+            stored_bytes: 0,
             reports: Vec::new(),
         }
     }
@@ -150,12 +154,6 @@ impl<'a> Emitter<'a> {
 
     fn add_variable(&mut self, id: GlobalId) -> Result<(), Diagnostic> {
         let global = &self.module.globals[id];
-        self.variable_bytes = self.variable_bytes.saturating_add(global.bytes).saturating_add(global.align.into());
-        if self.variable_bytes > MAX_VARIABLE_BYTES {
-            let error =
-                Diagnostic::error(global.span, format!("`@{}` brings the variables to more than 2 GiB", global.name));
-            return Err(error.help("allocate it at run time, and pass a pointer to the kernel"));
-        }
         let relocate = |reference: &ir::GlobalReference| {
             let symbol = Some(self.symbol(reference.symbol)?);
             Ok(Relocation { offset: reference.offset, kind: RelocationKind::Abs64, symbol, addend: reference.addend })
@@ -170,6 +168,18 @@ impl<'a> Emitter<'a> {
             bytes: &global.data,
             relocations: &relocations,
         };
+        let bytes = global.bytes.saturating_add(align);
+        self.variable_bytes = self.variable_bytes.saturating_add(bytes);
+        self.stored_bytes = self.stored_bytes.saturating_add(if variable.is_zero_filled() { 0 } else { bytes });
+        for (total, most, what) in [
+            (self.variable_bytes, MAX_VARIABLE_BYTES, "the variables to more than 512 GiB"),
+            (self.stored_bytes, MAX_STORED_BYTES, "the variables that are not all zeros to more than 128 MiB"),
+        ] {
+            if total > most {
+                let error = Diagnostic::error(global.span, format!("`@{}` brings {what}", global.name));
+                return Err(error.help("allocate it at run time, and pass a pointer to the kernel"));
+            }
+        }
         let symbol = self.symbol(ir::Symbol::Global(id))?;
         self.builder.define_variable(symbol, variable);
         Ok(())

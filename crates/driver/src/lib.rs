@@ -8,6 +8,7 @@ mod arguments;
 mod assembly;
 mod compiler;
 mod emit;
+mod lds;
 mod module;
 mod r600;
 mod report;

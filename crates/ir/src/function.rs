@@ -142,6 +142,12 @@ impl Function {
         self.convention == CallingConvention::Kernel
     }
 
+    /// A measure of its memory: the values, with eight operands of long lists counting as one more.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.values.len() + self.pool.len() / 8
+    }
+
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
         self.spans.reserve(values);

@@ -7,6 +7,7 @@ mod assembly;
 mod builder;
 mod diagnostic;
 mod function;
+pub mod input;
 mod intrinsic;
 mod module;
 mod opcode;

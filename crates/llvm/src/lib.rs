@@ -14,23 +14,26 @@ pub use bitcode::is_bitcode;
 pub use link::{LinkError, link};
 pub use print::{print, print_function};
 
-use wavecc_ir::{Diagnostic, FuncId, GlobalId, Module, Span};
+use std::borrow::Cow;
+use wavecc_ir::input::{self, Kind};
+use wavecc_ir::{Diagnostic, FuncId, GlobalId, Module};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// Reads a module from LLVM IR text, and verifies it.
 pub fn parse(text: &str) -> Result<Module> {
-    read_all(&mut text::Parser::open(text, false)?)
+    input::check_size(text.as_bytes())?;
+    read_all(&mut *Input::Text(text.into(), text.as_bytes()).open(false)?)
 }
 
 /// Reads a module from bitcode or text, whichever the bytes hold, and verifies it.
 pub fn read(bytes: &[u8]) -> Result<Module> {
-    read_all(&mut *open(bytes, false)?)
+    read_all(&mut *Input::new(bytes)?.open(false)?)
 }
 
 /// Like [`read`], but every pointer has 32 bits, as on the R600 family, whatever the triple says.
 pub fn read_narrow(bytes: &[u8]) -> Result<Module> {
-    read_all(&mut *open(bytes, true)?)
+    read_all(&mut *Input::new(bytes)?.open(true)?)
 }
 
 /// A module with every symbol declared, whose definitions are read on request.
@@ -46,16 +49,25 @@ trait Source {
     }
 }
 
-fn open(bytes: &[u8], narrow_pointers: bool) -> Result<Box<dyn Source + '_>> {
-    if is_bitcode(bytes) {
-        return Ok(Box::new(bitcode::Reader::open(bytes, narrow_pointers)?));
+enum Input<'a> {
+    Bitcode(&'a [u8]),
+    /// With the bytes that it was decoded from.
+    Text(Cow<'a, str>, &'a [u8]),
+}
+
+impl<'a> Input<'a> {
+    fn new(bytes: &'a [u8]) -> Result<Self> {
+        input::check_size(bytes)?;
+        Ok(if is_bitcode(bytes) { Self::Bitcode(bytes) } else { Self::Text(input::decode(bytes), bytes) })
     }
-    match str::from_utf8(bytes) {
-        Ok(text) => Ok(Box::new(text::Parser::open(text, narrow_pointers)?)),
-        Err(error) => {
-            Err(Diagnostic::error(Span::at(error.valid_up_to()), "this is neither UTF-8 text nor LLVM bitcode")
-                .help("save the IR as UTF-8"))
-        }
+
+    fn open(&self, narrow_pointers: bool) -> Result<Box<dyn Source + '_>> {
+        Ok(match self {
+            Self::Bitcode(bytes) => Box::new(bitcode::Reader::open(bytes, narrow_pointers)?),
+            Self::Text(text, bytes) => {
+                Box::new(text::Parser::open(text, narrow_pointers).map_err(|error| Kind::Ir.explain(bytes, error))?)
+            }
+        })
     }
 }
 

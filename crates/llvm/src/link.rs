@@ -3,7 +3,7 @@
 //! What is brought in becomes internal, so that it can be inlined and then dropped. The module's own definitions
 //! always win, and after them the first library that has the name.
 
-use crate::{Result, Source};
+use crate::{Input, Result, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 use wavecc_ir::{Diagnostic, Function, Global, Linkage, Module, Opcode, Param, Span, Symbol, Visibility};
@@ -26,11 +26,15 @@ impl std::error::Error for LinkError {}
 
 /// Defines what the module uses and the libraries, each text or bitcode, provide. Other declarations stay as they are.
 /// After an error the module is only partly linked.
-pub fn link(module: &mut Module, libraries: &[&[u8]]) -> std::result::Result<(), LinkError> {
+pub fn link<'a>(module: &mut Module, libraries: &[&'a [u8]]) -> std::result::Result<(), LinkError> {
     let is_r600 = module.triple.as_ref().is_some_and(|triple| triple.starts_with("r600"));
+    let decode = |(library, bytes): (usize, &&'a [u8])| {
+        Input::new(bytes).map_err(|diagnostic| LinkError { library, diagnostic })
+    };
+    let inputs = libraries.iter().enumerate().map(decode).collect::<std::result::Result<Vec<_>, _>>()?;
     let mut linker = Linker::new(module);
-    for (library, bytes) in libraries.iter().enumerate() {
-        let mut source = crate::open(bytes, is_r600).map_err(|diagnostic| LinkError { library, diagnostic })?;
+    for (library, input) in inputs.iter().enumerate() {
+        let mut source = input.open(is_r600).map_err(|diagnostic| LinkError { library, diagnostic })?;
         for (name, export) in source.lowering().exports() {
             linker.exports.entry(name).or_insert((library, export));
         }

@@ -9,6 +9,8 @@ use wavecc_ir::Type;
 
 /// The most scalars and vectors that one aggregate value may hold.
 pub const MAX_LEAVES: u64 = 1 << 14;
+/// A vector is smaller than this, so that its dwords fit a vector too. An aggregate value is no larger.
+pub const MAX_VALUE_BYTES: u64 = 256 << 10;
 /// How deeply types and constants may nest, which bounds every recursion over them.
 pub const MAX_DEPTH: u32 = 128;
 const MAX_BYTES: u64 = 1 << 61;

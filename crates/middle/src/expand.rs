@@ -2,6 +2,7 @@
 //!
 //! It runs early and emits ordinary IR, so that later passes can see through a small copy and legalise the rest.
 
+use crate::growth::{Bounded, SizeLimit};
 use crate::legalize::{at_offset, raw_type};
 use crate::raw::Raw;
 use crate::rewrite::build;
@@ -32,7 +33,7 @@ pub(crate) fn is_needed(func: &Function, capabilities: &Capabilities, value: Val
     }
 }
 
-pub(crate) fn run(func: &mut Function, capabilities: &Capabilities) {
+pub(crate) fn run(func: &mut Function, capabilities: &Capabilities, limit: SizeLimit) -> Bounded {
     for block in func.blocks.keys() {
         if !func.blocks[block].insts.iter().any(|&value| is_needed(func, capabilities, value)) {
             continue;
@@ -41,10 +42,16 @@ pub(crate) fn run(func: &mut Function, capabilities: &Capabilities) {
         let terminator = std::mem::take(&mut func.blocks[block].terminator);
         let mut raw = Raw::new(func, block);
         for value in insts {
-            if is_needed(raw.func, capabilities, value) { raw.expand(value) } else { raw.push(value) }
+            if is_needed(raw.func, capabilities, value) {
+                raw.expand(value)
+            } else {
+                raw.push(value)
+            }
+            limit.check(raw.func)?;
         }
         raw.end(terminator, block);
     }
+    Ok(())
 }
 
 /// A copy or fill: where the bytes go, and where they come from or which byte repeats.

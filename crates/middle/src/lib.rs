@@ -30,6 +30,7 @@ mod dead;
 mod expand;
 pub mod flow;
 mod fold;
+mod growth;
 mod inline;
 mod known;
 mod lanewise;

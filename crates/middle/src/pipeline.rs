@@ -2,6 +2,7 @@
 
 use crate::blocks::Substitution;
 use crate::dead::DeadCode;
+use crate::growth::Growth;
 use crate::loops::{Loops, hoist::Hoister, rotate, sink};
 use crate::memory::alias::{Aliases, Variable, describe_variables};
 use crate::memory::{clobbers, merge::Merger, spaces};
@@ -62,6 +63,7 @@ pub struct Optimizer {
     capabilities: Capabilities,
     has_implicit_sizes: bool,
     census: Census,
+    growth: Growth,
     /// Whether a pass since legalisation has left something to fold.
     needs_folding: bool,
     variables: Vec<Variable>,
@@ -87,7 +89,8 @@ impl Optimizer {
         self.capabilities.clone_from(capabilities);
         self.has_implicit_sizes = module.code_object_version.is_some_and(|version| version >= 5);
         describe_variables(module, options.optimize, &mut self.variables);
-        timings.time("inline", || inline_all(module, capabilities));
+        self.growth = Growth::new(module);
+        timings.time("inline", || inline_all(module, capabilities, &mut self.growth))?;
         for id in module.functions.keys() {
             if module.functions[id].is_declaration() {
                 continue;
@@ -209,7 +212,7 @@ impl Optimizer {
     }
 
     fn expand(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
-        expand::run(func, &self.capabilities);
+        self.growth.allow(func, |func, limit| expand::run(func, &self.capabilities, limit))?;
         self.cfg.compute(func);
         Ok(())
     }
@@ -229,16 +232,20 @@ impl Optimizer {
     }
 
     fn legalize(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
-        legalize::split_params(func, &self.cfg, self.capabilities.packed_16);
+        self.growth
+            .allow(func, |func, limit| legalize::split_params(func, &self.cfg, self.capabilities.packed_16, limit))?;
         self.needs_folding = false;
         self.rewrite(func, Mode::Legalize)
     }
 
     fn rewrite(&mut self, func: &mut Function, mode: Mode) -> Result<(), Diagnostic> {
-        let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, mode);
-        rewriter.has_implicit_sizes = self.has_implicit_sizes;
-        rewriter.has_truncations = self.census.has_truncations;
-        if rewriter.run()? {
+        let has_lost_edges = self.growth.allow(func, |func, limit| {
+            let mut rewriter = Rewriter::new(func, &self.capabilities, &self.cfg, &mut self.buffers, mode, limit);
+            rewriter.has_implicit_sizes = self.has_implicit_sizes;
+            rewriter.has_truncations = self.census.has_truncations;
+            rewriter.run()
+        })?;
+        if has_lost_edges {
             self.cfg.compute(func);
         }
         self.dead_code.run(func, &self.cfg);
@@ -254,7 +261,7 @@ impl Optimizer {
 }
 
 /// Inlines into every function that must be emitted, drops the other bodies, and settles the signatures.
-fn inline_all(module: &mut Module, capabilities: &Capabilities) {
+fn inline_all(module: &mut Module, capabilities: &Capabilities, growth: &mut Growth) -> Result<(), Diagnostic> {
     let has_noinline = module.functions.values().any(|func| func.attributes.inlining == wavecc_ir::Inlining::Never);
     let honours_noinline = capabilities.calls && has_noinline && !inline::functions_name_lds(module);
     let mut may_call = vec![false; module.functions.len()];
@@ -280,5 +287,5 @@ fn inline_all(module: &mut Module, capabilities: &Capabilities) {
     for (func, _) in module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted) {
         func.blocks.clear();
     }
-    signature::legalize(module, capabilities.first_argument_offset, &may_call);
+    signature::legalize(module, capabilities.first_argument_offset, &may_call, growth)
 }

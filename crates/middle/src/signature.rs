@@ -1,13 +1,18 @@
 //! Parameters and results of illegal types. A kernel reads them from its argument segment. A function passes them in
 //! the registers that LLVM's convention gives them: a narrow lane has a dword to itself, and 16-bit lanes pair up.
 
+use crate::growth::{Bounded, Growth, SizeLimit};
 use crate::legalize::{FAT_POINTER, RESOURCE, container, is_legal};
 use crate::raw::Raw;
 use crate::rewrite::build;
-use wavecc_ir::{Access, Extension, Function, Intrinsic, Module, Opcode::*, Param, Terminator, Type, Value, ValueList};
+use wavecc_ir::{
+    Access, Diagnostic, Extension, Function, Intrinsic, Module, Opcode::*, Param, Terminator, Type, Value, ValueList,
+};
 
 /// The kernel argument segment is aligned to at least this.
 const SEGMENT_ALIGN: u32 = 16;
+/// For one call. The back end allows fewer still.
+const MAX_CARRIERS: usize = u16::MAX as usize;
 
 fn passes_by_lane(ty: Type) -> bool {
     ty.is_vector() && (ty.element_bits() != 16 || ty.lanes() == 1)
@@ -25,23 +30,24 @@ fn carriers(ty: Type) -> Vec<Type> {
 }
 
 /// Rewrites all signatures and calls at once, so that they agree. `may_call` says which functions to search.
-pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool]) {
+pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool], growth: &mut Growth) -> Bounded {
     let extensions: Vec<Vec<Extension>> = match may_call.contains(&true) {
         true => module.functions.values().map(|func| func.params.iter().map(|p| p.extension).collect()).collect(),
         false => Vec::new(),
     };
     for (func, &may_call) in module.functions.values_mut().zip(may_call) {
         if may_call {
-            legalize_calls(func, &extensions);
+            growth.allow(func, |func, limit| legalize_calls(func, &extensions, limit))?;
         }
         let is_plain = |param: &Param| is_legal(param.ty) && !(func.is_kernel() && param.ty == Type::I1);
         if func.params.iter().chain(&func.results).all(is_plain) {
             continue;
         }
         if !func.is_declaration() {
-            legalize_body(func, first_offset);
+            growth.allow(func, |func, limit| legalize_body(func, first_offset, limit))?;
         }
         if !func.is_kernel() {
+            func.params.iter().chain(&func.results).try_for_each(|p| growth.spend(2 * carriers(p.ty).len(), func))?;
             for params in [&mut func.params, &mut func.results] {
                 *params = params
                     .iter()
@@ -50,16 +56,18 @@ pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool]
             }
         }
     }
+    Ok(())
 }
 
-fn legalize_body(func: &mut Function, first_offset: u32) {
+fn legalize_body(func: &mut Function, first_offset: u32, limit: SizeLimit) -> Bounded {
     let entry = &mut func.blocks[Function::ENTRY];
     let (params, body) = (std::mem::take(&mut entry.params), std::mem::take(&mut entry.insts));
     let mut raw = Raw::new(func, Function::ENTRY);
     let mut end = 0u32;
     for (index, param) in params.into_iter().enumerate() {
         let Param { ty, by_reference, align, .. } = raw.func.params[index];
-        let offset = end.next_multiple_of(by_reference.and(align).unwrap_or(ty.align()).max(1));
+        let align = by_reference.and(align).unwrap_or(ty.align()).max(1);
+        let offset = end.checked_next_multiple_of(align).unwrap_or(u32::MAX);
         end = offset.saturating_add(by_reference.unwrap_or(ty.stride()));
         let value = match (raw.func.is_kernel(), is_legal(ty)) {
             (is_kernel, true) if !(is_kernel && ty == Type::I1) => {
@@ -75,6 +83,7 @@ fn legalize_body(func: &mut Function, first_offset: u32) {
             (false, _) => join(&mut raw, ty, &mut |raw, ty| raw.param(ty)),
         };
         raw.define(param, value);
+        limit.check(raw.func)?;
     }
     func.blocks[Function::ENTRY].insts.extend(body);
     for block in func.blocks.keys() {
@@ -83,14 +92,16 @@ fn legalize_body(func: &mut Function, first_offset: u32) {
             for (index, value) in values.into_iter().enumerate() {
                 let extension = func.results[index].extension;
                 split(&mut Raw::new(func, block), value, extension, &mut parts);
+                limit.check(func)?;
             }
             func.blocks[block].terminator = Terminator::Return(parts);
         }
     }
+    Ok(())
 }
 
 /// A call's results all follow it in order, so each knows how far the earlier ones have pushed it.
-fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>]) {
+fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>], limit: SizeLimit) -> Bounded {
     for block in func.blocks.keys() {
         let insts = std::mem::take(&mut func.blocks[block].insts);
         let mut raw = Raw::new(func, block);
@@ -103,6 +114,9 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>]) {
                     let mut parts = ValueList::new();
                     for (index, arg) in ValueList::from_slice(raw.func.args(value)).into_iter().enumerate() {
                         split(&mut raw, arg, declared.get(index).copied().unwrap_or_default(), &mut parts);
+                        if parts.len() > MAX_CARRIERS {
+                            return Err(Diagnostic::error(raw.func.span_of(value), "this call passes too many values"));
+                        }
                     }
                     raw.func.redefine(value, inst.op, inst.ty, inst.flags, &parts);
                     raw.push(value);
@@ -118,6 +132,7 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>]) {
                 }
                 _ => raw.push(value),
             }
+            limit.check(raw.func)?;
             if !insts.get(position + 1).is_some_and(|&after| matches!(raw.func.op(after), Result(_))) {
                 for (value, parts) in results.drain(..) {
                     let (ty, mut parts) = (raw.ty(value), parts.into_iter());
@@ -127,6 +142,7 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>]) {
             }
         }
     }
+    Ok(())
 }
 
 fn join(raw: &mut Raw<'_>, ty: Type, next: &mut dyn FnMut(&mut Raw<'_>, Type) -> Value) -> Value {

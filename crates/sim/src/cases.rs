@@ -32,20 +32,22 @@ struct Expected {
     lanes: usize,
 }
 
-const MAX_BUFFER_BYTES: u64 = 1 << 31;
-
 impl Case {
     /// Reads every case of a case file.
     pub fn parse_all(json: &str) -> Result<Vec<Case>, Error> {
+        let json = json.strip_prefix('\u{feff}').unwrap_or(json);
         let file: Value = serde_json::from_str(json).map_err(|error| Error::Input(format!("invalid JSON: {error}")))?;
         let cases = file["cases"].as_array().ok_or_else(|| Error::Input("expected a list named `cases`".into()))?;
-        let parse = |(index, case)| Case::parse(case).map_err(|why| Error::Input(format!("case {index}: {why}")));
+        let mut total_bytes = 0;
+        let parse = |(index, case)| {
+            Case::parse(case, &mut total_bytes).map_err(|why| Error::Input(format!("case {index}: {why}")))
+        };
         cases.iter().enumerate().map(parse).collect()
     }
 
-    fn parse(case: &Value) -> Result<Case, String> {
+    fn parse(case: &Value, total_bytes: &mut u64) -> Result<Case, String> {
         let list = case["args"].as_array().ok_or("`args` must be a list")?;
-        let parse = |(index, arg)| parse_arg(arg).map_err(|why| format!("argument {index}: {why}"));
+        let parse = |(index, arg)| parse_arg(arg, total_bytes).map_err(|why| format!("argument {index}: {why}"));
         let (args, expected) = list.iter().enumerate().map(parse).collect::<Result<(Vec<_>, Vec<_>), _>>()?;
         let mut launch = Launch::new(text(case, "kernel")?, triple(case, "global")?, triple(case, "local")?, args);
         if !case["offset"].is_null() {
@@ -77,21 +79,21 @@ impl Case {
     }
 }
 
-fn parse_arg(arg: &Value) -> Result<(Arg, Option<Expected>), String> {
+/// `total_bytes` counts the buffers of the whole file, which are all held at once.
+fn parse_arg(arg: &Value, total_bytes: &mut u64) -> Result<(Arg, Option<Expected>), String> {
     match text(arg, "kind")? {
         "value" => Ok((Arg::Value(hex(arg, "bytes")?.ok_or("`bytes` is missing")?), None)),
         "local" => Ok((Arg::Local(integer(&arg["size"], "size")?), None)),
-        "buffer" => parse_buffer(arg),
+        "buffer" => parse_buffer(arg, total_bytes),
         other => Err(format!("unknown kind `{other}`: expected `buffer`, `value` or `local`")),
     }
 }
 
-fn parse_buffer(arg: &Value) -> Result<(Arg, Option<Expected>), String> {
+fn parse_buffer(arg: &Value, total_bytes: &mut u64) -> Result<(Arg, Option<Expected>), String> {
     let element = Element::parse(text(arg, "type")?)?;
     let size = integer::<u64>(&arg["count"], "count")?.saturating_mul(element.bytes as u64);
-    if size > MAX_BUFFER_BYTES {
-        return Err(format!("a buffer may hold at most {MAX_BUFFER_BYTES} bytes"));
-    }
+    *total_bytes = total_bytes.saturating_add(size);
+    crate::check_memory(*total_bytes)?;
     let contents = |key| match hex(arg, key)? {
         Some(bytes) if bytes.len() as u64 != size => Err(format!("`{key}` has {} bytes, not {size}", bytes.len())),
         bytes => Ok(bytes),

@@ -2,6 +2,29 @@
 
 use crate::Finding;
 
+/// For a launch's buffers, variables and scratch together.
+const MAX_MEMORY_BYTES: u64 = 1 << 30;
+const MAX_WORK_ITEMS: u64 = 1 << 32;
+
+/// Checks that so much GPU memory can be simulated, before any of it is allocated.
+pub fn check_memory(bytes: u64) -> Result<(), String> {
+    /// The caller's bytes, the simulator's, and two planes that say which are defined and which were stored.
+    const COPIES: u64 = 4;
+    const HARMLESS_BYTES: u64 = 16 << 20;
+    if bytes > MAX_MEMORY_BYTES {
+        return Err(format!("it needs {bytes} bytes of memory, and the simulator has 1 GiB"));
+    }
+    // A failed allocation would end the process, so ask first. Pages that are never touched cost nothing.
+    let mut probe = Vec::<u8>::new();
+    if bytes > HARMLESS_BYTES && probe.try_reserve_exact((COPIES * bytes).try_into().unwrap_or(usize::MAX)).is_err() {
+        return Err(format!(
+            "it needs {bytes} bytes of memory, and this process cannot get the {COPIES} copies that takes"
+        ));
+    }
+    std::hint::black_box(&probe);
+    Ok(())
+}
+
 /// One dispatch of a kernel.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
@@ -28,6 +51,15 @@ pub enum Arg {
     Local(u32),
 }
 
+impl Arg {
+    pub(crate) fn bytes(&self) -> u64 {
+        match self {
+            Arg::Buffer(bytes) | Arg::Value(bytes) => bytes.len() as u64,
+            Arg::Local(size) => (*size).into(),
+        }
+    }
+}
+
 impl Launch {
     /// A launch with no offset and as many dimensions as the grid uses.
     pub fn new(kernel: impl Into<String>, grid: [u32; 3], block: [u32; 3], args: Vec<Arg>) -> Launch {
@@ -35,9 +67,29 @@ impl Launch {
         Launch { kernel: kernel.into(), grid, block, offset: [0; 3], dims, args }
     }
 
+    /// Checks the limits of every engine. `other_bytes` is the memory that it needs beside the buffers.
+    pub(crate) fn check_size(&self, other_bytes: u64) -> Result<(), String> {
+        if self.grid.iter().map(|&size| u128::from(size)).product::<u128>() > MAX_WORK_ITEMS.into() {
+            return Err(format!("a launch can have at most {MAX_WORK_ITEMS} work-items in the simulator"));
+        }
+        check_memory(self.args.iter().map(Arg::bytes).fold(other_bytes, u64::saturating_add))
+    }
+
+    /// Work-items per work-group.
+    pub(crate) fn group_size(&self) -> u64 {
+        self.block.iter().fold(1, |items, &size| items.saturating_mul(size.into()))
+    }
+
     /// Work-groups per dimension, partial ones included.
     pub fn groups(&self) -> [u32; 3] {
         [0, 1, 2].map(|dim| self.grid[dim].div_ceil(self.block[dim].max(1)))
+    }
+
+    /// How many work-groups there are, and their ids in the order in which they run.
+    pub(crate) fn group_ids(&self) -> (u64, impl Iterator<Item = [u32; 3]> + use<>) {
+        let [width, height, depth] = self.groups();
+        let ids = (0..depth).flat_map(move |z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
+        ((u64::from(width) * u64::from(height)).saturating_mul(depth.into()), ids)
     }
 }
 

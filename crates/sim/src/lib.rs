@@ -16,5 +16,5 @@ pub use cases::Case;
 pub use check::{Report, check};
 pub use finding::{Error, Finding, FindingKind};
 pub use interpret::interpret;
-pub use launch::{Arg, Buffer, Launch, Options, Outcome, Progress, Step};
+pub use launch::{Arg, Buffer, Launch, Options, Outcome, Progress, Step, check_memory};
 pub use machine::Simulator;

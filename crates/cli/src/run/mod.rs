@@ -1,5 +1,6 @@
 //! `wavecc run`: a file of cases, one launch by hand, or the built-in example.
 
+pub mod array;
 mod engine;
 mod values;
 
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
+use wavecc_driver::ir::input::Kind;
 use wavecc_driver::sim::{self, Arg, Case, Launch, Outcome, Step};
 
 use crate::console::Source;
@@ -145,7 +147,7 @@ impl Runner<'_, '_> {
 
     fn run_cases(&mut self, path: &Path) -> Result {
         let file = self.console.read(path)?;
-        let mut cases = Case::parse_all(file.text()?).map_err(|error| file.blame(error))?;
+        let mut cases = Case::parse_all(&file.text()).map_err(|error| file.blame_as(Kind::Json, error))?;
         cases.retain(|case| self.arguments.only.as_ref().is_none_or(|text| case.name.contains(text)));
         if cases.is_empty() {
             return Err(file.blame("there is no case to run"));
@@ -173,7 +175,9 @@ impl Runner<'_, '_> {
                 .ok_or_else(|| Failure::new(format!("there is no kernel `{name}`, only {}", names())))?,
         };
         let block = self.arguments.block.or(kernel.required_size).unwrap_or([kernel.max_size.min(64), 1, 1]);
-        let values = self.arguments.arguments.iter().map(|text| Argument::parse(text)).collect::<Result<Vec<_>>>()?;
+        let mut total_bytes = 0;
+        let parse = |text: &String| Argument::parse(text, &mut total_bytes);
+        let values = self.arguments.arguments.iter().map(parse).collect::<Result<Vec<_>>>()?;
         let launch = Launch::new(
             &kernel.name,
             self.arguments.grid.unwrap_or(block),

@@ -1,123 +1,13 @@
-//! The arguments of a launch by hand: their syntax, their printing, and NumPy's `.npy` files.
+//! The arguments of a launch by hand.
 
 use std::path::{Path, PathBuf};
 
-use half::f16;
-use wavecc_driver::sim::Arg;
+use wavecc_driver::ir::input::Kind;
+use wavecc_driver::sim::{Arg, check_memory};
 
+use super::array::{Element, Layout};
 use crate::console::Source;
 use crate::{Failure, Result};
-
-const MAX_BUFFER_BYTES: usize = 1 << 30;
-const NPY_MAGIC: &[u8] = b"\x93NUMPY";
-
-/// A number type, as NumPy names it: `i`, `u` or `f`, and a size in bytes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Element(char, usize);
-
-impl Element {
-    fn new(kind: char, size: usize) -> Option<Self> {
-        matches!((kind, size), ('i' | 'u', 1 | 2 | 4 | 8) | ('f', 2 | 4 | 8)).then_some(Self(kind, size))
-    }
-
-    /// From `f32`, `u8` and the like.
-    fn from_name(name: &str) -> Option<Self> {
-        let bits = name.get(1..)?.parse::<usize>().ok().filter(|bits| bits % 8 == 0)?;
-        Self::new(name.chars().next()?, bits / 8)
-    }
-
-    fn encode(self, text: &str) -> Option<Vec<u8>> {
-        let bits = match self {
-            Self('f', 2) => f16::from_f64(text.parse().ok()?).to_bits().into(),
-            Self('f', 4) => text.parse::<f32>().ok()?.to_bits().into(),
-            Self('f', _) => text.parse::<f64>().ok()?.to_bits(),
-            Self(kind, size) => {
-                let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
-                let values = 1i128 << (8 * size);
-                let range = if kind == 'i' && radix == 10 { -values / 2..values / 2 } else { 0..values };
-                i128::from_str_radix(digits, radix).ok().filter(|number| range.contains(number))? as u64
-            }
-        };
-        Some(bits.to_le_bytes()[..self.1].to_vec())
-    }
-
-    fn show(self, bytes: &[u8]) -> String {
-        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        match self {
-            Self('f', 2) => format!("{:?}", f16::from_bits(bits as u16).to_f32()),
-            Self('f', 4) => format!("{:?}", f32::from_bits(bits as u32)),
-            Self('f', _) => format!("{:?}", f64::from_bits(bits)),
-            Self('i', size) => ((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)).to_string(),
-            _ => bits.to_string(),
-        }
-    }
-}
-
-/// How the bytes of a buffer are to be read.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Layout {
-    element: Element,
-    shape: Vec<usize>,
-}
-
-impl Layout {
-    fn bytes(&self) -> Option<usize> {
-        self.shape.iter().try_fold(self.element.1, |size, &extent| size.checked_mul(extent))
-    }
-
-    /// The type and the leading elements, with `?` for those that the kernel left undefined.
-    pub fn show(&self, bytes: &[u8], undefined: &[u8]) -> String {
-        const SHOWN: usize = 256;
-        let Element(kind, size) = self.element;
-        let is_defined = |index| undefined.iter().skip(index * size).take(size).all(|&bits| bits == 0);
-        let show = |(index, bytes)| if is_defined(index) { self.element.show(bytes) } else { "?".into() };
-        let elements: Vec<_> = bytes.chunks(size).take(SHOWN).enumerate().map(show).collect();
-        let rest =
-            if bytes.len() > SHOWN * size { " ... (add @FILE.npy to the argument to save them all)" } else { "" };
-        format!("{kind}{}{:?} = {}{rest}", 8 * size, self.shape, elements.join(" "))
-    }
-
-    pub fn to_npy(&self, data: &[u8]) -> Vec<u8> {
-        let Element(kind, size) = self.element;
-        let shape: String = self.shape.iter().map(|extent| format!("{extent},")).collect();
-        let header = format!("{{'descr': '<{kind}{size}', 'fortran_order': False, 'shape': ({shape}), }}");
-        // The data starts at a multiple of 64 bytes.
-        let length = (header.len() + 11).next_multiple_of(64) - 10;
-        [NPY_MAGIC, &[1, 0], &(length as u16).to_le_bytes(), format!("{header:0$}\n", length - 1).as_bytes(), data]
-            .concat()
-    }
-
-    fn from_npy(file: &[u8]) -> std::result::Result<(Self, &[u8]), &'static str> {
-        const DAMAGED: &str = "this is not a valid .npy file";
-        let (length, rest) = match file.strip_prefix(NPY_MAGIC).ok_or(DAMAGED)? {
-            [1, _, a, b, rest @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
-            [2 | 3, _, a, b, c, d, rest @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
-            _ => return Err(DAMAGED),
-        };
-        let (header, data) = rest.split_at_checked(length as usize).ok_or(DAMAGED)?;
-        let header = String::from_utf8_lossy(header).replace([' ', '\'', '"'], "");
-        let field = |key: &str, end: &[char]| {
-            header.split_once(key).and_then(|(_, rest)| rest.split(end).next()).ok_or(DAMAGED)
-        };
-        let element = match field("descr:", &[',', '}'])?.as_bytes() {
-            [b'|', b'b', b'1'] => Element::new('u', 1),
-            &[b'<' | b'|', kind, size @ b'1'..=b'8'] => Element::new(kind.into(), (size - b'0').into()),
-            _ => None,
-        };
-        let element = element.ok_or("the array must hold little-endian integers or floats")?;
-        if field("fortran_order:", &[',', '}'])? != "False" {
-            return Err("the array must be in C order: save `numpy.ascontiguousarray` of it");
-        }
-        let shape: Option<_> =
-            field("shape:(", &[')'])?.split_terminator(',').map(|extent| extent.parse().ok()).collect();
-        let layout = Self { element, shape: shape.ok_or(DAMAGED)? };
-        if layout.bytes() == Some(data.len()) {
-            Ok((layout, data))
-        } else {
-            Err("the file's size does not match its shape")
-        }
-    }
-}
 
 /// One `--arg`.
 pub(super) struct Argument {
@@ -128,7 +18,8 @@ pub(super) struct Argument {
 }
 
 impl Argument {
-    pub fn parse(text: &str) -> Result<Self> {
+    /// `total_bytes` counts the buffers so far.
+    pub fn parse(text: &str, total_bytes: &mut u64) -> Result<Self> {
         let wrong = |why: &str| Failure::Usage(format!("`--arg {text}`: {why}; `wavecc run --help` shows the forms"));
         let (source, save_as) = match text.rsplit_once('@') {
             Some((source, file)) if source.ends_with(".npy") || source.contains(['[', ':']) => {
@@ -138,10 +29,11 @@ impl Argument {
         };
         let (value, layout) = if source.ends_with(".npy") {
             let file = Source::from_file(Path::new(source))?;
-            let (layout, data) = Layout::from_npy(&file.bytes).map_err(|why| file.blame(why))?;
+            let (layout, data) = Layout::from_npy(&file.bytes).map_err(|why| file.blame_as(Kind::Npy, why))?;
+            count(data.len(), total_bytes).map_err(|why| file.blame(why))?;
             (Arg::Buffer(data.to_vec()), Some(layout))
         } else {
-            inline(source).map_err(|why| wrong(&why))?
+            inline(source, total_bytes).map_err(|why| wrong(&why))?
         };
         if save_as.is_some() && layout.is_none() {
             return Err(wrong("only a buffer can be saved"));
@@ -150,7 +42,12 @@ impl Argument {
     }
 }
 
-fn inline(text: &str) -> std::result::Result<(Arg, Option<Layout>), String> {
+fn count(bytes: usize, total_bytes: &mut u64) -> std::result::Result<(), String> {
+    *total_bytes = total_bytes.saturating_add(bytes as u64);
+    check_memory(*total_bytes)
+}
+
+fn inline(text: &str, total_bytes: &mut u64) -> std::result::Result<(Arg, Option<Layout>), String> {
     let (ty, list) = text.split_once(':').unwrap_or((text, ""));
     if ty == "local" {
         return Ok((Arg::Local(list.parse().map_err(|_| "expected a size in bytes")?), None));
@@ -175,7 +72,8 @@ fn inline(text: &str) -> std::result::Result<(Arg, Option<Layout>), String> {
             .ok_or("expected a count in the brackets")?,
     };
     let layout = Layout { element, shape };
-    let size = layout.bytes().filter(|&size| size <= MAX_BUFFER_BYTES).ok_or("a buffer can have at most 1 GiB")?;
+    let size = layout.bytes().unwrap_or(usize::MAX);
+    count(size, total_bytes)?;
     if bytes.len() > size {
         return Err("it has more values than elements".into());
     }
@@ -189,6 +87,7 @@ mod tests {
 
     #[test]
     fn inline_forms() {
+        let inline = |text| inline(text, &mut 0);
         assert_eq!(inline("f32:2.5"), Ok((Arg::Value(2.5f32.to_le_bytes().to_vec()), None)));
         assert_eq!(inline("i16:-2,0xffff").unwrap().0, Arg::Value(vec![0xfe, 0xff, 0xff, 0xff]));
         assert_eq!(inline("u8[5]:1,2").unwrap().0, Arg::Buffer(vec![1, 2, 1, 2, 1]));
@@ -197,14 +96,5 @@ mod tests {
         {
             assert!(inline(wrong).is_err(), "{wrong}");
         }
-    }
-
-    #[test]
-    fn npy_files_round_trip_and_truncations_are_refused() {
-        let (layout, data) = (Layout { element: Element('i', 2), shape: vec![2, 1] }, [1, 0, 0xff, 0xff]);
-        let file = layout.to_npy(&data);
-        assert_eq!(Layout::from_npy(&file), Ok((layout.clone(), &data[..])));
-        assert_eq!(layout.show(&data, &[]), "i16[2, 1] = 1 -1");
-        assert!((0..file.len()).all(|length| Layout::from_npy(&file[..length]).is_err()));
     }
 }

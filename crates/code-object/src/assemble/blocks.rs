@@ -25,6 +25,7 @@ impl<'a> Assembler<'a> {
         if self.unit.sections[self.section.index()].kind == SectionKind::Zeroed {
             return at.fail("a kernel descriptor belongs in `.rodata`");
         }
+        self.make_room(at, KernelDescriptor::SIZE as u64)?;
         let name = cursor.name()?;
         let mut settings: Vec<(kernel_directives::Meaning, Expression, usize)> = Vec::new();
         for statement in self.block(".amdhsa_kernel", at)?.iter().filter(|statement| !statement.text.trim().is_empty())

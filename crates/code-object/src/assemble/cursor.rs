@@ -12,18 +12,22 @@ pub(super) struct Statement<'a> {
     pub offset: usize,
 }
 
-/// The lines of a file. Comments become spaces, so that columns keep their meaning.
+/// The lines of a file that are not blank. Comments become spaces, so that columns keep their meaning.
 pub(super) fn statements(source: &str) -> Vec<Statement<'_>> {
-    let (mut offset, mut in_block_comment, mut in_yaml) = (0, false, false);
+    let text = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let (mut offset, mut in_block_comment, mut in_yaml) = (source.len() - text.len(), false, false);
     let statement = |line| {
         let line: &str = line;
+        // Between the two characters of a Windows line ending there is no line.
+        let is_line = !(source[..offset].ends_with('\r') && source[offset..].starts_with('\n'));
         in_yaml &= !line.trim_start().starts_with(".end_amdgpu_");
         let text = if in_yaml { Cow::Borrowed(line) } else { strip_comments(line, &mut in_block_comment) };
         in_yaml |= matches!(text.trim(), ".amdgpu_metadata" | ".amdgpu_pal_metadata");
         offset += line.len() + 1;
-        Statement { text, offset: offset - line.len() - 1 }
+        (if in_yaml { is_line } else { !text.trim().is_empty() })
+            .then(|| Statement { text, offset: offset - line.len() - 1 })
     };
-    source.split(['\n', '\r']).map(statement).collect()
+    text.split(['\n', '\r']).filter_map(statement).collect()
 }
 
 fn strip_comments<'a>(line: &'a str, in_block_comment: &mut bool) -> Cow<'a, str> {
@@ -136,7 +140,10 @@ impl<'a> Cursor<'a> {
                 Some(&byte) => byte,
             });
         }
-        self.take(self.rest.len() - rest.len());
+        let start = *self;
+        if self.take(self.rest.len() - rest.len()).contains(char::REPLACEMENT_CHARACTER) {
+            return start.fail("this string is not UTF-8 text: write other bytes as escapes, such as `\\351`");
+        }
         Ok(bytes)
     }
 }

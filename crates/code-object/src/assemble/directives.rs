@@ -5,6 +5,7 @@ use super::expression::Expression;
 use super::{Assembler, FixupKind, Result};
 use crate::instructions::nop_word;
 use crate::unit::isa_name;
+use crate::write::MAX_SECTIONS;
 use crate::*;
 
 /// They describe the source or the tool that wrote it, and change nothing that is loaded.
@@ -132,6 +133,7 @@ impl Assembler<'_> {
     }
 
     fn switch_section(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let start = *cursor;
         let name = match cursor.rest.find([',', ' ', '\t']).unwrap_or(cursor.rest.len()) {
             length @ 1.. if !cursor.rest.starts_with('"') => cursor.take(length).into(),
             _ => cursor.name()?.into_owned(),
@@ -147,7 +149,11 @@ impl Assembler<'_> {
         // The entry size and the group matter only to a linker that joins several objects.
         cursor.rest = "";
         self.section = self.unit.section_named(name.into(), kind);
-        Ok(())
+        if self.section.index() < MAX_SECTIONS {
+            Ok(())
+        } else {
+            start.fail(format!("a code object can have at most {MAX_SECTIONS} sections"))
+        }
     }
 
     /// `.comm name, size, align`. A code object is the whole program, so the variable goes straight into `.bss`.
@@ -158,7 +164,9 @@ impl Assembler<'_> {
         cursor.expect(",")?;
         let (size, align) = (self.count(cursor)?, self.optional_number(cursor)?.unwrap_or(1));
         let outer = std::mem::replace(&mut self.section, self.unit.section_named(".bss".into(), SectionKind::Zeroed));
-        self.unit.align(self.section, checked_alignment(align as u64, start)?);
+        let align = checked_alignment(align as u64, start)?;
+        self.make_room(start, align)?;
+        self.unit.align(self.section, align);
         let id = self.define_label(&name, start)?;
         let symbol = &mut self.unit.symbols[id.index()];
         (symbol.kind, symbol.size) = (SymbolKind::Object, size);
@@ -196,10 +204,12 @@ impl Assembler<'_> {
             checked_alignment(if directive.starts_with(".p2") { 1 << amount.min(63) } else { amount.max(1) }, start)?;
         let section = &mut self.unit.sections[self.section.index()];
         section.align = section.align.max(align);
-        let size = section.size().next_multiple_of(align);
-        if most.is_some_and(|most| size - section.size() > most as u64) {
+        let padding = section.size().next_multiple_of(align) - section.size();
+        if most.is_some_and(|most| padding > most as u64) {
             return Ok(());
         }
+        let size = self.make_room(start, padding)?;
+        let section = &mut self.unit.sections[self.section.index()];
         let width = [("l", 4), ("w", 2)]
             .into_iter()
             .find(|(suffix, _)| directive.ends_with(suffix))

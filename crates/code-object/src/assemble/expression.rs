@@ -11,6 +11,8 @@ use crate::{Definition, RelocationKind, SymbolId};
 
 /// Bounds the recursion of reading and of evaluating.
 const MAX_DEPTH: usize = 256;
+/// The steps of evaluation that any file may take. Each byte of it adds some.
+pub(super) const FUEL: u64 = 1 << 22;
 
 #[derive(Clone, Debug)]
 pub(super) enum Expression {
@@ -142,7 +144,7 @@ impl Assembler<'_> {
             }
             return cursor.expect(")").map(|()| self.fold(function, operands));
         }
-        let id = if name == "." { self.here() } else { self.symbol(&name) };
+        let id = if name == "." && start.rest.starts_with('.') { self.here() } else { self.symbol(&name) };
         let kind = RelocationKind::from_specifier(cursor.rest);
         kind.map(|kind| cursor.eat(kind.specifier()));
         match self.meanings[id.index()] {
@@ -164,42 +166,42 @@ impl Assembler<'_> {
     }
 
     pub(super) fn evaluate(&self, expression: &Expression) -> std::result::Result<Value, String> {
-        self.evaluate_within(expression, 0, &mut 1_000_000)
+        self.evaluate_within(expression, 0)
     }
 
-    /// `fuel` bounds the work, since definitions that each use the last one twice take exponential time.
-    fn evaluate_within(
-        &self,
-        expression: &Expression,
-        depth: usize,
-        fuel: &mut u32,
-    ) -> std::result::Result<Value, String> {
-        *fuel = fuel
-            .checked_sub(1)
-            .filter(|_| depth <= 2 * MAX_DEPTH)
-            .ok_or("this depends on itself, or is nested too deeply")?;
+    fn evaluate_within(&self, expression: &Expression, depth: usize) -> std::result::Result<Value, String> {
+        self.fuel.set(self.fuel.get().checked_sub(1).ok_or("the expressions of this file take too many steps")?);
+        if depth > 2 * MAX_DEPTH {
+            return Err("this depends on itself, or is nested too deeply".into());
+        }
         let (operation, operands) = match expression {
             &Expression::Number(number) => return Ok(Value { number, ..Value::default() }),
             &Expression::Symbol(id, kind) => {
                 return match (&self.meanings[id.index()], kind) {
-                    (Meaning::Equals(definition), None) => self.evaluate_within(definition, depth + 1, fuel),
+                    (Meaning::Equals(definition), None) => self.evaluate_within(definition, depth + 1),
                     _ => Ok(Value { plus: Some(id), kind, ..Value::default() }),
                 };
             }
             Expression::Apply(operation, operands) => (*operation, operands),
         };
-        let values = operands.iter().map(|operand| self.evaluate_within(operand, depth + 1, fuel));
-        let values = values.collect::<std::result::Result<Vec<_>, _>>()?;
+        let mut values = Vec::with_capacity(operands.len());
+        for operand in operands {
+            values.push(self.evaluate_within(operand, depth + 1)?);
+        }
+        self.combine(operation, &values)
+    }
+
+    fn combine(&self, operation: &str, values: &[Value]) -> std::result::Result<Value, String> {
         if let Some(numbers) = values.iter().map(Value::as_number).collect::<Option<Vec<_>>>() {
             let number = apply(&self.unit.target, operation, &numbers);
             return Ok(Value {
-                number: number.ok_or(format!("`{operation}` is not defined for {numbers:?}"))?,
+                number: number.ok_or_else(|| format!("`{operation}` is not defined for {numbers:?}"))?,
                 ..Value::default()
             });
         }
         let negated =
             |value: Value| Value { plus: value.minus, minus: value.plus, number: value.number.wrapping_neg(), ..value };
-        let sum = match (operation, &values[..]) {
+        let sum = match (operation, values) {
             ("+", &[a, b]) => self.add(a, b),
             ("-", &[a, b]) => self.add(a, negated(b)),
             _ => None,

@@ -10,6 +10,8 @@ use super::{Assembler, Result};
 const MAX_EXPANDED_BYTES: usize = 1 << 25;
 /// What a line costs beyond its text.
 const LINE_COST: usize = 32;
+/// For blocks of one kind. Each level reads its body again.
+const MAX_NESTING: isize = 256;
 
 #[derive(Default)]
 pub(super) struct Macros<'a> {
@@ -63,9 +65,10 @@ fn split_arguments(text: &str) -> Vec<&str> {
     }
 }
 
+/// It gives up on a result that is beyond the limit already.
 fn substitute(mut text: &str, bindings: &[(String, String)], expansion: usize) -> String {
     let mut result = String::new();
-    while let Some((before, after)) = text.split_once('\\') {
+    while let Some((before, after)) = text.split_once('\\').filter(|_| result.len() <= MAX_EXPANDED_BYTES) {
         result += before;
         let (name, rest) = after.split_at(after.find(|c| !is_name_character(c)).unwrap_or(after.len()));
         text = if let Some((_, value)) = bindings.iter().find(|binding| binding.0 == name) {
@@ -127,22 +130,30 @@ impl<'a> Assembler<'a> {
             if depth == 0 {
                 return Ok(body);
             }
+            if depth > MAX_NESTING {
+                return Cursor::new(&statement).fail(format!("blocks can nest at most {MAX_NESTING} deep"));
+            }
             body.push(statement);
         }
         at.fail(format!("this block has no `{end}`"))
     }
 
     fn push(&mut self, body: &[Statement<'a>], bindings: &[(String, String)], at: Cursor) -> Result<()> {
-        self.macros.expanded_bytes += LINE_COST;
+        self.count_expansion(bindings.iter().map(|binding| binding.1.len() + 1).sum(), at)?;
         for line in body.iter().rev() {
             let text = if line.text.contains('\\') {
                 substitute(&line.text, bindings, self.macros.expansions).into()
             } else {
                 line.text.clone()
             };
-            self.macros.expanded_bytes += text.len() + LINE_COST;
+            self.count_expansion(text.len().max(line.text.len()), at)?;
             self.input.push(Statement { text, offset: line.offset });
         }
+        Ok(())
+    }
+
+    fn count_expansion(&mut self, bytes: usize, at: Cursor) -> Result<()> {
+        self.macros.expanded_bytes += bytes + LINE_COST;
         if self.macros.expanded_bytes > MAX_EXPANDED_BYTES {
             at.fail("macros and repeats expand to more than 32 MiB")
         } else {

@@ -10,13 +10,15 @@ mod expression;
 mod instruction;
 mod macros;
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
 
 use wavecc_isa::Target;
 
 use crate::kernel_directives;
-use crate::unit::isa_version;
+use crate::read::MAX_IMAGE_SIZE;
+use crate::write::MAX_STORED_BYTES;
 use crate::*;
 use cursor::{Cursor, Statement};
 pub(crate) use cursor::{is_name_character, parse_integer};
@@ -55,6 +57,8 @@ impl Unit {
             meanings: Vec::new(),
             label_counts: HashMap::new(),
             fixups: Vec::new(),
+            stored_bytes: 0,
+            fuel: Cell::new(expression::FUEL + 16 * source.len() as u64),
         };
         assembler.predefine();
         while let Some(statement) = assembler.input.pop() {
@@ -109,11 +113,15 @@ struct Assembler<'a> {
     /// How often each numbered label, such as `1:`, has been defined.
     label_counts: HashMap<String, u32>,
     fixups: Vec<Fixup>,
+    /// In all sections but those of zeros.
+    stored_bytes: u64,
+    /// The steps that evaluation has left, since definitions that each use the last one twice take exponential time.
+    fuel: Cell<u64>,
 }
 
 impl Assembler<'_> {
     fn predefine(&mut self) {
-        let [major, minor, stepping] = isa_version(&self.unit.target);
+        let [major, minor, stepping] = self.unit.target.isa_version();
         let names = [
             "gfx_generation_number",
             "gfx_generation_minor",
@@ -226,14 +234,24 @@ impl Assembler<'_> {
         self.fixups.push(Fixup { source_offset: at.offset(), expression, kind });
     }
 
+    /// Checks that the current section may grow by so much, and gives its new size.
+    fn make_room(&mut self, at: Cursor, bytes: u64) -> Result<u64> {
+        let section = &self.unit.sections[self.section.index()];
+        let size = section.size().saturating_add(bytes);
+        if section.kind != SectionKind::Zeroed {
+            self.stored_bytes = self.stored_bytes.saturating_add(bytes);
+        }
+        match () {
+            () if self.stored_bytes > MAX_STORED_BYTES => at.fail("this brings the code and data to more than 192 MiB"),
+            () if size > MAX_IMAGE_SIZE => at.fail(format!("this makes `{}` larger than 1 TiB", section.name)),
+            () => Ok(size),
+        }
+    }
+
     /// Appends `count` copies of a pattern to the current section.
     fn emit(&mut self, at: Cursor, pattern: &[u8], count: u64) -> Result<()> {
-        const MAX_SECTION_SIZE: u64 = 1 << 30;
+        let size = self.make_room(at, count.saturating_mul(pattern.len() as u64))?;
         let section = &mut self.unit.sections[self.section.index()];
-        let size = count.saturating_mul(pattern.len() as u64).saturating_add(section.size());
-        if size > MAX_SECTION_SIZE {
-            return at.fail(format!("this makes `{}` larger than 1 GiB", section.name));
-        }
         if section.kind == SectionKind::Zeroed && pattern.iter().any(|&byte| byte != 0) {
             return at.fail(format!("`{}` can hold only zeros", section.name));
         }
@@ -270,10 +288,12 @@ impl Assembler<'_> {
     fn settle(&mut self, fixup: &Fixup) -> std::result::Result<(), String> {
         match fixup.kind {
             FixupKind::Size(id) => self.unit.symbols[id.index()].size = self.evaluate_number(&fixup.expression)? as u64,
-            // One that cannot be evaluated is an error only where it is used.
-            FixupKind::Definition(id) => {
-                _ = self.evaluate(&fixup.expression).map(|value| self.settle_definition(id, value))
-            }
+            FixupKind::Definition(id) => match self.evaluate(&fixup.expression) {
+                Ok(value) => self.settle_definition(id, value),
+                Err(why) if self.fuel.get() == 0 => return Err(why),
+                // One that has no value is an error only where it is used.
+                Err(_) => {}
+            },
             FixupKind::HeaderField(place, name) => {
                 self.settle_header_field(place, name, self.evaluate_number(&fixup.expression)?)
             }

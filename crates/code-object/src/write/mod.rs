@@ -11,8 +11,10 @@ use crate::error::{Error, Result, bail};
 use crate::read::{MAX_IMAGE_SIZE, STT_AMDGPU_HSA_KERNEL};
 use crate::{Binding, Definition, Section, SectionKind, Symbol, SymbolKind, Unit, Visibility};
 
-/// Leaves room below `SHN_LORESERVE` for a relocation section each.
-const MAX_SECTIONS: usize = 30_000;
+/// It leaves room below `SHN_LORESERVE` for a relocation section each.
+pub(crate) const MAX_SECTIONS: usize = 10_000;
+/// For code, data and their alignment. Writing a file takes a few times as much memory.
+pub(crate) const MAX_STORED_BYTES: u64 = 192 << 20;
 
 impl Unit {
     /// Refuses what ELF cannot hold.
@@ -20,12 +22,12 @@ impl Unit {
         if self.sections.len() > MAX_SECTIONS {
             bail!("a code object can have at most {MAX_SECTIONS} sections");
         }
-        let size = self
-            .sections
-            .iter()
-            .fold(0u64, |sum, section| sum.saturating_add(section.size()).saturating_add(section.align));
-        if size > MAX_IMAGE_SIZE {
-            bail!("the code object would take more than 4 GiB of memory");
+        let add = |sum: u64, section: &Section| sum.saturating_add(section.size()).saturating_add(section.align);
+        if self.sections.iter().fold(0, add) > MAX_IMAGE_SIZE {
+            bail!("the code object would take more than 1 TiB of memory");
+        }
+        if self.sections.iter().filter(|section| section.kind != SectionKind::Zeroed).fold(0, add) > MAX_STORED_BYTES {
+            bail!("the code object would hold more than 192 MiB of code and data");
         }
         let names =
             self.symbols.iter().map(|symbol| &*symbol.name).chain(self.sections.iter().map(|section| &*section.name));

@@ -5,7 +5,7 @@ use object::{Endianness, elf};
 
 use super::{Place, SymbolTable};
 use crate::error::Result;
-use crate::{Binding, Container, Definition, Unit};
+use crate::{Binding, Container, Definition, Section, SectionKind, Unit};
 
 impl Unit {
     /// An `ET_REL` file, as `llc -filetype=obj` writes.
@@ -22,8 +22,9 @@ impl Unit {
             offset: writer.reserve(size, align as usize),
             ..Place::reserve(&mut writer, name)
         };
+        let align = |section: &Section| if section.kind == SectionKind::Zeroed { 1 } else { section.align };
         let places: Vec<_> =
-            self.sections.iter().map(|section| reserve(&section.name, section.bytes.len(), section.align)).collect();
+            self.sections.iter().map(|section| reserve(&section.name, section.bytes.len(), align(section))).collect();
         let note = reserve(".note", notes.len(), 4);
         let table_sizes =
             relocated.clone().map(|(_, section)| section.relocations.len() * size_of::<elf::Rela64<Endianness>>());

@@ -108,7 +108,9 @@ impl FromStr for Target {
     type Err = TargetError;
 
     /// Reads a target ID such as `gfx90a:sramecc+:xnack-`, with or without a triple before it.
+    /// Letter case does not matter, here or in features and triples.
     fn from_str(text: &str) -> Result<Self, TargetError> {
+        let text = &text.trim().to_ascii_lowercase();
         if let Some((triple, id)) = split_triple(text) {
             let mut target = Self::from_id(id)?;
             target.set_triple(triple)?;
@@ -194,6 +196,7 @@ impl Target {
 
     /// Applies `+NAME` or `-NAME`: a row of the feature table by either of its names, or one of LLVM's modes.
     pub fn override_feature(&mut self, text: &str) -> Result<(), TargetError> {
+        let text = &text.trim().to_ascii_lowercase();
         let Some(name) = text.strip_prefix(['+', '-']) else {
             let error = TargetError::new(format!("the feature `{text}` has no sign"));
             return Err(error.help(format!("write `+{text}` or `-{text}`")));
@@ -256,7 +259,7 @@ impl Target {
     /// Takes the runtime from a triple, which must be of the processor's architecture. A processor that the triple
     /// names does not replace this one.
     pub fn set_triple(&mut self, triple: &str) -> Result<(), TargetError> {
-        let (is_r600, os) = parse_triple(triple)?;
+        let (is_r600, os) = parse_triple(&triple.to_ascii_lowercase())?;
         if is_r600 != self.is_r600() {
             let error = TargetError::new(format!("the triple `{triple}` does not fit {}", self.name()));
             return Err(error.help(format!("use `{}`", self.triple())));

@@ -150,9 +150,9 @@ impl Reader<'_> {
 
     pub(super) fn metadata(&self, id: u64, depth: u32) -> Result<Metadata> {
         Ok(match lookup(&self.tables.nodes, id, "metadata node")? {
-            Node::String(text) => Metadata::String(String::from_utf8_lossy(text).into()),
+            Node::String(text) => Metadata::string(text),
             Node::Value(value) => self.constant(*value).map_or(Metadata::Other, |constant| Metadata::of(&constant)),
-            Node::Tuple(items) if depth < Metadata::DEPTH => {
+            Node::Tuple(items) if depth < Metadata::DEPTH && items.len() <= Metadata::ITEMS => {
                 let item = |&id: &u64| id.checked_sub(1).map_or(Ok(Metadata::Other), |id| self.metadata(id, depth + 1));
                 Metadata::Tuple(items.iter().map(item).collect::<Result<_>>()?)
             }

@@ -143,6 +143,7 @@ impl<'a> Reader<'a> {
             let block = self.block(number)?;
             self.out.begin_block(block);
             loop {
+                self.out.check_growth()?;
                 let (code, range, notes) = instructions.next().ok_or_else(mismatch)?;
                 match self.instruction(id, *code, Operands(&gathered.operands[range.clone()]), *notes)? {
                     Some(result) if result.ty == Ty::VOID => {}

@@ -30,8 +30,9 @@ const ASSEMBLY: u32 = 30;
 const RANGED_ELEMENT_PTR: u32 = 31;
 const ELEMENT_PTR: u32 = 32;
 
-/// Constants share their parts, so a short file could otherwise unfold into an enormous one.
-const MAX_PARTS: usize = 1 << 24;
+/// Constants share their parts, so a short file could otherwise unfold into an enormous one. This is how
+/// many parts one may have beyond those that the file spells out.
+const MAX_PARTS: usize = 1 << 20;
 
 /// How much further one constant may unfold.
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn constant(&self, id: u64) -> Result<Constant> {
-        self.unfold(id, Budget { depth: MAX_DEPTH, parts: &Cell::new(MAX_PARTS) })
+        self.unfold(id, Budget { depth: MAX_DEPTH, parts: &Cell::new(MAX_PARTS + 2 * self.pool.len()) })
     }
 
     fn unfold(&self, id: u64, budget: Budget) -> Result<Constant> {

@@ -264,7 +264,7 @@ impl Reader<'_> {
         // An odd operand at the end holds flags.
         for &[distance, from] in record.0.as_chunks().0 {
             let (value, from) = (self.resolve(self.relative(signed(distance), ty), true)?, self.block(from)?);
-            self.out.add_incoming(position, from, value);
+            self.out.add_incoming(position, from, value)?;
         }
         Ok(phi)
     }

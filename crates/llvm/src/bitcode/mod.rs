@@ -17,6 +17,8 @@ use crate::{Result, Source};
 use stream::{BlockInfo, Entry, Nested, Stream};
 use wavecc_ir::{AddressSpace, Diagnostic, FuncId, GlobalId, Span};
 
+/// How many bytes of text one of bitcode counts for, in the limit on what a module unfolds into.
+const DENSITY: usize = 8;
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 
@@ -107,7 +109,7 @@ impl<'a> Reader<'a> {
     pub fn open(bytes: &'a [u8], narrow_pointers: bool) -> Result<Reader<'a>> {
         let mut stream = Stream::new(unwrap_header(bytes).ok_or_else(|| damaged("its wrapper is malformed"))?);
         let (mut reader, mut modules) =
-            (Reader { out: Lowering::new(narrow_pointers), ..Reader::default() }, Vec::new());
+            (Reader { out: Lowering::new(narrow_pointers, DENSITY * bytes.len()), ..Reader::default() }, Vec::new());
         while stream.bits_left() >= 64
             && let Some(Entry::Block(nested)) = stream.next(&mut Vec::new())?
         {

@@ -107,6 +107,7 @@ impl<'a> Reader<'a> {
                 let name = self.strings.get(offset..).and_then(|rest| rest.get(..length));
                 let name =
                     String::from_utf8_lossy(name.ok_or_else(|| damaged("a name lies outside the string table"))?);
+                self.out.spend(name.len() / 32)?;
                 deferred.unnamed += u32::from(name.is_empty());
                 let symbol = self.out.new_symbol(if name.is_empty() { Err(deferred.unnamed - 1) } else { Ok(&name) });
                 let space = self.symbol_record(code, symbol, record, deferred)?;

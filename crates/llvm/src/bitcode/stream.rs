@@ -17,6 +17,8 @@ enum Field {
     Blob,
 }
 
+const MAX_LITERALS: usize = 16;
+
 type Abbreviation = Rc<[Field]>;
 
 /// The abbreviations that each kind of block starts with.
@@ -200,6 +202,13 @@ impl<'a> Stream<'a> {
                 Some(5) => Field::Blob,
                 Some(_) => return Err(damaged("a field has an unknown encoding")),
             });
+        }
+        // A literal takes no bits, so many of them would let a few bytes fill the memory.
+        let is_literal = |field: &&Field| matches!(field, Field::Literal(_));
+        if fields.iter().filter(is_literal).count() > MAX_LITERALS
+            || fields.windows(2).any(|pair| matches!(pair, [Field::Array, Field::Literal(_)]))
+        {
+            return Err(damaged("an abbreviation has too many literals"));
         }
         self.abbreviations.push(fields.into());
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::{Lowering, Operand, Values};
 use crate::Result;
-use crate::types::{MAX_LEAVES, Ty};
+use crate::types::{MAX_LEAVES, MAX_VALUE_BYTES, Ty};
 use smallvec::SmallVec;
 use wavecc_ir::{Flags, Opcode, Type, Value};
 
@@ -13,8 +13,12 @@ impl Lowering {
     /// The leaves of a value of this type.
     pub(super) fn leaves(&self, ty: Ty) -> Result<Leaves> {
         let mut leaves = Leaves::new();
-        if !matches!(ty, Ty::Value(_) | Ty::Token | Ty::Metadata) && self.layout(ty)?.leaves > MAX_LEAVES {
-            let message = format!("a value of type `{}` has more than {MAX_LEAVES} elements", self.types.name(ty));
+        if !matches!(ty, Ty::Value(_) | Ty::Token | Ty::Metadata)
+            && let layout = self.layout(ty)?
+            && (layout.leaves > MAX_LEAVES || layout.bytes > MAX_VALUE_BYTES)
+        {
+            let name = self.types.name(ty);
+            let message = format!("a value of type `{name}` has more than {MAX_LEAVES} elements or 256 KiB");
             return Err(self.error(message).help("keep it in memory and copy it with `llvm.memcpy`"));
         }
         self.types.leaves(ty, 0, &mut leaves);
@@ -55,6 +59,7 @@ impl Lowering {
         {
             return Ok(Operand::new(single, leaf(self, 0, single, 0)));
         }
+        self.check_growth()?;
         let leaves = self.leaves(ty)?;
         let values: Values = leaves.iter().enumerate().map(|(n, &(ty, offset))| leaf(self, n, ty, offset)).collect();
         Ok(self.gather(ty, &values))

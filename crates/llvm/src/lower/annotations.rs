@@ -19,6 +19,18 @@ pub enum Metadata {
 impl Metadata {
     /// Nodes that matter are this shallow. The limit also ends cycles.
     pub const DEPTH: u32 = 2;
+    /// They are small too, so a longer list or string is read as [`Metadata::Other`], apart from the list of module flags.
+    /// That keeps nodes which share their parts from unfolding into far more than the input.
+    pub const ITEMS: usize = 16;
+    const STRING_BYTES: usize = 64;
+
+    pub fn string(text: &[u8]) -> Metadata {
+        if text.len() > Self::STRING_BYTES {
+            Metadata::Other
+        } else {
+            Metadata::String(String::from_utf8_lossy(text).into())
+        }
+    }
 
     pub fn of(constant: &Constant) -> Metadata {
         match (constant.ty, &constant.shape) {

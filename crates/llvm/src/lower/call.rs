@@ -29,6 +29,10 @@ impl Lowering {
 
     /// Arguments of type `metadata` must have been left out.
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
+        let leaves = |arg: &Argument| self.types.layout(arg.operand.ty).map_or(0, |layout| layout.leaves);
+        if args.iter().map(leaves).sum::<u64>() > MAX_LEAVES {
+            return Err(self.error(format!("this call passes more than {MAX_LEAVES} values")));
+        }
         let pointer = match callee {
             Callee::Assembly { template, constraints } => return self.assembly(template, &constraints, result, args),
             Callee::Pointer(_) if self.narrow_pointers => {
@@ -87,9 +91,6 @@ impl Lowering {
 
     /// An instruction with no value of its own, followed by one for each leaf of its result.
     pub(super) fn with_results(&mut self, op: Opcode, flags: Flags, args: &[Value], result: Ty) -> Result<Operand> {
-        if args.len() as u64 > MAX_LEAVES {
-            return Err(self.error(format!("this call passes more than {MAX_LEAVES} values")));
-        }
         let call = self.emit(op, Type::VOID, flags, args);
         self.build(result, |this, leaf, ty, _| this.plain(Opcode::Result(leaf as u32), ty, &[call]))
     }

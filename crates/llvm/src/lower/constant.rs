@@ -2,11 +2,8 @@
 
 use super::{Lowering, Operand, SymbolId, Values};
 use crate::Result;
-use crate::types::{MAX_DEPTH, Ty};
+use crate::types::Ty;
 use wavecc_ir::{AddressSpace, Flags, Global, GlobalReference, Opcode, Symbol, Type, Value};
-
-/// Bounds the memory that a short input can claim.
-const MAX_INITIALISED_BYTES: u64 = 1 << 31;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cast {
@@ -120,6 +117,14 @@ impl Lowering {
 
     /// Emits whatever instructions the constant needs.
     pub fn constant(&mut self, constant: &Constant) -> Result<Operand> {
+        if let (&Shape::Bits(bits), Ty::Value(ty)) = (&constant.shape, constant.ty) {
+            return Ok(Operand::new(ty, self.func.constant(ty, bits)));
+        }
+        self.check_growth()?;
+        self.within_constant(|this| this.compound_constant(constant))
+    }
+
+    fn compound_constant(&mut self, constant: &Constant) -> Result<Operand> {
         let ty = match (&constant.shape, constant.ty) {
             (Shape::Undef, ty) => return self.build(ty, |this, _, ty, _| this.func.undef(ty)),
             (Shape::Zero, ty) => return self.build(ty, |this, _, ty, _| this.integer(ty, 0)),
@@ -138,7 +143,6 @@ impl Lowering {
             (_, ty) => self.value_type(ty)?,
         };
         let value = match &constant.shape {
-            Shape::Bits(bits) => self.func.constant(ty, *bits),
             Shape::Wide(words) => self.wide_integer(ty, words),
             Shape::Elements(lanes) => {
                 let lanes = lanes.iter().map(|lane| self.constant_value(lane)).collect::<Result<Values>>()?;
@@ -162,7 +166,7 @@ impl Lowering {
                     operands.iter().map(|operand| self.constant_value(operand)).collect::<Result<Values>>()?;
                 self.element_ptr(*source, *flags, &operands)?
             }
-            Shape::Undef | Shape::Zero | Shape::Bytes(_) => unreachable!("handled for every type above"),
+            Shape::Undef | Shape::Zero | Shape::Bits(_) | Shape::Bytes(_) => unreachable!("handled above"),
         };
         match self.func.ty(value) {
             found if found == ty => Ok(Operand::new(ty, value)),
@@ -189,7 +193,7 @@ impl Lowering {
                 let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
                 self.write_bytes(&bytes[..ty.bytes() as usize], offset, global)
             }
-            (_, ty) => match (self.value_type(ty)?, self.fold(constant, 0)?) {
+            (_, ty) => match (self.value_type(ty)?, self.fold(constant)?) {
                 (ty, Folded { symbol: None, bits }) => {
                     self.write_bytes(&bits.to_le_bytes()[..ty.bytes() as usize], offset, global)
                 }
@@ -215,7 +219,7 @@ impl Lowering {
                 self.write_constant(lane, offset + index * width / 8, global)?;
                 continue;
             }
-            let bits = self.fold(lane, 0)?.bits;
+            let bits = self.fold(lane)?.bits;
             for position in (0..width).filter(|bit| bits >> bit & 1 != 0).map(|bit| index * width + bit) {
                 let old = global.data.get((offset + position / 8) as usize).copied().unwrap_or(0);
                 self.write_bytes(&[old | 1 << (position % 8)], offset + position / 8, global)?;
@@ -224,20 +228,25 @@ impl Lowering {
         Ok(())
     }
 
-    fn write_bytes(&self, bytes: &[u8], offset: u64, global: &mut Global) -> Result<()> {
+    fn write_bytes(&mut self, bytes: &[u8], offset: u64, global: &mut Global) -> Result<()> {
         let end = offset + bytes.len() as u64;
-        if end > MAX_INITIALISED_BYTES {
-            return Err(self.error("this initial value is larger than 2 GiB"));
-        }
+        self.spend_data(end.saturating_sub(global.data.len() as u64))?;
         global.data.resize(global.data.len().max(end as usize), 0);
         global.data[offset as usize..end as usize].copy_from_slice(bytes);
         Ok(())
     }
 
-    fn fold(&mut self, constant: &Constant, depth: u32) -> Result<Folded> {
+    fn fold(&mut self, constant: &Constant) -> Result<Folded> {
+        if !matches!(constant.shape, Shape::Undef | Shape::Zero | Shape::Bits(_)) {
+            self.spend(1)?;
+        }
+        self.within_constant(|this| this.fold_shape(constant))
+    }
+
+    fn fold_shape(&mut self, constant: &Constant) -> Result<Folded> {
         let unsupported = |this: &Self| this.error("this constant expression is not supported in an initial value");
         let ty = self.value_type(constant.ty)?;
-        if ty.is_vector() || ty.bits() > 64 || depth > MAX_DEPTH {
+        if ty.is_vector() || ty.bits() > 64 {
             return Err(unsupported(self));
         }
         let number = |bits| Folded { symbol: None, bits };
@@ -245,36 +254,34 @@ impl Lowering {
             Shape::Undef | Shape::Zero => number(0),
             Shape::Bits(bits) => number(*bits),
             Shape::Symbol(symbol) => match self.aliasee(*symbol) {
-                Some(aliasee) => self.fold(&aliasee, depth + 1)?,
+                Some(aliasee) => self.fold(&aliasee)?,
                 None => Folded { symbol: Some(self.relocatable_symbol(*symbol, ty)?), bits: 0 },
             },
             Shape::Cast(Cast::Op(Opcode::AddrSpaceCast), operand) => {
                 let from = self.value_type(operand.ty)?;
                 let null = |ty: Type| ty.address_space().map(AddressSpace::null);
-                match self.fold(operand, depth + 1)? {
+                match self.fold(operand)? {
                     Folded { symbol: None, bits } if Some(bits) == null(from) => number(null(ty).unwrap_or(0)),
                     same if from.bits() == 64 && ty.bits() == 64 => same,
                     _ => return Err(unsupported(self)),
                 }
             }
             Shape::Cast(Cast::PtrToInt | Cast::IntToPtr | Cast::Op(Opcode::Bitcast | Opcode::Trunc), operand) => {
-                self.fold(operand, depth + 1)?
+                self.fold(operand)?
             }
-            Shape::Binary(op, operands) => {
-                match (op, self.fold(&operands[0], depth + 1)?, self.fold(&operands[1], depth + 1)?) {
-                    (Opcode::Add, a, b) if a.symbol.is_none() || b.symbol.is_none() => {
-                        Folded { symbol: a.symbol.or(b.symbol), bits: a.bits.wrapping_add(b.bits) }
-                    }
-                    (Opcode::Sub, a, b) if b.symbol.is_none() => Folded { bits: a.bits.wrapping_sub(b.bits), ..a },
-                    (Opcode::Sub, a, b) if a.symbol == b.symbol => number(a.bits.wrapping_sub(b.bits)),
-                    _ => return Err(unsupported(self)),
+            Shape::Binary(op, operands) => match (op, self.fold(&operands[0])?, self.fold(&operands[1])?) {
+                (Opcode::Add, a, b) if a.symbol.is_none() || b.symbol.is_none() => {
+                    Folded { symbol: a.symbol.or(b.symbol), bits: a.bits.wrapping_add(b.bits) }
                 }
-            }
+                (Opcode::Sub, a, b) if b.symbol.is_none() => Folded { bits: a.bits.wrapping_sub(b.bits), ..a },
+                (Opcode::Sub, a, b) if a.symbol == b.symbol => number(a.bits.wrapping_sub(b.bits)),
+                _ => return Err(unsupported(self)),
+            },
             Shape::ElementPtr(source, _, operands) if !operands.is_empty() => {
-                let mut pointer = self.fold(&operands[0], depth + 1)?;
+                let mut pointer = self.fold(&operands[0])?;
                 let mut within = *source;
                 for (position, index) in operands[1..].iter().enumerate() {
-                    let Folded { symbol: None, bits } = self.fold(index, depth + 1)? else {
+                    let Folded { symbol: None, bits } = self.fold(index)? else {
                         return Err(unsupported(self));
                     };
                     let index = sign_extend(bits, self.value_type(index.ty)?.bits());

@@ -95,7 +95,6 @@ impl Lowering {
         self.func.reserve(expected_values);
         self.span = self.func.span;
         self.flow.block = self.func.add_block();
-        self.parts.clear();
         let (signature, defaults) = self.symbols.function_facts(id);
         let types = signature.params.clone();
         self.defaults = defaults;
@@ -155,7 +154,9 @@ impl Lowering {
                 .mismatch(expected, result.ty)
                 .note(format!("this is the result of `@{}`", self.func.name)));
         }
-        self.terminate(Terminator::Return(self.flatten(result).collect()));
+        let values: ValueList = self.flatten(result).collect();
+        self.spend(values.len() / 8)?;
+        self.terminate(Terminator::Return(values));
         Ok(())
     }
 
@@ -269,15 +270,19 @@ impl Lowering {
     }
 
     /// Takes along the instructions emitted since the phi began, which build a constant operand.
-    pub fn add_incoming(&mut self, position: u32, from: Block, operand: Operand) {
+    pub fn add_incoming(&mut self, position: u32, from: Block, operand: Operand) -> Result<()> {
         let start = self.flow.deferred.len() as u32;
         self.flow.deferred.append(&mut self.insts);
         let mut built_by = start..self.flow.deferred.len() as u32;
         let values: Values = self.flatten(operand).collect();
+        if values.len() > 1 {
+            self.spend(values.len())?;
+        }
         for (value, param) in values.into_iter().zip(position..) {
             let built_by = std::mem::take(&mut built_by);
             self.flow.incoming.push(Incoming { from, to: self.flow.block, param, value, built_by, span: self.span });
         }
+        Ok(())
     }
 
     /// A stand-in for a value that is defined further on.
@@ -310,6 +315,8 @@ impl Lowering {
         self.pass_phi_operands()?;
         self.replace_placeholders();
         self.module.functions[id] = std::mem::take(&mut self.func);
+        self.parts.clear();
+        self.spend(self.module.functions[id].size())?;
         self.flow.verifier.function(&self.module, &self.module.functions[id])?;
         let func = &mut self.module.functions[id];
         for (block, data) in &mut func.blocks {
@@ -325,19 +332,24 @@ impl Lowering {
     }
 
     fn pass_phi_operands(&mut self) -> Result<()> {
+        let edges = self.flow.switch_edges.iter();
+        self.spend(
+            edges.map(|(&(_, to), sources)| sources.len() * self.func.blocks[to].params.len()).sum::<usize>() / 8,
+        )?;
         let Flow { incoming, deferred, switch_edges, .. } = &mut self.flow;
         for Incoming { from, to, param, value, built_by, span } in incoming.drain(..) {
             let value = resolve(&mut self.func, value);
             self.func.blocks[from].insts.extend_from_slice(&deferred[built_by.start as usize..built_by.end as usize]);
             let mut is_predecessor = false;
-            for &source in switch_edges.get(&(from, to)).map_or(&[from][..], |sources| sources) {
+            'sources: for &source in switch_edges.get(&(from, to)).map_or(&[from][..], |sources| sources) {
                 for edge in self.func.blocks[source].terminator.edges_mut().iter_mut().filter(|edge| edge.target == to)
                 {
                     is_predecessor = true;
                     // A phi repeats a predecessor that has several edges to it.
-                    if edge.args.len() == param as usize {
-                        edge.args.push(value);
+                    if edge.args.len() != param as usize {
+                        break 'sources;
                     }
+                    edge.args.push(value);
                 }
             }
             if !is_predecessor {

@@ -5,6 +5,7 @@
 mod aggregate;
 mod annotations;
 mod assembly;
+mod budget;
 mod builtin;
 mod call;
 mod constant;
@@ -20,7 +21,7 @@ pub use constant::{Cast, Constant, Shape};
 pub use symbols::{FunctionHeader, GlobalHeader, SymbolId};
 
 use crate::Result;
-use crate::types::{Layout, Ty, Types};
+use crate::types::{Layout, MAX_VALUE_BYTES, Ty, Types};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavecc_ir::{AddressSpace, Block, Diagnostic, Flags, Function, Module, Opcode, Span, Type, Value};
@@ -73,6 +74,7 @@ pub struct Lowering {
     pub span: Span,
     /// Whether to use the data layout of the R600 family, in which every pointer has 32 bits.
     pub narrow_pointers: bool,
+    budget: budget::Budget,
     symbols: symbols::Symbols,
     /// The current block's instructions so far.
     insts: Vec<Value>,
@@ -86,8 +88,8 @@ pub struct Lowering {
 }
 
 impl Lowering {
-    pub fn new(narrow_pointers: bool) -> Lowering {
-        Lowering { narrow_pointers, ..Lowering::default() }
+    pub fn new(narrow_pointers: bool, input_bytes: usize) -> Lowering {
+        Lowering { narrow_pointers, budget: budget::Budget::new(input_bytes), ..Lowering::default() }
     }
 
     #[cold]
@@ -155,6 +157,9 @@ impl Lowering {
         let element = self.value_type(element)?;
         if element.is_vector() || !(1..=Type::MAX_LANES.into()).contains(&lanes) {
             return Err(self.error(format!("a vector must hold 1 to {} scalars", Type::MAX_LANES)));
+        }
+        if lanes * u64::from(element.bits()) >= 8 * MAX_VALUE_BYTES {
+            return Err(self.error("a vector must be smaller than 256 KiB"));
         }
         Ok(element.vector(lanes as u32))
     }

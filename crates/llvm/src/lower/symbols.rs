@@ -4,7 +4,7 @@ use super::annotations::Defaults;
 use super::builtin::Builtin;
 use super::{Constant, FunctionAttributes, Lowering, ParamAttributes, Shape};
 use crate::Result;
-use crate::types::{MAX_DEPTH, Signature, Ty};
+use crate::types::{Signature, Ty};
 use std::rc::Rc;
 use wavecc_ir::{
     AddressSpace, CallingConvention, Diagnostic, FuncId, Function, Global, GlobalId, Linkage, Opcode, Param, Symbol,
@@ -39,7 +39,6 @@ struct FunctionFacts {
 pub(super) struct Symbols {
     entries: Vec<(String, Meaning)>,
     functions: Vec<FunctionFacts>,
-    alias_depth: u32,
 }
 
 impl Symbols {
@@ -95,6 +94,10 @@ impl Lowering {
         if !matches!(self.symbols.meaning(id), Meaning::Undeclared) {
             return Err(self.error(format!("`@{}` is defined twice", self.symbols.name(id))));
         }
+        // The reader has put this in the place of some bytes, so no runtime would find the symbol by its name.
+        if self.symbols.name(id).contains(char::REPLACEMENT_CHARACTER) {
+            return Err(self.error(format!("the name `@{}` is not UTF-8 text", self.symbols.name(id))));
+        }
         self.symbols.entries[id.0 as usize].1 = meaning;
         Ok(())
     }
@@ -143,7 +146,7 @@ impl Lowering {
 
     /// Appends a parameter for each leaf of a type.
     fn describe(
-        &self,
+        &mut self,
         ty: Ty,
         attributes: ParamAttributes,
         mut name: Option<String>,
@@ -152,7 +155,9 @@ impl Lowering {
         let pointee = attributes.by_reference.or(attributes.by_value).map(|ty| self.layout(ty)).transpose()?;
         let bytes = pointee.map(|layout| u32::try_from(layout.bytes)).transpose();
         let bytes = bytes.map_err(|_| self.error("this parameter is larger than 4 GiB"))?;
-        params.extend(self.leaves(ty)?.into_iter().map(|(ty, _)| Param {
+        let leaves = self.leaves(ty)?;
+        self.spend(leaves.len())?;
+        params.extend(leaves.into_iter().map(|(ty, _)| Param {
             ty,
             name: name.take(),
             extension: attributes.extension,
@@ -299,16 +304,11 @@ impl Lowering {
 
     pub fn symbol_address(&mut self, id: SymbolId, ty: Type) -> Result<Value> {
         if let Some(aliasee) = self.aliasee(id) {
-            if self.symbols.alias_depth > MAX_DEPTH / 16 {
-                return Err(self.error(format!("the alias `@{}` never leads to a definition", self.symbols.name(id))));
-            }
             if aliasee.ty != Ty::Value(ty) {
                 return Err(self.mismatch(Ty::Value(ty), aliasee.ty));
             }
-            self.symbols.alias_depth += 1;
-            let address = self.constant(&aliasee);
-            self.symbols.alias_depth -= 1;
-            return Ok(address?.value());
+            self.spend(1)?;
+            return Ok(self.constant(&aliasee)?.value());
         }
         Ok(match self.relocatable_symbol(id, ty)? {
             symbol @ Symbol::Function(_) if ty != Type::FLAT_PTR => {

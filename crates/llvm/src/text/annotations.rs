@@ -203,7 +203,7 @@ impl Parser<'_> {
         match (self.cursor.peek(), self.cursor.byte(1)) {
             (b'!', b'"') => {
                 self.cursor.advance(1);
-                Ok(Metadata::String(self.cursor.string()?.into()))
+                Ok(Metadata::string(self.cursor.string()?.as_bytes()))
             }
             (b'!', b'{' | b' ') if depth < Metadata::DEPTH => {
                 self.cursor.advance(1);
@@ -212,7 +212,8 @@ impl Parser<'_> {
                 while self.cursor.more_items(b'}', items.is_empty())? {
                     items.push(self.metadata_within(depth + 1)?);
                 }
-                Ok(Metadata::Tuple(items))
+                self.out.spend((self.cursor.position - start.position) / 32)?;
+                Ok(if depth > 0 && items.len() > Metadata::ITEMS { Metadata::Other } else { Metadata::Tuple(items) })
             }
             (b'!', b'0'..=b'9') if depth < Metadata::DEPTH => {
                 let name = self.cursor.name()?;

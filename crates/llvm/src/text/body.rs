@@ -129,6 +129,7 @@ impl<'a> Parser<'a> {
         self.define(Some(name), Operand::label(block))?;
         self.out.begin_block(block);
         loop {
+            self.out.check_growth()?;
             self.out.span = self.cursor.span();
             let name = match self.cursor.peek() {
                 b'%' => Some(self.cursor.name().and_then(|name| self.cursor.expect(b'=').map(|()| name))?),

@@ -182,7 +182,7 @@ impl Parser<'_> {
             self.cursor.expect(b',')?;
             let from = self.block_name()?;
             self.cursor.expect(b']')?;
-            self.out.add_incoming(position, from, value);
+            self.out.add_incoming(position, from, value)?;
             more = self.another_operand();
         }
         self.annotations().map(|_| phi)

@@ -51,7 +51,7 @@ impl<'a> Parser<'a> {
         let mut parser = Parser {
             cursor,
             start: cursor,
-            out: Lowering::new(narrow_pointers),
+            out: Lowering::new(narrow_pointers, text.len()),
             depth: 0,
             symbols: FxHashMap::default(),
             named_types: FxHashMap::default(),
@@ -71,7 +71,7 @@ impl<'a> Parser<'a> {
     #[inline]
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
-            return Err(self.cursor.error("this nests too deeply"));
+            return Err(self.cursor.error(format!("this nests too deeply: the limit is {MAX_DEPTH} levels")));
         }
         self.depth += 1;
         let result = rule(self);

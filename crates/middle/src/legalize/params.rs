@@ -3,6 +3,7 @@
 //! The old parameter becomes an instruction that joins the new ones, and each edge takes its argument apart.
 
 use crate::Cfg;
+use crate::growth::{Bounded, SizeLimit};
 use crate::raw::Raw;
 use crate::rewrite::build;
 use cranelift_entity::EntityRef;
@@ -12,11 +13,11 @@ fn needs_split(ty: Type) -> bool {
     ty.is_vector() || ty == super::FAT_POINTER || ty.is_int() && !matches!(ty.bits(), 1 | 32 | 64)
 }
 
-pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
+pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool, limit: SizeLimit) -> Bounded {
     let splits_any = |&block: &Block| func.blocks[block].params.iter().any(|&param| needs_split(func.ty(param)));
     let blocks: Vec<Block> = cfg.order()[1..].iter().copied().filter(splits_any).collect();
     if blocks.is_empty() {
-        return;
+        return Ok(());
     }
     let kept_whole = tuples_for_intrinsics(func, cfg);
     let is_packed = |ty: Type| packed_16 && ty.element_bits() == 16 && ty.lanes().is_multiple_of(2);
@@ -31,6 +32,7 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
                 let joined = join_new_params(&mut Raw::new(func, block), carrier(ty));
                 func.redefine(param, Bitcast, ty, Flags::NONE, &[joined]);
                 func.blocks[block].insts.push(param);
+                limit.check(func)?;
             } else {
                 func.blocks[block].params.push(param);
             }
@@ -43,7 +45,8 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
                     if splits {
                         let mut raw = Raw::new(func, from);
                         let carried = raw.bitcast(arg, carrier(raw.ty(arg)));
-                        take_apart(&mut raw, carried, &mut edge.args)
+                        take_apart(&mut raw, carried, &mut edge.args);
+                        limit.check(func)?;
                     } else {
                         edge.args.push(arg)
                     }
@@ -52,6 +55,7 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool) {
             func.blocks[from].terminator = terminator;
         }
     }
+    Ok(())
 }
 
 /// Marks the vectors that an intrinsic reads whole, such as the accumulator of a matrix product.

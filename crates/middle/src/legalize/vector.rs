@@ -37,6 +37,10 @@ impl Rewriter<'_> {
     fn scalarize(&mut self, expr: Expr<'_>) -> Value {
         let mut lanes = Values::new();
         for index in 0..expr.ty.lanes() {
+            // The walk ends with this instruction.
+            if self.limit.is_passed(self.func) {
+                return self.undef(expr.ty);
+            }
             let pick = |&arg: &Value| if self.ty(arg).is_vector() { self.lane(arg, index) } else { arg };
             let args: ValueList = expr.args.iter().map(pick).collect();
             lanes.push(self.emit(expr.op, expr.ty.element(), expr.flags, &args));

@@ -7,7 +7,7 @@ use super::{Loops, redirect_entries};
 use crate::Cfg;
 use crate::rewrite::is_repeatable;
 use cranelift_entity::EntityRef;
-use wavecc_ir::{Block, Edge, Function, Opcode::*, Terminator, Type, Value, ValueList};
+use wavecc_ir::{Block, Edge, Function, Opcode::*, Terminator, Type, Value};
 
 pub(crate) struct Hoister<'a> {
     pub(super) func: &'a mut Function,
@@ -98,8 +98,14 @@ impl<'a> Hoister<'a> {
     /// Moves an invariant value, and its operands, out of a loop if they are still in it.
     pub(super) fn bring_before(&mut self, value: Value, id: usize) {
         let time = self.time_before(id);
-        if self.times[value.index()] > time {
-            ValueList::from_slice(self.func.args(value)).into_iter().for_each(|arg| self.bring_before(arg, id));
+        let mut path = smallvec::SmallVec::<[(Value, usize); 8]>::new();
+        path.extend((self.times[value.index()] > time).then_some((value, 0)));
+        while let Some((value, next)) = path.pop() {
+            if let Some(&arg) = self.func.args(value).get(next) {
+                path.push((value, next + 1));
+                path.extend((self.times[arg.index()] > time).then_some((arg, 0)));
+                continue;
+            }
             self.times[value.index()] = time;
             let preheader = self.preheader(id);
             self.func.blocks[preheader].insts.push(value);

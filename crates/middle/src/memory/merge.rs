@@ -278,7 +278,7 @@ impl<'a> Merger<'a> {
             PtrAdd if depth > 0 => {
                 self.align_log2(inst.arg(0), depth - 1).min(self.known.of(inst.arg(1)).trailing_zeros())
             }
-            AddrSpaceCast => self.align_log2(inst.arg(0), depth),
+            AddrSpaceCast if self.func.op(inst.arg(0)) != AddrSpaceCast => self.align_log2(inst.arg(0), depth),
             Address(Symbol::Global(id)) => self.variables[id.index()].align.max(1).ilog2(),
             Alloca { align_log2, .. } => align_log2.into(),
             Param => {

@@ -9,6 +9,7 @@ mod numbering;
 
 pub(crate) use build::{Operand, Operation, build};
 
+use crate::growth::SizeLimit;
 use crate::known::{Known, KnownBits, around_loop};
 use crate::{Capabilities, Cfg};
 use cranelift_entity::EntityRef;
@@ -48,6 +49,7 @@ pub(crate) struct Rewriter<'a> {
     /// Whether anything may leave half of an i64 unused.
     pub has_truncations: bool,
     folded_branches: bool,
+    pub limit: SizeLimit,
     cfg: &'a Cfg,
     buffers: &'a mut Buffers,
     block: Block,
@@ -79,12 +81,13 @@ impl<'a> Rewriter<'a> {
         cfg: &'a Cfg,
         buffers: &'a mut Buffers,
         mode: Mode,
+        limit: SizeLimit,
     ) -> Self {
         Rewriter {
             func,
             capabilities,
             mode,
-
+            limit,
             has_implicit_sizes: false,
             has_truncations: false,
             folded_branches: false,
@@ -114,7 +117,7 @@ impl<'a> Rewriter<'a> {
         crate::refill(&mut buffers.reached, self.func.blocks.len(), false);
         for &block in self.cfg.dominator_order() {
             if self.is_reachable(block) {
-                self.rewrite_block(block);
+                self.rewrite_block(block)?;
             } else {
                 self.func.blocks[block].insts.clear();
                 self.func.blocks[block].terminator = Terminator::Unreachable;
@@ -137,7 +140,7 @@ impl<'a> Rewriter<'a> {
         reached[block.index()]
     }
 
-    fn rewrite_block(&mut self, block: Block) {
+    fn rewrite_block(&mut self, block: Block) -> Result<(), Diagnostic> {
         self.block = block;
         let mut insts = std::mem::take(&mut self.func.blocks[block].insts);
         self.buffers.output.clear();
@@ -146,10 +149,12 @@ impl<'a> Rewriter<'a> {
         }
         for &value in &insts {
             self.rewrite_inst(value);
+            self.limit.check(self.func)?;
         }
         self.rewrite_terminator(block);
         insts.clone_from(&self.buffers.output);
         self.func.blocks[block].insts = insts;
+        Ok(())
     }
 
     /// Learns what the edges seen so far say about each parameter, and replaces one that always gets the same value.

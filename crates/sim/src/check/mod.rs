@@ -48,6 +48,8 @@ pub fn check(bytes: &[u8]) -> Result<Report, Error> {
     for symbol in object.symbols.iter_mut().filter(|symbol| symbol.definition == Definition::Undefined) {
         symbol.binding = Binding::Weak;
     }
+    object.drop_zero_fill();
+    crate::check_memory(object.image_size()).map_err(|why| Error::Input(format!("cannot load this: {why}")))?;
     let image = object.image(LOAD_ADDRESS).map_err(unreadable)?;
     let program = Program { functions: functions(&object), image };
     let mut log = Log::default();

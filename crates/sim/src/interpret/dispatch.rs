@@ -9,7 +9,6 @@ use wavecc_ir::{AddressSpace, FuncId, Function, GlobalId, Module, Opcode, Symbol
 /// Functions have addresses from here on, in no allocation.
 const CODE_BASE: u64 = 0x7f00_0000_0000;
 const CODE_STRIDE: u64 = 256;
-const MAX_VARIABLE_BYTES: u64 = 1 << 30;
 /// The most that any processor has.
 const MAX_LDS_BYTES: u64 = 160 << 10;
 const HIDDEN_ARGUMENT_BYTES: usize = 256;
@@ -66,7 +65,7 @@ fn reachable_symbols(module: &Module, kernel: FuncId) -> Vec<Symbol> {
 }
 
 fn check_shape(func: &Function, launch: &Launch) -> Result<(), String> {
-    let items = launch.block.iter().fold(1u64, |items, &size| items.saturating_mul(size.into()));
+    let items = launch.group_size();
     let most = func.attributes.max_workgroup_size().min(1024);
     if items == 0 || items > most.into() || launch.grid.contains(&0) {
         return Err(format!(
@@ -165,6 +164,8 @@ impl<'a> Dispatch<'a> {
                 if let Symbol::Global(id) = symbol { Some((id, &module.globals[id])) } else { None }
             })
         };
+        let in_memory = used().filter(|(_, global)| global.is_defined && global.space != AddressSpace::LOCAL);
+        self.launch.check_size(in_memory.map(|(_, global)| global.bytes).fold(0, u64::saturating_add))?;
         let mut dynamic = Vec::new();
         for (id, global) in used() {
             self.variables[id] = match global.space {
@@ -174,9 +175,6 @@ impl<'a> Dispatch<'a> {
                 }
                 AddressSpace::LOCAL => Some(self.allocate_lds(global.bytes, global.align)),
                 _ if !global.is_defined => None,
-                _ if global.bytes > MAX_VARIABLE_BYTES => {
-                    return Err(format!("`@{}` is larger than 1 GiB", global.name));
-                }
                 _ => {
                     let mut bytes = global.data.clone();
                     bytes.resize(global.bytes as usize, 0);

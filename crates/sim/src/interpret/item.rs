@@ -11,7 +11,7 @@ use crate::finding::Fault;
 use smallvec::SmallVec;
 use wavecc_ir::{Access, FuncId, Function, Intrinsic, Opcode, Terminator, Type, Value};
 
-const MAX_PRIVATE_BYTES: u64 = 1 << 20;
+const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 const MAX_CALL_DEPTH: usize = 4096;
 
 pub type Tracer<'t> = &'t mut dyn FnMut(&Item, Value);
@@ -81,6 +81,9 @@ impl<'a> Item<'a> {
         let func = &self.dispatch.module.functions[id];
         let undefined = || Fault::new(FindingKind::Unmodelled, format!("`{}` is declared but not defined", func.name));
         let plan = self.dispatch.plans[id].as_ref().ok_or_else(undefined)?;
+        if plan.frame.len() * self.frames.len() > super::plan::MAX_FRAME_WORDS {
+            return Err(Fault::new(FindingKind::BadAccess, "the stack overflows"));
+        }
         let (words, stack_start) = (plan.frame.clone(), self.stack.len());
         let mut frame =
             Frame { id, func, plan, block: Function::ENTRY, index: 0, words, stack_start, returned: Vec::new() };

@@ -35,9 +35,7 @@ pub fn interpret(module: &Module, launch: &Launch, wave_size: u32, options: &mut
     wavecc_ir::verify(module).map_err(|error| Error::Input(error.to_string()))?;
     let (dispatch, memory) = dispatch::Dispatch::new(module, launch, wave_size).map_err(Error::Input)?;
     let mut runner = schedule::Runner::new(&dispatch, memory);
-    let [columns, rows, layers] = launch.groups();
-    let groups = u64::from(columns).saturating_mul(rows.into()).saturating_mul(layers.into());
-    let ids = (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])));
+    let (groups, ids) = launch.group_ids();
     for (group, groups_done) in ids.zip(1..) {
         runner.run_group(group, options)?;
         if let Some(progress) = &mut options.progress {

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use std::ops::Range;
 use wavecc_ir::{Block, Effects, Function, Intrinsic, Module, Opcode, Symbol, Type, Value, Verifier};
 
-const MAX_FRAME_WORDS: usize = 1 << 22;
+pub(super) const MAX_FRAME_WORDS: usize = 1 << 22;
 
 pub fn lane_words(ty: Type) -> usize {
     ty.element_bits().div_ceil(64) as usize

@@ -41,7 +41,7 @@ pub(super) struct Code {
     image: Arc<Image>,
     pub book: Rulebook,
     entries: Vec<Entry>,
-    /// Per dword of the image, the instruction that starts there, or `UNSEEN`.
+    /// Per dword of the image up to the end of the code, the instruction that starts there, or `UNSEEN`.
     starts: Vec<u32>,
     /// Copies of instructions with their destination and sources moved by these amounts.
     moved: FxHashMap<(u32, [u32; 4]), u32>,
@@ -54,9 +54,10 @@ const UNSEEN: u32 = u32::MAX;
 
 impl Code {
     pub fn new(kernel: &str, image: Arc<Image>) -> Code {
+        let code = image.regions.iter().filter(|region| region.executable);
         Code {
             kernel: kernel.to_owned(),
-            starts: vec![UNSEEN; image.bytes.len() / 4],
+            starts: vec![UNSEEN; code.map(|region| region.range.end.div_ceil(4)).max().unwrap_or(0) as usize],
             image,
             book: Rulebook::default(),
             entries: Vec::new(),

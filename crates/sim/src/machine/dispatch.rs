@@ -50,6 +50,8 @@ impl<'a> Dispatch<'a> {
                 "it needs {scratch_bytes} bytes of scratch per lane, and the limit is {MAX_SCRATCH_BYTES}"
             ));
         }
+        let mapped: usize = global.allocations.iter().map(|allocation| allocation.bytes.len()).sum();
+        launch.check_size(mapped as u64 + u64::from(scratch_bytes) * launch.group_size().next_multiple_of(64))?;
         let mut queue = Bytes::undefined(256);
         queue.put(0x40, &(PRIVATE_APERTURE | SHARED_APERTURE >> 32).to_le_bytes());
         let mut dispatch = Dispatch {
@@ -274,7 +276,7 @@ impl<'a> Dispatch<'a> {
 }
 
 fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
-    let items = launch.block.iter().fold(1u64, |items, &size| items.saturating_mul(size.into()));
+    let items = launch.group_size();
     let metadata = kernel.metadata.as_ref();
     let limit =
         metadata.map(|metadata| metadata.max_flat_workgroup_size).filter(|&limit| limit > 0).unwrap_or(1024).min(1024);

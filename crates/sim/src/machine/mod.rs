@@ -55,6 +55,7 @@ impl Simulator {
         let object = CodeObject::parse(bytes).map_err(input_error)?;
         let target = Target::from_e_flags(object.e_flags).map_err(input_error)?;
         target.require_instructions().map_err(input_error)?;
+        crate::check_memory(object.image_size()).map_err(|why| Error::Input(format!("cannot load this: {why}")))?;
         let image = Arc::new(object.image(IMAGE_BASE).map_err(input_error)?);
         Ok(Simulator { code: object.kernels.iter().map(|_| None).collect(), object, target, image })
     }
@@ -77,11 +78,10 @@ impl Simulator {
             .map_err(|why| Error::Input(format!("cannot launch `{}`: {why}", kernel.name)))?;
 
         let code = self.code[index].get_or_insert_with(|| Code::new(&kernel.name, self.image.clone()));
-        let [width, height, depth] = launch.groups();
-        let groups = (u64::from(width) * u64::from(height)).saturating_mul(depth.into());
+        let (groups, ids) = launch.group_ids();
         let progress = Progress { groups_done: 0, groups, instructions: 0 };
         let mut runner = Runner { machine, code, global, options, progress, log: Log::default() };
-        for group in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
+        for group in ids {
             runner.run_group(&dispatch, group).map_err(Error::Finding)?;
         }
 

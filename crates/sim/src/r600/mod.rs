@@ -98,14 +98,12 @@ impl Simulator {
         if let Some(finding) = code.report.findings.first() {
             return Err(finding.clone().into());
         }
-        let memory = check_shape(launch).and_then(|()| Memory::new(object, kernel, launch));
+        let memory = check_shape(kernel, launch).and_then(|()| Memory::new(object, kernel, launch));
         let memory = memory.map_err(|why| Error::Input(format!("cannot launch `{}`: {why}", kernel.name)))?;
         let outcome = Outcome { warnings: code.report.warnings.clone(), ..Outcome::default() };
         let mut machine = Machine { object, kernel, code, launch, options, memory, outcome };
 
-        let [width, height, depth] = launch.groups();
-        let groups = (u64::from(width) * u64::from(height)).saturating_mul(depth.into());
-        let all = (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z])));
+        let (groups, all) = launch.group_ids();
         for (groups_done, group) in (1..).zip(all) {
             machine.run_group(group)?;
             if let Some(progress) = &mut machine.options.progress {
@@ -116,8 +114,8 @@ impl Simulator {
     }
 }
 
-fn check_shape(launch: &Launch) -> Result<(), String> {
-    let size = launch.block.iter().fold(1u64, |size, &extent| size.saturating_mul(extent.into()));
+fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
+    let size = launch.group_size();
     if !(1..=MAX_GROUP_SIZE).contains(&size) {
         return Err(format!("a work-group has 1 to {MAX_GROUP_SIZE} work-items, not {size}"));
     }
@@ -127,7 +125,8 @@ fn check_shape(launch: &Launch) -> Result<(), String> {
     if launch.groups().iter().any(|&count| count > u16::MAX.into()) {
         return Err(format!("a dimension has at most {} work-groups", u16::MAX));
     }
-    Ok(())
+    // A wave may have as few as 16 lanes, and has scratch for 64.
+    launch.check_size(u64::from(kernel.scratch_bytes) * 64 * size.div_ceil(16))
 }
 
 impl Machine<'_, '_> {
