@@ -1,6 +1,6 @@
-//! What the reader expands and what the builder builds, run in the interpreter against values worked out in Rust.
+//! What the reader expands, run in the interpreter against values worked out in Rust.
 
-use wavecc_ir::{AtomicOp, Dim, IntCC, Module, Type};
+use wavecc_ir::Module;
 use wavecc_sim::{Arg, Error, FindingKind, Launch, Options};
 use wavecc_tests::{Outcome, Suite, ensure};
 
@@ -13,8 +13,6 @@ pub fn register(suite: &mut Suite) {
     suite.test("lanes_rejoin", &[], lanes_rejoin);
     suite.test("faults_are_found", &[], faults_are_found);
     suite.test("dynamic_lds", &[], dynamic_lds);
-    suite.test("builder", &[], builder);
-    suite.test("builder_mistakes", &[], builder_mistakes);
 }
 
 fn run(module: &Module, items: u32, block: u32) -> Result<Vec<i32>, Error> {
@@ -199,48 +197,5 @@ fn dynamic_lds() -> Outcome {
         wavecc_sim::interpret(&module, &launch, 64, &mut Options::default()).is_ok()
     });
     ensure!(fits == [false, true], "{fits:?}");
-    Ok(())
-}
-
-/// Each work-item sums a prefix of its group's values from LDS, and all count themselves in the first element.
-fn builder() -> Outcome {
-    let mut module = Module::new();
-    let (mut b, [x]) = module.function("square", [Type::I32], &[Type::I32]);
-    let (square, product) = (b.id(), b.mul(x, x));
-    b.ret_values(&[product]);
-
-    let (mut b, [out]) = module.kernel("k", [Type::GLOBAL_PTR]);
-    let (tile, local, global) = (b.local_array("tile", Type::I32, 8), b.workitem_id(Dim::X), b.global_id(Dim::X));
-    let (slot, value, zero, one) =
-        (b.element_ptr(Type::I32, tile, local), b.call(square, &[global])[0], b.i32(0), b.i32(1));
-    b.store(slot, value);
-    b.barrier();
-    let [sum] = b.for_range(zero, local, [zero], |b, index, [sum]| {
-        let slot = b.element_ptr(Type::I32, tile, index);
-        let value = b.load(Type::I32, slot);
-        [b.add(sum, value)]
-    });
-    let is_later = b.icmp(IntCC::Ne, global, zero);
-    b.if_then(is_later, |b| {
-        let slot = b.element_ptr(Type::I32, out, global);
-        b.store(slot, sum);
-    });
-    b.atomic(AtomicOp::Add, out, one);
-    b.ret();
-
-    let expected: Vec<i32> =
-        (0..20).map(|id| if id == 0 { 20 } else { (id / 8 * 8..id).map(|n| n * n).sum() }).collect();
-    let got = run(&module, 20, 8)?;
-    ensure!(got == expected, "{got:?}");
-    Ok(())
-}
-
-fn builder_mistakes() -> Outcome {
-    let mut module = Module::new();
-    let (mut b, [whole, real]) = module.kernel("k", [Type::I32, Type::F32]);
-    b.add(whole, real);
-    b.ret();
-    let error = wavecc_ir::verify(&module).err().ok_or("an ill-typed addition was accepted")?;
-    ensure!(error.message() == "`add` is not valid as `i32 (i32, float)`", "{error}");
     Ok(())
 }

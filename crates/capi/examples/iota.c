@@ -26,12 +26,13 @@ int main(void) {
     WaveccBytes source = {(const uint8_t *)IOTA, strlen(IOTA)};
     WaveccResult *object = checked(wavecc_compile(compiler, source, NULL, 0, WAVECC_EMIT_CODE_OBJECT));
     const WaveccKernel *kernel = wavecc_result_kernel(object, 0);
-    printf("%s(%s): %u waves per SIMD\n", kernel->name, kernel->parameters[0].name, kernel->occupancy);
+    printf("%s(%s): %u waves per SIMD\n", kernel->name, wavecc_result_parameter(object, 0, 0)->name, kernel->occupancy);
 
     // On a GPU, hipModuleLoadData(&module, wavecc_result_bytes(object).data) comes here.
     int32_t out[4] = {0};
     WaveccArgument argument = {WAVECC_ARGUMENT_BUFFER, out, sizeof out};
-    WaveccLaunch launch = {"iota", {4, 1, 1}, {4, 1, 1}, &argument, 1};
+    WaveccLaunch launch = {
+        .kernel = "iota", .grid = {4, 1, 1}, .block = {4, 1, 1}, .arguments = &argument, .argument_count = 1};
     wavecc_result_free(checked(wavecc_simulate(wavecc_result_bytes(object), &launch)));
     printf("%d %d %d %d\n", out[0], out[1], out[2], out[3]);
 

@@ -3,6 +3,9 @@
 // Each call that can fail returns a WaveccResult, which is never null and which the caller frees. What a result hands
 // out lives as long as it does. The library has no global state: threads may do anything at once, except use one
 // WaveccCompiler. A pointer to an array may be null if its count is 0.
+//
+// Later versions stay compatible with this header. Start a WaveccOptions or a WaveccLaunch from all zeros, as an
+// initialiser does. A struct that a call points you to may gain fields at its end.
 
 #ifndef WAVECC_H
 #define WAVECC_H
@@ -47,13 +50,15 @@ typedef struct WaveccOptions {
   // Null, or a list such as "+wavefrontsize64,+cumode".
   const char *features;
   // 4, 5 or 6; 0 takes the module's, or else 6.
-  uint8_t code_object_version;
+  uint32_t code_object_version;
   // -O0 rather than -O2.
   bool skip_optimization;
   // Flushes f32 denormals in functions whose attributes do not say.
   bool flush_denormals;
   // Lets any multiply and add fuse.
   bool contract;
+  // Must be zero. Later versions put new options here.
+  uint64_t reserved[16];
 } WaveccOptions;
 
 // An array of bytes.
@@ -62,6 +67,7 @@ typedef struct WaveccBytes {
   size_t size;
 } WaveccBytes;
 
+// Why a call failed.
 typedef struct WaveccError {
   // Starts with "line:column: " if the fault has a place.
   const char *message;
@@ -70,19 +76,10 @@ typedef struct WaveccError {
   size_t column;
 } WaveccError;
 
-// One slot of a kernel's argument segment.
-typedef struct WaveccParameter {
-  // Empty if it has none.
-  const char *name;
-  // As the metadata spells it: "by_value", "global_buffer" and so on. The runtime fills in the "hidden_" ones.
-  const char *kind;
-  uint32_t offset;
-  uint32_t size;
-} WaveccParameter;
-
+// What a kernel takes and what it costs.
 typedef struct WaveccKernel {
   const char *name;
-  const struct WaveccParameter *parameters;
+  // With the hidden ones.
   size_t parameter_count;
   // The size of the argument segment.
   uint32_t argument_bytes;
@@ -99,6 +96,16 @@ typedef struct WaveccKernel {
   uint64_t code_bytes;
 } WaveccKernel;
 
+// One slot of a kernel's argument segment.
+typedef struct WaveccParameter {
+  // Empty if it has none.
+  const char *name;
+  // As the metadata spells it: "by_value", "global_buffer" and so on. The runtime fills in the "hidden_" ones.
+  const char *kind;
+  uint32_t offset;
+  uint32_t size;
+} WaveccParameter;
+
 // What a simulated launch cost.
 typedef struct WaveccCounts {
   // Wave-instructions executed.
@@ -107,6 +114,7 @@ typedef struct WaveccCounts {
   uint64_t cycles;
 } WaveccCounts;
 
+// One explicit argument of a launch.
 typedef struct WaveccArgument {
   // A WAVECC_ARGUMENT_ value.
   uint32_t kind;
@@ -114,6 +122,7 @@ typedef struct WaveccArgument {
   size_t size;
 } WaveccArgument;
 
+// One dispatch of a kernel.
 typedef struct WaveccLaunch {
   const char *kernel;
   // Work-items in all, not work-groups.
@@ -122,6 +131,8 @@ typedef struct WaveccLaunch {
   uint32_t block[3];
   const struct WaveccArgument *arguments;
   size_t argument_count;
+  // Must be zero. Later versions put new fields here.
+  uint64_t reserved[16];
 } WaveccLaunch;
 
 #ifdef __cplusplus
@@ -144,11 +155,8 @@ struct WaveccResult *wavecc_compile(struct WaveccCompiler *compiler,
                                     size_t library_count,
                                     uint32_t emit);
 
-// Assembles LLVM's syntax. `target` and `features` are as in `WaveccOptions`. The result has bytes.
-struct WaveccResult *wavecc_assemble(struct WaveccBytes source,
-                                     const char *target,
-                                     const char *features,
-                                     uint32_t emit);
+// Assembles LLVM's syntax, for the target and features of the options. The result has bytes.
+struct WaveccResult *wavecc_assemble(const struct WaveccOptions *options, struct WaveccBytes source, uint32_t emit);
 
 // Prints a code object from any compiler as assembly. The result has bytes.
 struct WaveccResult *wavecc_disassemble(struct WaveccBytes object);
@@ -165,14 +173,17 @@ struct WaveccBytes wavecc_result_bytes(const struct WaveccResult *result);
 // Null past the last kernel.
 const struct WaveccKernel *wavecc_result_kernel(const struct WaveccResult *result, size_t index);
 
-// Zeros, unless the result is that of a launch.
-struct WaveccCounts wavecc_result_counts(const struct WaveccResult *result);
+// One slot of the argument segment of the kernel with that index. Null past the last.
+const struct WaveccParameter *wavecc_result_parameter(const struct WaveccResult *result, size_t kernel, size_t index);
+
+// Null unless the result is that of a launch which succeeded.
+const struct WaveccCounts *wavecc_result_counts(const struct WaveccResult *result);
 
 // Does nothing for null.
 void wavecc_result_free(struct WaveccResult *result);
 
 // Runs a kernel from any compiler. The result has counts, and as its bytes any warnings, in text.
-// After an error the buffers are as they were. A library built without the simulator lacks this function.
+// After an error the buffers are as they were. In a library built without the simulator, it always fails.
 struct WaveccResult *wavecc_simulate(struct WaveccBytes object, const struct WaveccLaunch *launch);
 
 #ifdef __cplusplus

@@ -4,15 +4,12 @@
 #![allow(unsafe_code, clippy::missing_safety_doc)]
 
 mod result;
-#[cfg(feature = "simulator")]
 mod simulate;
 
 use std::ffi::{CStr, c_char};
 
-use result::{WaveccResult, respond};
-use wavecc::code_object::CodeObject;
-use wavecc::source::{self, SourceCompiler, SourceError};
-use wavecc::{Denormals, Emit, KernelReport, Options};
+use result::{Failure, WaveccResult, respond};
+use wavecc::{Compiler, Emit, Module, Options, Target};
 
 /// A code object that loads with no linker.
 pub const WAVECC_EMIT_CODE_OBJECT: u32 = 0;
@@ -31,13 +28,31 @@ pub struct WaveccOptions {
     /// Null, or a list such as "+wavefrontsize64,+cumode".
     pub features: *const c_char,
     /// 4, 5 or 6; 0 takes the module's, or else 6.
-    pub code_object_version: u8,
+    pub code_object_version: u32,
     /// -O0 rather than -O2.
     pub skip_optimization: bool,
     /// Flushes f32 denormals in functions whose attributes do not say.
     pub flush_denormals: bool,
     /// Lets any multiply and add fuse.
     pub contract: bool,
+    /// Must be zero. Later versions put new options here.
+    pub reserved: [u64; 16],
+}
+
+impl WaveccOptions {
+    unsafe fn read(pointer: *const Self) -> Result<(Target, Options), Failure> {
+        let given = unsafe { pointer.as_ref() }.ok_or_else(|| Failure::new("the options are null"))?;
+        check_reserved(&given.reserved)?;
+        let target = unsafe { string(given.target) }?.parse::<Target>()?;
+        let mut options = Options::new()
+            .optimize(!given.skip_optimization)
+            .flush_denormals(given.flush_denormals)
+            .contract(given.contract);
+        if given.code_object_version != 0 {
+            options = options.code_object_version(given.code_object_version);
+        }
+        Ok((target.with_features(unsafe { string(given.features) }?)?, options))
+    }
 }
 
 /// An array of bytes.
@@ -48,27 +63,34 @@ pub struct WaveccBytes {
 }
 
 /// Compiles for one target, and keeps its buffers from one call to the next.
-pub struct WaveccCompiler(Result<SourceCompiler, SourceError>);
+pub struct WaveccCompiler(Result<Compiler, Failure>);
 
-unsafe fn array<'a, T>(start: *const T, count: usize) -> Result<&'a [T], SourceError> {
+unsafe fn array<'a, T>(start: *const T, count: usize) -> Result<&'a [T], Failure> {
     match (start.is_null(), count) {
         (_, 0) => Ok(&[]),
-        (true, _) => Err(SourceError::other("an array is null, but its size is not 0")),
+        (true, _) => Err(Failure::new("an array is null, but its size is not 0")),
         _ => Ok(unsafe { std::slice::from_raw_parts(start, count) }),
     }
 }
 
+fn check_reserved(words: &[u64]) -> Result<(), Failure> {
+    if words.iter().all(|&word| word == 0) {
+        return Ok(());
+    }
+    Err(Failure::new("a reserved field is not zero: clear the struct first, or use a library as new as the header"))
+}
+
 /// Null is the empty string.
-unsafe fn string<'a>(text: *const c_char) -> Result<&'a str, SourceError> {
+unsafe fn string<'a>(text: *const c_char) -> Result<&'a str, Failure> {
     if text.is_null() {
         return Ok("");
     }
-    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| SourceError::other("a string is not UTF-8"))
+    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| Failure::new("a string is not UTF-8"))
 }
 
-fn emit_of(number: u32) -> Result<Emit, SourceError> {
+fn emit_of(number: u32) -> Result<Emit, Failure> {
     let all = [Emit::CodeObject, Emit::Relocatable, Emit::Assembly, Emit::Ir];
-    all.get(number as usize).copied().ok_or_else(|| SourceError::other(format!("{number} is no WAVECC_EMIT_ value")))
+    all.get(number as usize).copied().ok_or_else(|| Failure::new(format!("{number} is no WAVECC_EMIT_ value")))
 }
 
 /// The library's version, such as "0.1.0".
@@ -81,15 +103,7 @@ pub extern "C" fn wavecc_version() -> *const c_char {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavecc_compiler_new(options: *const WaveccOptions) -> *mut WaveccCompiler {
     let compiler = result::contain(|| {
-        let given = unsafe { options.as_ref() }.ok_or_else(|| SourceError::other("the options are null"))?;
-        let options = Options {
-            optimize: !given.skip_optimization,
-            f32_denormals: if given.flush_denormals { Denormals::Flush } else { Denormals::Ieee },
-            contract: given.contract,
-            code_object_version: Some(given.code_object_version).filter(|&version| version != 0),
-            ..Options::default()
-        };
-        SourceCompiler::new(unsafe { string(given.target) }?, unsafe { string(given.features) }?, options)
+        unsafe { WaveccOptions::read(options) }.map(|(target, options)| Compiler::with_options(&target, options))
     });
     Box::into_raw(Box::new(WaveccCompiler(compiler)))
 }
@@ -112,29 +126,29 @@ pub unsafe extern "C" fn wavecc_compile(
     emit: u32,
 ) -> *mut WaveccResult {
     respond(|| {
-        let compiler = unsafe { compiler.as_mut() }.ok_or_else(|| SourceError::other("the compiler is null"))?;
+        let compiler = unsafe { compiler.as_mut() }.ok_or_else(|| Failure::new("the compiler is null"))?;
         let compiler = compiler.0.as_mut().map_err(|error| error.clone())?;
         let contents = |bytes: &WaveccBytes| unsafe { array(bytes.data, bytes.size) };
         let libraries =
             unsafe { array(libraries, library_count) }?.iter().map(contents).collect::<Result<Vec<_>, _>>()?;
-        let output = compiler.compile(contents(&source)?, &libraries, emit_of(emit)?)?;
+        let mut module = Module::parse_for(contents(&source)?, compiler.target())?;
+        module.link(&libraries)?;
+        let output = compiler.emit(module, emit_of(emit)?)?;
         let result = WaveccResult::of_kernels(output.kernels());
         Ok(result.with_bytes(output.into_bytes()))
     })
 }
 
-/// Assembles LLVM's syntax. `target` and `features` are as in `WaveccOptions`. The result has bytes.
+/// Assembles LLVM's syntax, for the target and features of the options. The result has bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavecc_assemble(
+    options: *const WaveccOptions,
     source: WaveccBytes,
-    target: *const c_char,
-    features: *const c_char,
     emit: u32,
 ) -> *mut WaveccResult {
     respond(|| {
-        let (source, target, features) =
-            unsafe { (array(source.data, source.size)?, string(target)?, string(features)?) };
-        Ok(WaveccResult::default().with_bytes(source::assemble(source, target, features, emit_of(emit)?)?))
+        let (source, (target, _)) = unsafe { (array(source.data, source.size)?, WaveccOptions::read(options)?) };
+        Ok(WaveccResult::default().with_bytes(wavecc::assemble(source, &target, emit_of(emit)?)?))
     })
 }
 
@@ -142,16 +156,12 @@ pub unsafe extern "C" fn wavecc_assemble(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavecc_disassemble(object: WaveccBytes) -> *mut WaveccResult {
     respond(|| {
-        Ok(WaveccResult::default().with_bytes(source::disassemble(unsafe { array(object.data, object.size) }?)?.into()))
+        Ok(WaveccResult::default().with_bytes(wavecc::disassemble(unsafe { array(object.data, object.size) }?)?.into()))
     })
 }
 
 /// Reads a code object from any compiler. The result has kernels.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavecc_inspect(object: WaveccBytes) -> *mut WaveccResult {
-    respond(|| {
-        let kernels = CodeObject::parse(unsafe { array(object.data, object.size) }?)
-            .and_then(|object| KernelReport::read(&object));
-        Ok(WaveccResult::of_kernels(&kernels.map_err(SourceError::other)?))
-    })
+    respond(|| Ok(WaveccResult::of_kernels(&wavecc::inspect(unsafe { array(object.data, object.size) }?)?)))
 }

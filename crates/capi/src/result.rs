@@ -4,10 +4,28 @@ use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null;
 
-use wavecc::KernelReport;
-use wavecc::source::SourceError;
+use wavecc::{Kernel, Parameter};
 
 use crate::WaveccBytes;
+
+/// An error of the compiler, or a misuse of this library.
+#[derive(Clone)]
+pub(crate) struct Failure {
+    message: String,
+    position: Option<(usize, usize)>,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), position: None }
+    }
+}
+
+impl From<wavecc::Error> for Failure {
+    fn from(error: wavecc::Error) -> Self {
+        Self { message: error.to_string(), position: error.position() }
+    }
+}
 
 /// The outcome of a call.
 #[derive(Default)]
@@ -16,12 +34,14 @@ pub struct WaveccResult {
     /// With a null byte at the end.
     bytes: Vec<u8>,
     kernels: Vec<WaveccKernel>,
-    pub(crate) counts: WaveccCounts,
+    /// For each kernel.
+    parameters: Vec<Vec<WaveccParameter>>,
+    pub(crate) counts: Option<WaveccCounts>,
     /// What the pointers in the fields above point into. Moving these does not move their contents.
     strings: Vec<CString>,
-    parameters: Vec<Vec<WaveccParameter>>,
 }
 
+/// Why a call failed.
 #[repr(C)]
 pub struct WaveccError {
     /// Starts with "line:column: " if the fault has a place.
@@ -42,10 +62,11 @@ pub struct WaveccParameter {
     pub size: u32,
 }
 
+/// What a kernel takes and what it costs.
 #[repr(C)]
 pub struct WaveccKernel {
     pub name: *const c_char,
-    pub parameters: *const WaveccParameter,
+    /// With the hidden ones.
     pub parameter_count: usize,
     /// The size of the argument segment.
     pub argument_bytes: u32,
@@ -64,7 +85,6 @@ pub struct WaveccKernel {
 
 /// What a simulated launch cost.
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
 pub struct WaveccCounts {
     /// Wave-instructions executed.
     pub instructions: u64,
@@ -79,24 +99,22 @@ impl WaveccResult {
         self
     }
 
-    pub(crate) fn of_kernels(reports: &[KernelReport]) -> Self {
+    pub(crate) fn of_kernels(reports: &[Kernel]) -> Self {
         let mut result = Self::default();
         for report in reports {
-            let parameter = |argument: &wavecc::code_object::Argument| WaveccParameter {
+            let parameter = |argument: &Parameter| WaveccParameter {
                 name: result.keep(argument.name.as_deref().unwrap_or_default()),
-                kind: result.keep(argument.kind.name()),
+                kind: result.keep(argument.kind),
                 offset: argument.offset,
                 size: argument.size,
             };
-            let parameters: Vec<_> = report.arguments.iter().map(parameter).collect();
-            let KernelReport {
-                argument_bytes, vgprs, agprs, sgprs, spills, scratch, lds, occupancy, code_bytes, ..
-            } = *report;
+            let parameters: Vec<_> = report.parameters.iter().map(parameter).collect();
+            let Kernel { argument_bytes, vgprs, agprs, sgprs, spills, scratch, lds, occupancy, code_bytes, .. } =
+                *report;
             let (name, parameter_count) = (result.keep(&report.name), parameters.len());
-            let parameters = result.parameters.push_mut(parameters).as_ptr();
+            result.parameters.push(parameters);
             result.kernels.push(WaveccKernel {
                 name,
-                parameters,
                 parameter_count,
                 argument_bytes,
                 vgprs,
@@ -117,15 +135,15 @@ impl WaveccResult {
     }
 }
 
-pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T, SourceError>) -> Result<T, SourceError> {
+pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(SourceError::other("internal error: this is a bug in wavecc")))
+        .unwrap_or_else(|_| Err(Failure::new("internal error: this is a bug in wavecc")))
 }
 
-pub(crate) fn respond(work: impl FnOnce() -> Result<WaveccResult, SourceError>) -> *mut WaveccResult {
+pub(crate) fn respond(work: impl FnOnce() -> Result<WaveccResult, Failure>) -> *mut WaveccResult {
     let result = contain(work).unwrap_or_else(|error| {
-        let (mut result, (line, column)) = (WaveccResult::default(), error.place.unwrap_or_default());
-        result.error = Some(WaveccError { message: result.keep(&error.to_string()), line, column });
+        let (mut result, (line, column)) = (WaveccResult::default(), error.position.unwrap_or_default());
+        result.error = Some(WaveccError { message: result.keep(&error.message), line, column });
         result
     });
     Box::into_raw(Box::new(result))
@@ -151,10 +169,21 @@ pub unsafe extern "C" fn wavecc_result_kernel(result: *const WaveccResult, index
     unsafe { result.as_ref() }.and_then(|result| result.kernels.get(index)).map_or(null(), std::ptr::from_ref)
 }
 
-/// Zeros, unless the result is that of a launch.
+/// One slot of the argument segment of the kernel with that index. Null past the last.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn wavecc_result_counts(result: *const WaveccResult) -> WaveccCounts {
-    unsafe { result.as_ref() }.map(|result| result.counts).unwrap_or_default()
+pub unsafe extern "C" fn wavecc_result_parameter(
+    result: *const WaveccResult,
+    kernel: usize,
+    index: usize,
+) -> *const WaveccParameter {
+    let parameter = unsafe { result.as_ref() }.and_then(|result| result.parameters.get(kernel)?.get(index));
+    parameter.map_or(null(), std::ptr::from_ref)
+}
+
+/// Null unless the result is that of a launch which succeeded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wavecc_result_counts(result: *const WaveccResult) -> *const WaveccCounts {
+    unsafe { result.as_ref() }.and_then(|result| result.counts.as_ref()).map_or(null(), std::ptr::from_ref)
 }
 
 /// Does nothing for null.

@@ -12,7 +12,6 @@ mod lds;
 mod module;
 mod r600;
 mod report;
-pub mod source;
 
 pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction};
 pub use compiler::{Compiler, Emit, Options, Output, Stress};
@@ -20,7 +19,7 @@ pub use module::Module;
 pub use report::KernelReport;
 pub use wavecc_code_object as code_object;
 pub use wavecc_ir as ir;
-pub use wavecc_ir::{Denormals, Diagnostic, Dim, FunctionBuilder, Type, Value};
+pub use wavecc_ir::{Denormals, Diagnostic, Type};
 pub use wavecc_isa as isa;
 pub use wavecc_isa::Target;
 pub use wavecc_llvm::LinkError;

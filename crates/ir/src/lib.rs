@@ -1,4 +1,4 @@
-//! The SSA IR of wavecc: types, builder, verifier and diagnostics.
+//! The SSA IR of wavecc: types, functions, verifier and diagnostics.
 //!
 //! An instruction and its result are one [`Value`]. Blocks take parameters instead of holding phis. There are no
 //! aggregates, switches or `getelementptr`: they become scalars, branches and [`Opcode::PtrAdd`] as they are built.
@@ -12,7 +12,6 @@ mod intrinsic;
 mod module;
 mod opcode;
 mod source_map;
-mod typed_builder;
 mod types;
 mod verify;
 
@@ -27,6 +26,5 @@ pub use module::{
 };
 pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
 pub use source_map::{FileId, Location, LocationId, Site, SourceFile, SourceMap, Subprogram, SubprogramId};
-pub use typed_builder::FunctionBuilder;
 pub use types::{AddressSpace, Scalar, Type};
 pub use verify::{Verifier, verify, verify_symbols};

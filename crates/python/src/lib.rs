@@ -3,23 +3,23 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use wavecc::code_object::CodeObject;
-use wavecc::sim::{self, Arg, Launch};
-use wavecc::source::{self, SourceCompiler, SourceError};
-use wavecc::{Denormals, Emit, KernelReport, Options};
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyDict;
+use wavecc::sim::{Launch, Simulator};
+use wavecc::{Emit, Kernel, Module, Options, Parameter, Target};
 use wavecc_triton as _;
 
-pyo3::create_exception!(
-    wavecc,
-    Error,
-    PyException,
-    "The input is at fault. The text starts with `line:column:` where it has a place."
-);
+pyo3::import_exception!(wavecc, Error);
 
-fn raise(error: impl ToString) -> PyErr {
-    Error::new_err(error.to_string())
+fn raise(error: wavecc::Error) -> PyErr {
+    let (line, column) = error.position().unzip();
+    Error::new_err((error.to_string(), line, column))
+}
+
+fn target_named(id: &str, features: &str) -> PyResult<Target> {
+    id.parse::<Target>().and_then(|target| target.with_features(features)).map_err(raise)
 }
 
 fn emit_named(name: &str) -> PyResult<Emit> {
@@ -32,77 +32,90 @@ fn emit_named(name: &str) -> PyResult<Emit> {
     })
 }
 
-/// The name, the parameters and the figures, in the order of the fields of `wavecc.Kernel`.
-type Kernel = (String, Vec<(Option<String>, &'static str, u32, u32)>, [u64; 9]);
+type Record<'py> = Bound<'py, PyDict>;
 
-fn kernel(report: &KernelReport) -> Kernel {
-    let KernelReport { argument_bytes, vgprs, agprs, sgprs, spills, scratch, lds, occupancy, code_bytes, .. } = *report;
-    let parameters = report
-        .arguments
-        .iter()
-        .map(|argument| (argument.name.clone(), argument.kind.name(), argument.offset, argument.size));
-    let mut figures = [argument_bytes, vgprs, agprs, sgprs, spills, scratch, lds, occupancy, 0].map(u64::from);
-    figures[8] = code_bytes;
-    (report.name.clone(), parameters.collect(), figures)
+/// These fields of a struct, as the keyword arguments of the dataclass of the same name.
+macro_rules! record {
+    ($py:expr, $source:expr, $($field:ident)*) => {{
+        let record = PyDict::new($py);
+        $(record.set_item(stringify!($field), &$source.$field)?;)*
+        record
+    }};
+}
+
+fn records<'py>(py: Python<'py>, kernels: &[Kernel]) -> PyResult<Vec<Record<'py>>> {
+    let parameter = |parameter: &Parameter| Ok(record!(py, parameter, name kind offset size));
+    let kernel = |kernel: &Kernel| {
+        let record = record!(py, kernel, name argument_bytes vgprs agprs sgprs spills scratch lds occupancy code_bytes);
+        record.set_item("parameters", kernel.parameters.iter().map(parameter).collect::<PyResult<Vec<_>>>()?)?;
+        Ok(record)
+    };
+    kernels.iter().map(kernel).collect()
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct GivenOptions {
+    optimize: bool,
+    flush_denormals: bool,
+    contract: bool,
+    code_object_version: Option<u32>,
 }
 
 #[pyclass(frozen)]
-struct Compiler(Mutex<SourceCompiler>);
+struct Compiler(Mutex<wavecc::Compiler>);
 
 #[pymethods]
 impl Compiler {
     #[new]
-    fn new(
-        target: &str,
-        features: &str,
-        optimize: bool,
-        flush: bool,
-        contract: bool,
-        code_object_version: Option<u8>,
-    ) -> PyResult<Self> {
-        let f32_denormals = if flush { Denormals::Flush } else { Denormals::Ieee };
-        let options = Options { optimize, f32_denormals, contract, code_object_version, ..Options::default() };
-        SourceCompiler::new(target, features, options).map(|compiler| Self(Mutex::new(compiler))).map_err(raise)
+    fn new(target: &str, features: &str, given: GivenOptions) -> PyResult<Self> {
+        let options =
+            Options::new().optimize(given.optimize).flush_denormals(given.flush_denormals).contract(given.contract);
+        let options = given.code_object_version.into_iter().fold(options, Options::code_object_version);
+        Ok(Self(Mutex::new(wavecc::Compiler::with_options(&target_named(target, features)?, options))))
     }
 
-    fn compile(
+    fn compile<'py>(
         &self,
-        py: Python,
+        py: Python<'py>,
         source: &[u8],
-        libraries: Vec<Vec<u8>>,
+        libraries: Vec<PyBackedBytes>,
         emit: &str,
-    ) -> PyResult<(Vec<u8>, Vec<Kernel>)> {
-        let (emit, libraries) = (emit_named(emit)?, libraries.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let output = py
-            .detach(|| self.0.lock().unwrap_or_else(PoisonError::into_inner).compile(source, &libraries, emit))
-            .map_err(raise)?;
-        let kernels = output.kernels().iter().map(kernel).collect();
+    ) -> PyResult<(Vec<u8>, Vec<Record<'py>>)> {
+        let (emit, libraries) = (emit_named(emit)?, libraries.iter().map(|library| &library[..]).collect::<Vec<_>>());
+        let compile = || {
+            let mut compiler = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut module = Module::parse_for(source, compiler.target())?;
+            module.link(&libraries)?;
+            compiler.emit(module, emit)
+        };
+        let output = py.detach(compile).map_err(raise)?;
+        let kernels = records(py, output.kernels())?;
         Ok((output.into_bytes(), kernels))
     }
 }
 
 #[pyfunction]
 fn assemble(py: Python, source: &[u8], target: &str, features: &str, emit: &str) -> PyResult<Vec<u8>> {
-    let emit = emit_named(emit)?;
-    py.detach(|| source::assemble(source, target, features, emit)).map_err(raise)
+    let (target, emit) = (target_named(target, features)?, emit_named(emit)?);
+    py.detach(|| wavecc::assemble(source, &target, emit)).map_err(raise)
 }
 
 #[pyfunction]
 fn disassemble(py: Python, object: &[u8]) -> PyResult<String> {
-    py.detach(|| source::disassemble(object)).map_err(raise)
+    py.detach(|| wavecc::disassemble(object)).map_err(raise)
 }
 
 #[pyfunction]
-fn inspect(object: &[u8]) -> PyResult<Vec<Kernel>> {
-    let reports = CodeObject::parse(object).and_then(|object| KernelReport::read(&object)).map_err(SourceError::other);
-    Ok(reports.map_err(raise)?.iter().map(kernel).collect())
+fn inspect<'py>(py: Python<'py>, object: &[u8]) -> PyResult<Vec<Record<'py>>> {
+    records(py, &wavecc::inspect(object).map_err(raise)?)
 }
 
 /// A size of LDS, or bytes and whether they are a buffer.
 #[derive(FromPyObject)]
 enum Argument {
     Local(u32),
-    Bytes(pyo3::pybacked::PyBackedBytes, bool),
+    Bytes(PyBackedBytes, bool),
 }
 
 /// The buffers, the instructions, the cycles and the warnings.
@@ -117,24 +130,23 @@ fn simulate(
     block: [u32; 3],
     arguments: Vec<Argument>,
 ) -> PyResult<Outcome> {
-    let convert = |argument| match argument {
-        Argument::Local(size) => Arg::Local(size),
-        Argument::Bytes(bytes, true) => Arg::Buffer(bytes.to_vec()),
-        Argument::Bytes(bytes, false) => Arg::Value(bytes.to_vec()),
-    };
-    let launch = Launch::new(kernel, grid, block, arguments.into_iter().map(convert).collect());
-    let outcome =
-        py.detach(|| sim::Simulator::load(object)?.run(&launch, &mut sim::Options::default())).map_err(raise)?;
-    let undefined = outcome.buffers.iter().flatten().filter_map(|buffer| buffer.undefined_store.as_ref());
-    let warnings = outcome.warnings.iter().chain(undefined).map(ToString::to_string).collect();
-    let buffers = outcome.buffers.into_iter().map(|buffer| Some(buffer?.bytes)).collect();
-    Ok((buffers, outcome.instructions, outcome.cycles, warnings))
+    let mut buffers = vec![None; arguments.len()];
+    let mut launch = Launch::new(kernel, grid, block);
+    for (argument, buffer) in arguments.iter().zip(&mut buffers) {
+        launch = match argument {
+            Argument::Local(size) => launch.local(*size),
+            Argument::Bytes(bytes, true) => launch.buffer(buffer.insert(bytes.to_vec())),
+            Argument::Bytes(bytes, false) => launch.bytes(bytes),
+        };
+    }
+    let outcome = py.detach(|| Simulator::load(object)?.run(launch)).map_err(raise)?;
+    Ok((buffers, outcome.instructions, outcome.cycles, outcome.warnings))
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Compiler, Error, assemble, disassemble, inspect, simulate};
+    use super::{Compiler, assemble, disassemble, inspect, simulate};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,5 +1,6 @@
 """The package's own calls, and the snippets of docs/embedding.md."""
 
+import pickle
 import re
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +30,7 @@ class Api(unittest.TestCase):
         self.assertEqual(outcome.warnings, ())
 
     def test_kernels_are_described(self):
-        self.assertEqual(self.output.kernels[0].parameters[2], wavecc.Parameter("x", "global_buffer", 8, 8))
+        self.assertEqual(self.output.kernels[0].parameters[2], wavecc.Parameter(name="x", kind="global_buffer", offset=8, size=8))
         self.assertEqual(self.output.kernels[0].argument_bytes, 24)
         reassembled = wavecc.assemble(wavecc.disassemble(self.output.data), "gfx900")
         self.assertEqual(wavecc.inspect(reassembled), self.output.kernels)
@@ -48,6 +49,12 @@ class Api(unittest.TestCase):
         ]:
             with self.subTest(phrase), self.assertRaisesRegex(kind, phrase):
                 mistake()
+
+    def test_errors_have_a_place(self):
+        with self.assertRaises(wavecc.Error) as caught:
+            wavecc.assemble("s_nop 0\n  s_bogus", "gfx900")
+        error = pickle.loads(pickle.dumps(caught.exception))
+        self.assertEqual((error.line, error.column), (2, 3))
 
     def test_threads_agree(self):
         shared = wavecc.Compiler("gfx900")

@@ -1,6 +1,7 @@
 """An AMDGPU back end and simulator: LLVM IR in, code objects out.
 
 Compiling, assembling, disassembling and simulating release the GIL. Bad input raises `Error`.
+The names in `__all__` are stable. Results may gain fields, and calls may gain keyword arguments.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _native
-from ._native import Error
 
 __version__ = _native.VERSION
 __all__ = [
@@ -19,7 +19,16 @@ __all__ = [
 ]
 
 
-@dataclass(frozen=True)
+class Error(Exception):
+    """The input is at fault. `line` and `column` count from 1, and are `None` if the fault has no place in text."""
+
+    def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+
+@dataclass(frozen=True, kw_only=True)
 class Parameter:
     """One slot of a kernel's argument segment. The runtime fills in those whose kind starts with `hidden_`."""
 
@@ -29,7 +38,7 @@ class Parameter:
     size: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Kernel:
     """What a kernel takes and what it costs. `scratch` is bytes per work-item, and `occupancy` waves per SIMD."""
 
@@ -46,7 +55,7 @@ class Kernel:
     code_bytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Output:
     """An object file, or UTF-8 text, and its kernels."""
 
@@ -61,7 +70,7 @@ class Local:
     size: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     """Wave-instructions executed, modelled cycles, and what was doubtful but did not stop the launch."""
 
@@ -74,8 +83,11 @@ def _encode(source: str | bytes) -> bytes:
     return source.encode() if isinstance(source, str) else source
 
 
-def _kernels(records: Iterable[_native.Kernel]) -> tuple[Kernel, ...]:
-    return tuple(Kernel(name, tuple(Parameter(*slot) for slot in slots), *figures) for name, slots, figures in records)
+def _kernels(records: Iterable[dict[str, Any]]) -> tuple[Kernel, ...]:
+    return tuple(
+        Kernel(**record | {"parameters": tuple(Parameter(**slot) for slot in record["parameters"])})
+        for record in records
+    )
 
 
 class Compiler:
@@ -94,7 +106,13 @@ class Compiler:
         contract: bool = False,
         code_object_version: Literal[4, 5, 6] | None = None,
     ) -> None:
-        self._native = _native.Compiler(target, features, optimize, flush_denormals, contract, code_object_version)
+        options = {
+            "optimize": optimize,
+            "flush_denormals": flush_denormals,
+            "contract": contract,
+            "code_object_version": code_object_version,
+        }
+        self._native = _native.Compiler(target, features, options)
 
     def compile(
         self,
@@ -104,8 +122,10 @@ class Compiler:
         emit: Literal["hsaco", "obj", "asm", "ir"] = "hsaco",
     ) -> Output:
         """Compiles LLVM IR, as text or bitcode, with what it uses of the libraries."""
+        if isinstance(libraries, (str, bytes)):
+            raise TypeError("`libraries` is a list of sources, not one source")
         data, kernels = self._native.compile(_encode(source), [_encode(library) for library in libraries], emit)
-        return Output(data, _kernels(kernels))
+        return Output(data=data, kernels=_kernels(kernels))
 
 
 def assemble(source: str | bytes, target: str, *, features: str = "", emit: Literal["hsaco", "obj"] = "hsaco") -> bytes:
@@ -167,4 +187,4 @@ def simulate(
             raise Error(f"the kernel wrote to argument {index}, which is read-only")
     for _, view, after in changed:
         view.cast("B")[:] = after
-    return Outcome(instructions, cycles, tuple(warnings))
+    return Outcome(instructions=instructions, cycles=cycles, warnings=tuple(warnings))

@@ -4,12 +4,12 @@
 //! trusted to be valid, and no panic gets out.
 #![allow(unsafe_code, clippy::missing_safety_doc)]
 
+use std::error::Error;
 use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
-use wavecc::source::{self, SourceCompiler, SourceError};
-use wavecc::{Emit, Options};
+use wavecc::{Compiler, Emit, Module, Options, Target};
 
 const ABI_VERSION: u32 = 1;
 /// Triton frees by address alone, so each block starts with its size.
@@ -36,6 +36,11 @@ unsafe fn string(text: *const c_char) -> String {
     if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
 }
 
+unsafe fn target(processor: *const c_char, features: *const c_char) -> Result<Target, wavecc::Error> {
+    let id = format!("amdgcn-amd-amdhsa--{}", unsafe { string(processor) });
+    id.parse::<Target>()?.with_features(&unsafe { string(features) })
+}
+
 /// A copy with a null byte after it, for [`triton_amdgpu_free`].
 fn hand_over(bytes: &[u8]) -> *mut u8 {
     let size = HEADER + bytes.len() + 1;
@@ -47,10 +52,10 @@ unsafe fn respond(
     output: *mut *mut u8,
     size: *mut usize,
     error: *mut *mut u8,
-    work: impl FnOnce() -> Result<Vec<u8>, SourceError>,
+    work: impl FnOnce() -> Result<Vec<u8>, Box<dyn Error>>,
 ) -> c_int {
-    let result = catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(SourceError::other("internal error: this is a bug in wavecc")));
+    let result =
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("internal error: this is a bug in wavecc".into()));
     unsafe {
         (*output, *size, *error) = match &result {
             Ok(bytes) => (hand_over(bytes), bytes.len(), ptr::null_mut()),
@@ -71,21 +76,15 @@ pub unsafe extern "C" fn triton_amdgpu_compile(
 ) -> c_int {
     unsafe {
         respond(assembly, assembly_size, error, || {
-            if (*options).abi_version != ABI_VERSION {
-                return Err(SourceError::other(format!(
-                    "this Triton uses code generator ABI {}, not {ABI_VERSION}",
-                    (*options).abi_version
-                )));
+            let version = (*options).abi_version;
+            if version != ABI_VERSION {
+                return Err(format!("this Triton uses code generator ABI {version}, not {ABI_VERSION}").into());
             }
             let given = &*options;
-            let options = Options {
-                optimize: given.disable_optimization == 0,
-                contract: given.enable_fp_fusion != 0,
-                ..Options::default()
-            };
-            let target = format!("amdgcn-amd-amdhsa--{}", string(given.processor));
-            let mut compiler = SourceCompiler::new(&target, &string(given.features), options)?;
-            Ok(compiler.compile(slice::from_raw_parts(module, module_size), &[], Emit::Assembly)?.into_bytes())
+            let options =
+                Options::new().optimize(given.disable_optimization == 0).contract(given.enable_fp_fusion != 0);
+            let mut compiler = Compiler::with_options(&target(given.processor, given.features)?, options);
+            Ok(compiler.emit(Module::parse(slice::from_raw_parts(module, module_size))?, Emit::Assembly)?.into_bytes())
         })
     }
 }
@@ -103,12 +102,8 @@ pub unsafe extern "C" fn triton_amdgpu_assemble(
 ) -> c_int {
     unsafe {
         respond(object, object_size, error, || {
-            source::assemble(
-                slice::from_raw_parts(assembly, assembly_size),
-                &string(processor),
-                &string(features),
-                Emit::Relocatable,
-            )
+            let source = slice::from_raw_parts(assembly, assembly_size);
+            Ok(wavecc::assemble(source, &target(processor, features)?, Emit::Relocatable)?)
         })
     }
 }

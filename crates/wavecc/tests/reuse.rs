@@ -5,8 +5,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
-use wavecc::ir::IntCC;
-use wavecc::{Compiler, Dim, Module, Target, Type};
+use wavecc::{Compiler, Dim, IntCC, Module, Target, Type};
 
 thread_local! {
     static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
