@@ -93,6 +93,20 @@ pub struct Compiled {
     pub ir_instructions: usize,
 }
 
+impl Compiled {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let header = [self.time.as_nanos() as u64, self.ir_instructions as u64].map(u64::to_le_bytes);
+        [header.as_flattened(), &self.object].concat()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (time, rest) = bytes.split_first_chunk()?;
+        let (count, object) = rest.split_first_chunk()?;
+        let (time, count) = (Duration::from_nanos(u64::from_le_bytes(*time)), u64::from_le_bytes(*count));
+        Some(Self { time, object: object.to_vec(), ir_instructions: count as usize })
+    }
+}
+
 impl Llvm {
     pub fn load(path: &str) -> Result<Self> {
         // SAFETY: the user names an LLVM library, and it is never unloaded.

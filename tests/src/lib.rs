@@ -4,6 +4,7 @@ pub mod comgr;
 mod compare;
 mod faulty_cases;
 pub mod filecheck;
+pub mod launches;
 pub mod llvm;
 mod program;
 mod references;

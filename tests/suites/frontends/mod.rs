@@ -1,14 +1,14 @@
 //! What real front ends emit: it compiles unchanged, and in the simulator our code does what llc's does.
 
-mod data;
 mod tinygrad;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use regex_lite::{Captures, Regex};
 use wavecc_driver::code_object::CodeObject;
-use wavecc_driver::sim::{self, Arg, FindingKind, Launch, Options, Simulator};
+use wavecc_driver::sim::{self, Arg, Launch, Options, Simulator};
+use wavecc_tests::launches::{self, Experiment, twin};
 use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, same_code, shared, stem, wavecc, workspace_root};
 
 const FOLDERS: [&str; 7] = ["hip", "iree", "rustc", "tinygrad", "tinygrad-O2", "triton-3.6", "triton-3.9"];
@@ -18,18 +18,13 @@ pub fn register(suite: &mut Suite) {
         let files = (&*format!("frontends/{folder}"), "ll");
         suite.test_each_file(&format!("compiles::{folder}"), files, &[llvm::MC, llvm::LLD], |file| compiles(&file));
     }
-    let table =
-        fs::read_to_string(workspace_root().join("tests/suites/frontends/launches.txt")).expect("it is checked in");
-    for row in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-        let (pattern, row) = row.split_once(' ').expect("a row has several words");
-        let (prefix, name) = pattern.split_once('/').expect("a row names a folder");
-        for folder in FOLDERS.into_iter().filter(|folder| folder.starts_with(prefix)) {
-            let files = files_in(&shared(&format!("frontends/{folder}")), "ll");
-            for file in files.into_iter().filter(|file| format!("{}.", stem(file)).starts_with(&format!("{name}."))) {
-                let (row, kernel) = (row.to_owned(), row.split_whitespace().next().unwrap_or_default());
+    for folder in FOLDERS {
+        for file in files_in(&shared(&format!("frontends/{folder}")), "ll") {
+            for row in launches::rows(&file) {
+                let (file, kernel) = (file.clone(), row.split_whitespace().next().unwrap_or_default());
                 let name = format!("results::{folder}::{}::{kernel}", stem(&file));
                 suite.test(name.trim_end_matches("::-"), &[llvm::LLC, llvm::LLD], move || {
-                    results(&file, processor(&file), &row)
+                    results(&file, processor(&file), row)
                 });
             }
         }
@@ -79,22 +74,6 @@ fn compiles(file: &Path) -> Outcome {
     )
 }
 
-/// The file of the same name from another front end.
-fn twin(file: &Path, folder: &str) -> PathBuf {
-    shared(&format!("frontends/{folder}/{}.ll", stem(file)))
-}
-
-/// The first group of the first match.
-fn find<'a>(text: &'a str, pattern: &str) -> Outcome<&'a str> {
-    let groups = Regex::new(pattern)?.captures(text).ok_or_else(|| format!("the IR has no `{pattern}`"))?;
-    Ok(groups.get(1).map_or("", |group| group.as_str()))
-}
-
-fn largest_group(text: &str) -> Outcome<u32> {
-    let sizes = &text[text.find("\"amdgpu-flat-work-group-size\"").unwrap_or_default()..];
-    Ok(find(sizes, r#"="\d+, ?(\d+)""#)?.parse()?)
-}
-
 /// Spells the IR of a newer LLVM as LLVM 22 does.
 fn for_llvm_22(text: &str) -> Outcome<String> {
     let as_double = |bits: u32| format!("0x{:016X}", f64::from(f32::from_bits(bits)).to_bits());
@@ -132,60 +111,9 @@ fn reference(file: &Path, processor: &str) -> Outcome<Simulator> {
     Ok(Simulator::load(&llvm::compile(older.path(), processor, &[])?)?)
 }
 
-/// A launch, with what llc's code makes of it.
-struct Experiment {
-    launch: Launch,
-    elements: Vec<data::Element>,
-    expected: sim::Outcome,
-}
-
-impl Experiment {
-    fn new(reference: &mut Simulator, mut launch: Launch, words: &[&str]) -> Outcome<Result<Experiment, sim::Error>> {
-        let generated = words.iter().zip(0..).map(|(word, seed)| data::generate(word, seed));
-        let elements;
-        (launch.args, elements) = generated.collect::<Outcome<(Vec<_>, Vec<_>)>>()?;
-        Ok(reference.run(&launch, &mut Options::default()).map(|expected| Experiment { launch, elements, expected }))
-    }
-
-    /// For each argument, the values that the reference wrote to it.
-    fn written(&self) -> impl Iterator<Item = Vec<f64>> {
-        (0..self.elements.len()).map(|index| match (&self.launch.args[index], self.expected.buffers.get(index)) {
-            (Arg::Buffer(before), Some(Some(after))) => data::written(self.elements[index], before, &after.bytes),
-            _ => Vec::new(),
-        })
-    }
-
-    fn repeat_with(&self, file: &Path, processor: &str) -> Outcome {
-        ensure!(self.written().flatten().any(f64::is_finite), "the launch gives nothing to compare");
-        let found = Simulator::load(&compile(file, processor, "hsaco")?)?.run(&self.launch, &mut Options::default())?;
-        // A warning that llc's code also earns is the kernel's own.
-        let is_shared = |kind: FindingKind| self.expected.warnings.iter().any(|warning| warning.kind == kind);
-        if let Some(warning) = found.warnings.iter().find(|warning| !is_shared(warning.kind)) {
-            return Err(warning.to_string().into());
-        }
-        for (index, (written, buffers)) in
-            self.written().zip(self.expected.buffers.iter().zip(&found.buffers)).enumerate()
-        {
-            if let (Some(expected), Some(found)) = buffers {
-                data::compare(self.elements[index], &written, expected, found)
-                    .map_err(|error| format!("argument {index}: {}", error.message().unwrap_or_default()))?;
-            }
-        }
-        Ok(())
-    }
-}
-
 fn results(file: &Path, processor: &str, row: &str) -> Outcome {
-    let (text, words) = (fs::read_to_string(file)?, row.split_whitespace().collect::<Vec<_>>());
-    let kernel = if words[0] == "-" { kernel_name(&text)? } else { words[0] };
-    let items = if words[2] == "max" { largest_group(&text)? } else { words[2].parse()? };
-    let launch = Launch::new(kernel, [words[1].parse::<u32>()? * items, 1, 1], [items, 1, 1], Vec::new());
-    let experiment = Experiment::new(&mut reference(file, processor)?, launch, &words[3..])?;
-    experiment.map_err(|error| format!("llc's code: {error}"))?.repeat_with(file, processor)
-}
-
-fn kernel_name(text: &str) -> Outcome<&str> {
-    find(&text[text.find("amdgpu_kernel ").unwrap_or_default()..], r"@(\w+)\(")
+    let experiment = Experiment::from_row(&fs::read_to_string(file)?, row, &mut reference(file, processor)?)?;
+    experiment.repeat_on(&compile(file, processor, "hsaco")?).map(drop)
 }
 
 fn links_libclc() -> Outcome {

@@ -1,7 +1,8 @@
 //! Generates kernel arguments from the words of `launches.txt`, and compares what two programs leave in them.
 
-use wavecc_driver::sim::{Arg, Buffer};
-use wavecc_tests::{Outcome, ensure};
+use wavecc_sim::{Arg, Buffer};
+
+use crate::{Outcome, ensure};
 
 #[derive(Clone, Copy)]
 pub struct Element {
