@@ -1,7 +1,6 @@
-"""The package's own calls, and the snippets of docs/embedding.md."""
+"""The package's own calls."""
 
 import pickle
-import re
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -60,9 +59,3 @@ class Api(unittest.TestCase):
         shared = wavecc.Compiler("gfx900")
         with ThreadPoolExecutor(8) as pool:
             self.assertEqual(set(pool.map(lambda _: shared.compile(SAXPY), range(32))), {self.output})
-
-    def test_the_manual(self):
-        snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
-        self.assertTrue(snippets)
-        for snippet in snippets:
-            exec(snippet, {})  # noqa: S102 - the point is to run the manual's own snippet

@@ -58,6 +58,12 @@ def flash_attention(q, k, v, out, length, BLOCK: tl.constexpr):
     tl.store(out + tl.program_id(0) * BLOCK * BLOCK + tile, total / weight[:, None])
 
 
+def source(kernel, block, input_bytes):
+    """The kernel takes arrays of floats of these sizes, an output, a size and BLOCK."""
+    types = [f"*fp{8 * size}" for size in input_bytes] + ["*fp32", "i32", "constexpr"]
+    return triton.compiler.ASTSource(kernel, dict(zip(kernel.arg_names, types)), {"BLOCK": block})
+
+
 def reference_softmax(x):
     powers = np.exp(x - x.max(1, keepdims=True))
     return powers / powers.sum(1, keepdims=True)
@@ -74,11 +80,8 @@ class Gfx1100(unittest.TestCase):
         return self.random.uniform(-1, 1, shape).astype(dtype)
 
     def check(self, kernel, groups, block, inputs, size, expected):
-        """The kernel takes the inputs, an output, a size and BLOCK."""
         out = np.zeros(expected.shape, np.float32)
-        types = [f"*fp{8 * array.itemsize}" for array in [*inputs, out]] + ["i32", "constexpr"]
-        source = triton.compiler.ASTSource(kernel, dict(zip(kernel.arg_names, types)), {"BLOCK": block})
-        compiled = triton.compile(source, target=self.target)
+        compiled = triton.compile(source(kernel, block, [array.itemsize for array in inputs]), target=self.target)
         self.assertNotIn("NumVgprs", compiled.asm["amdgcn"], "this is LLVM's assembly")
         code, threads = compiled.asm["hsaco"], compiled.metadata.num_warps * self.target.warp_size
         # Triton adds two pointers, to scratch buffers that these kernels do not use.

@@ -83,11 +83,12 @@ def _encode(source: str | bytes) -> bytes:
     return source.encode() if isinstance(source, str) else source
 
 
+def _kernel(*, parameters: Iterable[dict[str, Any]], **figures: Any) -> Kernel:
+    return Kernel(parameters=tuple(Parameter(**slot) for slot in parameters), **figures)
+
+
 def _kernels(records: Iterable[dict[str, Any]]) -> tuple[Kernel, ...]:
-    return tuple(
-        Kernel(**record | {"parameters": tuple(Parameter(**slot) for slot in record["parameters"])})
-        for record in records
-    )
+    return tuple(_kernel(**record) for record in records)
 
 
 class Compiler:
