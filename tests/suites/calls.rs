@@ -22,6 +22,7 @@ pub fn register(suite: &mut Suite) {
             suite.test(format!("mixed::{processor}::{ours}"), &[llvm::LLC, llvm::LLD], move || mixed(processor, ours));
         }
     }
+    suite.test("only_small_functions_are_copied", &[], only_small_functions_are_copied);
     suite.test("stack_covers_the_deepest_chain", &[], stack_covers_the_deepest_chain);
 }
 
@@ -62,6 +63,23 @@ fn mixed(processor: &str, ours: usize) -> Outcome {
     let linked = llvm::run_on("ld.lld-22", &["-shared", "--threads=1", "-o", "-", &object.to_string_lossy()], &theirs)?;
 // LLVM ignores the disputed hazards. The `own` tests hold our code to them.
 runs(&linked, Some(FindingKind::Hazard))
+}
+
+/// Forty functions that each call the next twice would come to 2^40 copies of the last.
+fn only_small_functions_are_copied() -> Outcome {
+    let function = |level: u32| {
+        let next = format!("call i32 @f{}", level + 1);
+        format!("define internal i32 @f{level}(i32 %x) {{\n%a = {next}(i32 %x)\n%b = {next}(i32 %a)\nret i32 %b\n}}\n")
+    };
+    let source = (0..40).map(function).collect::<String>()
+        + "define internal i32 @f40(i32 %x) {\n%y = mul i32 %x, %x\nret i32 %y\n}\n"
+        + "define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %x) {\n"
+        + "%y = call i32 @f0(i32 %x)\nstore i32 %y, ptr addrspace(1) %p\nret void\n}\n";
+    let assembly = String::from_utf8(compile(&source, "gfx1100", "--emit asm")?)?;
+    let kept = (0..=40).filter(|level| assembly.contains(&format!("\nf{level}:"))).count();
+    ensure!((2..=8).contains(&kept) && !assembly.contains("\nf40:"), "{kept} functions are kept");
+    ensure!(!assembly.contains("hidden_hostcall_buffer"), "no function reads the hidden arguments");
+    Ok(())
 }
 
 fn stack_covers_the_deepest_chain() -> Outcome {

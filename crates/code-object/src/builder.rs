@@ -114,6 +114,16 @@ impl UnitBuilder {
         }
     }
 
+    /// Adds a further name for a defined symbol, or for the rest of it from an offset on.
+    pub fn define_alias(&mut self, name: String, binding: Binding, of: SymbolId, distance: u64) {
+        let original = &self.unit.symbols[of.index()];
+        let Definition::At { section, offset } = original.definition else { return };
+        let (definition, size) = (Definition::At { section, offset: offset + distance }, original.size - distance);
+        let visibility =
+            if original.visibility == Visibility::Hidden { Visibility::Hidden } else { Visibility::Protected };
+        self.unit.symbols.push(Symbol { name, definition, size, kind: original.kind, binding, visibility });
+    }
+
     pub fn finish(mut self) -> Unit {
         match self.unit.container {
             Container::Hsa(version) => self.add_hsa_metadata(version),

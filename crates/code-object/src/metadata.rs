@@ -138,6 +138,8 @@ pub struct KernelMetadata {
     pub uniform_work_group_size: bool,
     /// Only for processors that have work-group processors.
     pub workgroup_processor_mode: Option<bool>,
+    /// `init` or `fini`, for a kernel that the runtime launches by itself.
+    pub kind: Option<String>,
     pub language: Option<String>,
     pub language_version: Option<[u32; 2]>,
 }
@@ -267,6 +269,7 @@ impl KernelMetadata {
                 (".group_segment_fixed_size", Number(self.group_segment_fixed_size)),
                 (".kernarg_segment_align", Number(self.kernarg_segment_align)),
                 (".kernarg_segment_size", Number(self.kernarg_segment_size)),
+                (".kind", self.kind.as_deref().map_or(Absent, Text)),
                 (".language", self.language.as_deref().map_or(Absent, Text)),
                 (".language_version", self.language_version.as_ref().map_or(Absent, |version| Numbers(version))),
                 (".max_flat_workgroup_size", Number(self.max_flat_workgroup_size)),
@@ -310,6 +313,7 @@ impl KernelMetadata {
             workgroup_size_hint: map.numbers(".workgroup_size_hint"),
             uniform_work_group_size: map.flag(".uniform_work_group_size"),
             workgroup_processor_mode: map.number(".workgroup_processor_mode").map(|mode| mode != 0),
+            kind: map.text(".kind").map(String::from),
             language: map.text(".language").map(String::from),
             language_version: map.numbers(".language_version"),
         })

@@ -5,7 +5,7 @@ use wavecc_gcn::KernelInputs;
 use crate::Target;
 use crate::code_object::ArgumentKind::{self, *};
 use crate::code_object::{self, Access, Argument};
-use crate::ir::{AddressSpace, Function, Intrinsic, Opcode, Param, Value};
+use crate::ir::{AddressSpace, Function, Intrinsic, Module, Opcode, Param, Value};
 use crate::isa::{Feature, Os};
 
 /// When the metadata lists a hidden argument.
@@ -61,7 +61,13 @@ const HIDDEN_V5: &[Hidden] = &[
 ];
 
 /// The arguments, hidden ones included, and the size of the segment.
-pub(crate) fn describe(kernel: &Function, inputs: &KernelInputs, target: &Target, version: u8) -> (Vec<Argument>, u32) {
+pub(crate) fn describe(
+    kernel: &Function,
+    by_callees: &dyn Fn() -> u32,
+    inputs: &KernelInputs,
+    target: &Target,
+    version: u8,
+) -> (Vec<Argument>, u32) {
     let mut arguments: Vec<_> =
         kernel.params.iter().zip(&inputs.arguments).map(|(param, &place)| explicit(param, place)).collect();
     if target.os() == Os::Mesa3d {
@@ -72,7 +78,7 @@ pub(crate) fn describe(kernel: &Function, inputs: &KernelInputs, target: &Target
     }
     let Some(start) = inputs.hidden_offset else { return (arguments, inputs.explicit_bytes.next_multiple_of(4)) };
     let (table, hidden_bytes) = if version < 5 { (HIDDEN_V4, 56) } else { (HIDDEN_V5, 256) };
-    let read = hidden_slots_read(kernel);
+    let read = hidden_slots_read(kernel, by_callees);
     arguments.reserve(table.len());
     for &(kind, offset, size, listed) in table {
         let is_listed = match listed {
@@ -115,15 +121,31 @@ fn explicit(param: &Param, (offset, size): (u32, u32)) -> Argument {
     argument
 }
 
-/// A bit for each 8 bytes of the hidden arguments that the kernel may read.
-fn hidden_slots_read(kernel: &Function) -> u32 {
-    const ALL: u32 = u32::MAX;
-    let mut slots = 0;
+const ALL: u32 = u32::MAX;
+
+/// Those of every function that a kernel may call. One from elsewhere may read all.
+pub(crate) fn slots_read_by_callees(module: &Module) -> u32 {
+    let is_unknown = |op| match op {
+        Opcode::Call(callee) => module.functions[callee].is_declaration(),
+        op => op == Opcode::CallIndirect,
+    };
+    let slots = |func: &Function| match func.blocks.values().flat_map(|it| &it.insts).any(|&it| is_unknown(func.op(it)))
+    {
+        true => ALL,
+        false if func.is_kernel() => 0,
+        false => hidden_slots_read(func, &|| 0),
+    };
+    module.functions.values().fold(0, |all, func| all | slots(func))
+}
+
+/// A bit for each 8 bytes of the hidden arguments that a function may read.
+fn hidden_slots_read(kernel: &Function, by_callees: &dyn Fn() -> u32) -> u32 {
+    let (mut slots, mut makes_calls) = (0, false);
     for block in kernel.blocks.values() {
         for &inst in &block.insts {
             let (op, operands) = (kernel.op(inst), kernel.args(inst));
             match (op, operands.iter().find_map(|&operand| hidden_offset(kernel, operand))) {
-                (Opcode::Call(_) | Opcode::CallIndirect, _) => return ALL,
+                (Opcode::Call(_) | Opcode::CallIndirect, None) => makes_calls = true,
                 (_, None) => {}
                 (Opcode::PtrAdd, Some(_)) if hidden_offset(kernel, inst).is_some() => {}
                 (Opcode::Load(_), Some(offset)) => {
@@ -135,7 +157,7 @@ fn hidden_slots_read(kernel: &Function) -> u32 {
         }
         block.terminator.for_each_use(|value| slots |= hidden_offset(kernel, value).map_or(0, |_| ALL));
     }
-    slots
+    if makes_calls { slots | by_callees() } else { slots }
 }
 
 /// How far a pointer lies into the hidden arguments, if it is their address plus at most one small constant.

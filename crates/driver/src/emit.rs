@@ -24,6 +24,8 @@ pub(crate) struct Emitter<'a> {
     /// Variables that have a symbol but no storage yet.
     pending: Vec<GlobalId>,
     variable_bytes: u64,
+    /// The hidden arguments that functions other than kernels read.
+    hidden_slots: std::cell::OnceCell<u32>,
     stored_bytes: u64,
     reports: Vec<KernelReport>,
 }
@@ -41,6 +43,7 @@ impl<'a> Emitter<'a> {
             symbols,
             pending: Vec::new(),
             variable_bytes: 0,
+            hidden_slots: Default::default(),
             stored_bytes: 0,
             reports: Vec::new(),
         }
@@ -85,10 +88,16 @@ impl<'a> Emitter<'a> {
                 self.symbol(ir::Symbol::Global(id))?;
             }
         }
+        let aliased =
+            self.module.aliases.iter().map(|alias| self.symbol(alias.symbol)).collect::<Result<Vec<_>, _>>()?;
         let mut next = 0;
         while let Some(&id) = self.pending.get(next) {
             self.add_variable(id)?;
             next += 1;
+        }
+        for (alias, symbol) in self.module.aliases.iter().zip(aliased) {
+            let binding = if alias.linkage == Linkage::Weak { Binding::Weak } else { Binding::Global };
+            self.builder.define_alias(alias.name.clone(), binding, symbol, alias.offset);
         }
         Ok((self.builder.finish(), self.reports))
     }
@@ -187,7 +196,9 @@ impl<'a> Emitter<'a> {
 
     fn describe(&self, kernel: &ir::Function, compiled: &CompiledFunction, inputs: &KernelInputs) -> KernelDescription {
         let (resources, attributes) = (&compiled.resources, &kernel.attributes);
-        let (arguments, kernarg_segment_size) = arguments::describe(kernel, inputs, self.target, self.version);
+        let by_callees = || *self.hidden_slots.get_or_init(|| arguments::slots_read_by_callees(self.module));
+        let (arguments, kernarg_segment_size) =
+            arguments::describe(kernel, &by_callees, inputs, self.target, self.version);
         let metadata = KernelMetadata {
             arguments,
             kernarg_segment_size,
@@ -203,6 +214,11 @@ impl<'a> Emitter<'a> {
             uniform_work_group_size: attributes.uniform_workgroup_size && self.version >= 5,
             workgroup_processor_mode: (self.target.has(Feature::WgpMode) && self.version >= 5)
                 .then(|| !self.target.cu_mode()),
+            kind: match &*kernel.name {
+                ir::Function::INIT_KERNEL => Some("init".into()),
+                ir::Function::FINI_KERNEL => Some("fini".into()),
+                _ => None,
+            },
             ..KernelMetadata::default()
         };
         let denormal_mode = |mode| if mode == Some(Denormals::Flush) { 0 } else { 3 };
@@ -214,6 +230,7 @@ impl<'a> Emitter<'a> {
             (Field::DENORM_MODE_32, denormal_mode(attributes.f32_denormals)),
             (Field::DENORM_MODE_16_64, denormal_mode(attributes.other_denormals)),
             (Field::USER_SGPR_COUNT, inputs.user_sgprs.into()),
+            (Field::KERNARG_PRELOAD_LENGTH, inputs.preloaded_dwords.into()),
             (Field::WORKITEM_ID, inputs.workitem_id_dims.into()),
         ] {
             descriptor.set(field, value);

@@ -9,9 +9,12 @@ pub fn capabilities(target: &Target) -> Capabilities {
     Capabilities {
         wave_size: target.wave_size(),
         first_argument_offset: first_argument_offset(target),
-        calls: target.has(Feature::FlatAddressing),
+        // A call needs a stack, which only these can set up.
+        calls: target.has(Feature::FlatAddressing)
+            && (has_flat_scratch || matches!(target.os(), Os::AmdHsa | Os::Mesa3d)),
         f16: target.has(Feature::Insts16Bit),
         packed_16: target.supports(Op::VPkAddF16),
+        packed_32: target.supports(Op::VPkAddF32),
         unsigned_saturation: target.has(Feature::IntClamp),
         signed_saturation: target.supports(Op::VAddNcI32),
         f64_rounding: target.supports(Op::VFloorF64),

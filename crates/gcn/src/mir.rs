@@ -160,6 +160,15 @@ impl BlockData {
     }
 }
 
+/// The leading dwords of a kernel's arguments that arrive in SGPRs.
+#[derive(Clone, Copy, Debug)]
+pub struct Preload {
+    /// The pair with the address of the arguments.
+    pub segment_sgpr: u8,
+    pub first_sgpr: u8,
+    pub dwords: u8,
+}
+
 /// What register allocation must know of the function's surroundings.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frame {
@@ -177,6 +186,7 @@ pub struct Frame {
     pub flat_scratch_init: Option<u8>,
     /// In a kernel, the SGPR that receives the wave's scratch offset if scratch is used.
     pub wave_offset: u8,
+    pub preload: Option<Preload>,
     pub lds_bytes: u32,
     /// Those that inline assembly clobbers, up to the highest.
     pub agprs: u32,

@@ -53,6 +53,8 @@ pub struct KernelInputs {
     pub kernarg_segment_ptr: bool,
     pub dispatch_id: bool,
     pub flat_scratch_init: bool,
+    /// How many leading dwords of the arguments follow those in SGPRs.
+    pub preloaded_dwords: u8,
     /// The descriptor's count, which includes any padding that an erratum asks for.
     pub user_sgprs: u8,
     pub workgroup_ids: [bool; 3],

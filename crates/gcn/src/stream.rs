@@ -43,6 +43,7 @@ pub struct Stream {
     pub label_count: u32,
     /// Other functions start with their caller's operations outstanding, and finish their own before they return.
     pub is_kernel: bool,
+    pub preload: Option<crate::mir::Preload>,
     /// No flat instruction can reach LDS, as when all of them stand for global accesses on GFX7 and GFX8. Their
     /// results then arrive in order.
     pub flat_is_global: bool,

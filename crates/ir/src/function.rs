@@ -130,6 +130,10 @@ impl Function {
     /// No edge leads here.
     pub const ENTRY: Block = Block(0);
 
+    /// The kernels that the runtime launches when it loads a code object, and when it unloads it.
+    pub const INIT_KERNEL: &str = "amdgcn.device.init";
+    pub const FINI_KERNEL: &str = "amdgcn.device.fini";
+
     pub fn new(name: impl Into<String>, convention: CallingConvention) -> Function {
         Function { name: name.into(), convention, ..Function::default() }
     }

@@ -21,8 +21,8 @@ pub use diagnostic::{Diagnostic, Span};
 pub use function::{Block, BlockData, Edge, Function, Inst, Terminator, Value, ValueList};
 pub use intrinsic::{BufferOperands, Effects, Intrinsic, Uniformity};
 pub use module::{
-    Attributes, CallingConvention, Denormals, Extension, FuncId, Global, GlobalId, GlobalReference, Inlining, Linkage,
-    Module, Param, Symbol, Visibility,
+    Alias, Attributes, CallingConvention, Denormals, Extension, FuncId, Global, GlobalId, GlobalReference, Inlining,
+    Linkage, Module, Param, Symbol, Visibility,
 };
 pub use opcode::{Access, AtomicOp, Bits, Dim, Flags, FloatCC, IntCC, Opcode, Ordering, Scope};
 pub use source_map::{FileId, Location, LocationId, Site, SourceFile, SourceMap, Subprogram, SubprogramId};

@@ -28,6 +28,7 @@ pub struct Module {
     pub features: Option<String>,
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    pub aliases: Vec<Alias>,
     pub assemblies: PrimaryMap<AssemblyId, Assembly>,
     pub source_map: Box<SourceMap>,
 }
@@ -76,6 +77,15 @@ pub struct Global {
     /// The leading bytes of the initial value; the rest are zero.
     pub data: Vec<u8>,
     pub references: Vec<GlobalReference>,
+}
+
+/// A further name, for other modules, of a function or of a place within a variable. Code never refers to it.
+#[derive(Clone, Debug)]
+pub struct Alias {
+    pub name: String,
+    pub linkage: Linkage,
+    pub symbol: Symbol,
+    pub offset: u64,
 }
 
 /// A 64-bit address within a variable's initial value.

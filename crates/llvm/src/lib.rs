@@ -3,6 +3,7 @@
 //! Both readers only decode. What LLVM's constructs mean is decided once, in `lower`.
 
 mod bitcode;
+mod constructors;
 mod link;
 mod lower;
 mod names;
@@ -75,6 +76,8 @@ fn read_all(source: &mut dyn Source) -> Result<Module> {
     source.check_complete()?;
     source.lowering().module.functions.keys().try_for_each(|id| source.read_function(id))?;
     source.lowering().module.globals.keys().try_for_each(|id| source.read_variable(id))?;
-    let module = std::mem::take(&mut source.lowering().module);
+    source.lowering().export_aliases()?;
+    let mut module = std::mem::take(&mut source.lowering().module);
+    constructors::make_kernels(&mut module)?;
     wavecc_ir::verify_symbols(&module).map(|()| module)
 }

@@ -3,6 +3,7 @@
 //! What is brought in becomes internal, so that it can be inlined and then dropped. The module's own definitions
 //! always win, and after them the first library that has the name.
 
+use crate::constructors;
 use crate::{Input, Result, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
@@ -35,6 +36,10 @@ pub fn link<'a>(module: &mut Module, libraries: &[&'a [u8]]) -> std::result::Res
     let mut linker = Linker::new(module);
     for (library, input) in inputs.iter().enumerate() {
         let mut source = input.open(is_r600).map_err(|diagnostic| LinkError { library, diagnostic })?;
+        if let Some(list) = source.lowering().module.globals.values().find(|it| constructors::is_list(&it.name)) {
+            let diagnostic = Diagnostic::error(list.span, "a library cannot have global constructors or destructors");
+            return Err(LinkError { library, diagnostic });
+        }
         for (name, export) in source.lowering().exports() {
             linker.exports.entry(name).or_insert((library, export));
         }

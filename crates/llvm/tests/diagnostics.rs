@@ -87,7 +87,6 @@ fn what_is_unsupported_is_named() {
     refuses("target triple = ^\"x86_64-linux-gnu\"", "`x86_64` is not supported");
     refuses("^@g = addrspace(3) global i32 1", "cannot have an initial value");
     refuses_body("%a = fpext float %y to ^fp128", "`fp128` is not supported");
-    refuses_body("^call void (ptr, ...) %p(ptr %p, i32 1)", "variadic");
     refuses_body("^%a = load [100000 x i32], ptr %p", "more than 16384 elements");
 }
 

@@ -9,13 +9,15 @@ pub struct Capabilities {
     pub wave_size: u32,
     /// Where a kernel's arguments start in their segment. They are aligned from there.
     pub first_argument_offset: u32,
-    /// Whether a function marked `noinline` can stay a function, whatever its pointers point at.
+    /// Whether a function that is large or `noinline` can stay a function, whatever its pointers point at.
     pub calls: bool,
     /// Arithmetic on f16; otherwise it is done in f32.
     pub f16: bool,
     /// Pairs of 16-bit lanes stay whole in `FAdd FSub FMul Fma FMulAdd FNeg FAbs FMin FMax` on f16, and in `Add Sub Mul
     /// Shl LShr AShr UMin UMax SMin SMax` on i16.
     pub packed_16: bool,
+    /// Pairs of f32 lanes stay whole in `FAdd FSub FMul Fma FMulAdd`.
+    pub packed_32: bool,
     /// `UAddSat` and `USubSat` on i32.
     pub unsigned_saturation: bool,
     /// `SAddSat` and `SSubSat` on i32.

@@ -2,7 +2,8 @@
 //!
 //! [`Optimizer::run`] leaves each function in **legal form**, on which instruction selection relies:
 //!
-//! - A call remains only if it is recursive, indirect, to a declaration or to a function that must stay apart.
+//! - A call remains only if it is recursive, indirect, to a declaration, or to a function that is too large to
+//!   copy or must stay apart.
 //!   No instruction or block parameter is dead,
 //!   apart from a call's results. `f32_denormals` is set, and so is `CONTRACT` wherever the options allow it.
 //! - Integer arithmetic, comparisons and conversions to and from floats are on i32 and i64. `And`, `Or`, `Xor` and
@@ -37,6 +38,7 @@ mod lanewise;
 mod legalize;
 mod loops;
 mod memory;
+mod pairs;
 mod pass;
 mod pipeline;
 mod promote;
@@ -49,6 +51,7 @@ pub use known::{Known, KnownBits};
 pub use lanewise::make_descriptors_uniform;
 pub use pass::{Pass, Timings};
 pub use pipeline::{AfterPass, Optimizer, Options};
+pub use signature::{KernelArgument, kernel_arguments};
 
 use cfg::Cfg;
 use wavecc_ir::{AddressSpace, Function, Value};

@@ -3,13 +3,12 @@
 use crate::blocks::Substitution;
 use crate::dead::DeadCode;
 use crate::growth::Growth;
-use crate::loops::{Loops, hoist::Hoister, rotate, sink};
+use crate::loops::{Loops, hoist::Hoister, rotate, sink, unroll};
 use crate::memory::alias::{Aliases, Variable, describe_variables};
-use crate::memory::{clobbers, merge::Merger, spaces};
+use crate::memory::{clobbers, merge::Merger, reuse::Reuse, spaces};
 use crate::rewrite::{Buffers, Mode, Rewriter};
-use crate::{Capabilities, Cfg, Pass, Timings, blocks, branches, expand, inline, legalize, promote, signature};
-use cranelift_entity::EntityRef;
-use wavecc_ir::{Denormals, Diagnostic, Flags, FuncId, Function, Module, Opcode, Type, Value};
+use crate::{Capabilities, Cfg, Pass, Timings, blocks, branches, expand, inline, legalize, pairs, promote, signature};
+use wavecc_ir::{Denormals, Diagnostic, Flags, FuncId, Function, Module, Opcode, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -35,23 +34,29 @@ const PASSES: &[Pass<Optimizer, Function>] = &[
     Pass::required("spaces", Optimizer::infer_spaces).when(|state, _| state.census.has_flat_accesses),
     Pass::required("expand", Optimizer::expand).when(|state, _| state.census.has_expansions),
     Pass::required("promote", Optimizer::promote).when(|state, _| state.census.has_slots),
+    Pass::optional("unroll", Optimizer::unroll).when(|state, _| state.census.has_slots || state.census.asks_to_unroll),
     Pass::optional("rotate", Optimizer::rotate).when(Optimizer::has_branches),
     Pass::required("legalize", Optimizer::legalize),
     Pass::optional("flatten", Optimizer::flatten).when(Optimizer::has_branches),
     Pass::optional("merge", Optimizer::merge),
     Pass::optional("hoist", Optimizer::hoist).when(Optimizer::has_branches),
+    Pass::optional("pair", Optimizer::pair).when(Optimizer::may_pair),
     Pass::optional("refold", Optimizer::refold).when(|state, _| state.needs_folding),
     Pass::optional("sink", Optimizer::sink).when(Optimizer::has_branches),
 ];
 
 /// A slot that holds the address of another is promoted first, which frees the other for the next round.
 const PROMOTION_ROUNDS: usize = 4;
+/// Each round unrolls one level of a nest of loops.
+const UNROLLING_ROUNDS: usize = 6;
 
 /// What a function contains, so that passes with nothing to do are skipped.
 #[derive(Default)]
 struct Census {
     has_expansions: bool,
     has_slots: bool,
+    asks_to_unroll: bool,
+    has_halves: bool,
     has_truncations: bool,
     has_flat_accesses: bool,
     loads_flat_pointers: bool,
@@ -68,6 +73,7 @@ pub struct Optimizer {
     needs_folding: bool,
     variables: Vec<Variable>,
     aliases: Aliases,
+    reuse: Reuse,
     loops: Loops,
     users: Vec<u32>,
     cfg: Cfg,
@@ -90,7 +96,10 @@ impl Optimizer {
         self.has_implicit_sizes = module.code_object_version.is_some_and(|version| version >= 5);
         describe_variables(module, options.optimize, &mut self.variables);
         self.growth = Growth::new(module);
-        timings.time("inline", || inline_all(module, capabilities, &mut self.growth))?;
+        timings.time("inline", || {
+            let may_call = inline::run(module, capabilities.calls);
+            signature::legalize(module, capabilities, &may_call, &mut self.growth)
+        })?;
         for id in module.functions.keys() {
             if module.functions[id].is_declaration() {
                 continue;
@@ -114,6 +123,7 @@ impl Optimizer {
         for value in func.values.keys() {
             let inst = &func.values[value];
             let is_flat = |index| func.ty(inst.arg(index)) == Type::FLAT_PTR;
+            census.has_halves |= inst.ty == Type::F16;
             match inst.op {
                 Opcode::FAdd | Opcode::FSub | Opcode::FMul if options.contract => {
                     func.values[value].flags = inst.flags | Flags::CONTRACT;
@@ -131,6 +141,7 @@ impl Optimizer {
                     census.has_expansions |= expand::is_needed(func, &self.capabilities, value);
                 }
                 Opcode::Intrinsic(intrinsic) if crate::lanewise::is_expanded(intrinsic) => census.has_expansions = true,
+                Opcode::Intrinsic(_) => census.asks_to_unroll |= unroll::hint(func, value).is_some_and(|it| it != 1),
                 Opcode::Alloca { .. } => census.has_slots = true,
                 Opcode::Trunc => census.has_truncations |= func.ty(inst.arg(0)) == Type::I64,
                 _ => {}
@@ -147,6 +158,33 @@ impl Optimizer {
         spaces::run(func, &self.cfg);
         // A dead flat twin would make a stack slot seem to escape.
         self.dead_code.run(func, &self.cfg);
+        Ok(())
+    }
+
+    fn unroll(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        if self.census.asks_to_unroll {
+            self.rewrite(func, Mode::Simplify)?;
+        }
+        let mut room = unroll::MAX_GROWTH;
+        for _ in 0..UNROLLING_ROUNDS {
+            self.loops.compute(func, &self.cfg);
+            if !self.growth.allow(func, |func, _| Ok(unroll::run(func, &self.cfg, &self.loops, &mut room)))? {
+                break;
+            }
+            self.cfg.compute(func);
+            promote::run(func, &self.cfg);
+            self.rewrite(func, Mode::Simplify)?;
+            self.promote(func)?;
+        }
+        Ok(())
+    }
+
+    fn may_pair(&self, _: &Function) -> bool {
+        self.capabilities.packed_32 || self.capabilities.packed_16 && self.census.has_halves
+    }
+
+    fn pair(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.needs_folding |= pairs::run(func, &self.cfg, &self.capabilities);
         Ok(())
     }
 
@@ -179,6 +217,10 @@ impl Optimizer {
         self.aliases.compute(func, &self.cfg, &self.variables);
         if func.is_kernel() {
             clobbers::run(func, &self.cfg, &self.aliases);
+        }
+        if self.has_branches(func) && self.reuse.has_work(func, &self.cfg) {
+            self.loops.compute(func, &self.cfg);
+            self.needs_folding |= self.reuse.run(func, &self.cfg, &self.loops, &self.aliases);
         }
         let known = self.buffers.known();
         self.needs_folding |=
@@ -220,6 +262,7 @@ impl Optimizer {
     fn promote(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         for round in 0..PROMOTION_ROUNDS {
             let (promoted, kept) = promote::run(func, &self.cfg);
+            self.census.has_slots = kept > 0;
             if promoted > 0 && self.census.loads_flat_pointers {
                 self.infer_spaces(func)?;
             }
@@ -258,34 +301,4 @@ impl Optimizer {
         }
         Ok(())
     }
-}
-
-/// Inlines into every function that must be emitted, drops the other bodies, and settles the signatures.
-fn inline_all(module: &mut Module, capabilities: &Capabilities, growth: &mut Growth) -> Result<(), Diagnostic> {
-    let has_noinline = module.functions.values().any(|func| func.attributes.inlining == wavecc_ir::Inlining::Never);
-    let honours_noinline = capabilities.calls && has_noinline && !inline::functions_name_lds(module);
-    let mut may_call = vec![false; module.functions.len()];
-    let mut emitted = vec![false; module.functions.len()];
-    let mut pending = inline::roots(module);
-    let mentions_function =
-        |op| matches!(op, Opcode::Call(_) | Opcode::CallIndirect | Opcode::Address(wavecc_ir::Symbol::Function(_)));
-    while let Some(id) = pending.pop() {
-        let func = &mut module.functions[id];
-        if std::mem::replace(&mut emitted[id.index()], true)
-            || !func.values.values().any(|inst| mentions_function(inst.op))
-        {
-            continue;
-        }
-        let (mut func, mut map) = (std::mem::take(func), std::mem::take(&mut module.source_map));
-        inline::run(&mut func, id, module, &mut map, honours_noinline);
-        module.source_map = map;
-        inline::referenced(&func, func.blocks.keys(), &mut pending);
-        let is_call = |&value: &Value| matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect);
-        may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));
-        module.functions[id] = func;
-    }
-    for (func, _) in module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted) {
-        func.blocks.clear();
-    }
-    signature::legalize(module, capabilities.first_argument_offset, &may_call, growth)
 }

@@ -1,6 +1,7 @@
 //! Parameters and results of illegal types. A kernel reads them from its argument segment. A function passes them in
 //! the registers that LLVM's convention gives them: a narrow lane has a dword to itself, and 16-bit lanes pair up.
 
+use crate::Capabilities;
 use crate::growth::{Bounded, Growth, SizeLimit};
 use crate::legalize::{FAT_POINTER, RESOURCE, container, is_legal};
 use crate::raw::Raw;
@@ -14,44 +15,98 @@ const SEGMENT_ALIGN: u32 = 16;
 /// For one call. The back end allows fewer still.
 const MAX_CARRIERS: usize = u16::MAX as usize;
 
-fn passes_by_lane(ty: Type) -> bool {
-    ty.is_vector() && (ty.element_bits() != 16 || ty.lanes() == 1)
+/// Where a parameter lies in a kernel's argument segment.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelArgument {
+    pub offset: u32,
+    pub bytes: u32,
+    pub align: u32,
 }
 
-/// The legal types that carry a value across a call.
-fn carriers(ty: Type) -> Vec<Type> {
-    match ty.bits() {
-        _ if is_legal(ty) => vec![ty],
-        _ if ty == FAT_POINTER => vec![RESOURCE, Type::I32],
-        _ if passes_by_lane(ty) => carriers(ty.element()).repeat(ty.lanes() as usize),
-        ..=64 if !ty.is_vector() => vec![container(ty)],
-        _ => vec![Type::I32; ty.dwords() as usize],
+/// Lays a kernel's parameters out from `start`, which is also where their alignment counts from.
+pub fn kernel_arguments(params: &[Param], start: u32) -> impl Iterator<Item = KernelArgument> {
+    // No segment is so large, and sums stay clear of overflow.
+    const FAR: u32 = 1 << 30;
+    params.iter().scan(0u32, move |end, param| {
+        let (bytes, align) = match param.by_reference {
+            Some(bytes) => (bytes, param.align.unwrap_or(4).max(1)),
+            None => (param.ty.stride(), param.ty.align()),
+        };
+        let offset = end.next_multiple_of(align).min(FAR);
+        *end = offset.saturating_add(bytes).min(FAR);
+        Some(KernelArgument { offset: start + offset, bytes, align })
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Convention {
+    /// Without 16-bit instructions no lanes pair up, and a 16-bit float travels as an f32.
+    has_16_bits: bool,
+    first_argument_offset: u32,
+}
+
+impl Convention {
+    fn widens(self, ty: Type) -> bool {
+        !self.has_16_bits && ty.element_bits() == 16 && (ty.is_float() || ty.is_vector())
+    }
+
+    fn passes_whole(self, ty: Type) -> bool {
+        is_legal(ty) && !self.widens(ty)
+    }
+
+    fn takes_as_it_is(self, func: &Function, ty: Type) -> bool {
+        if func.is_kernel() { is_legal(ty) && ty != Type::I1 } else { self.passes_whole(ty) }
+    }
+
+    fn passes_by_lane(self, ty: Type) -> bool {
+        ty.is_vector() && (ty.element_bits() != 16 || ty.lanes() == 1 || !self.has_16_bits)
+    }
+
+    /// The legal types that carry a value across a call.
+    fn carriers(self, ty: Type) -> Vec<Type> {
+        match ty.bits() {
+            _ if self.passes_whole(ty) => vec![ty],
+            _ if ty == FAT_POINTER => vec![RESOURCE, Type::I32],
+            _ if self.passes_by_lane(ty) => self.carriers(ty.element()).repeat(ty.lanes() as usize),
+            _ if self.widens(ty) => vec![Type::F32],
+            ..=64 if !ty.is_vector() => vec![container(ty)],
+            _ => vec![Type::I32; ty.dwords() as usize],
+        }
     }
 }
 
 /// Rewrites all signatures and calls at once, so that they agree. `may_call` says which functions to search.
-pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool], growth: &mut Growth) -> Bounded {
+pub(crate) fn legalize(
+    module: &mut Module,
+    capabilities: &Capabilities,
+    may_call: &[bool],
+    growth: &mut Growth,
+) -> Bounded {
+    let rules = Convention { has_16_bits: capabilities.f16, first_argument_offset: capabilities.first_argument_offset };
     let extensions: Vec<Vec<Extension>> = match may_call.contains(&true) {
         true => module.functions.values().map(|func| func.params.iter().map(|p| p.extension).collect()).collect(),
         false => Vec::new(),
     };
     for (func, &may_call) in module.functions.values_mut().zip(may_call) {
         if may_call {
-            growth.allow(func, |func, limit| legalize_calls(func, &extensions, limit))?;
+            growth.allow(func, |func, limit| legalize_calls(func, rules, &extensions, limit))?;
         }
-        let is_plain = |param: &Param| is_legal(param.ty) && !(func.is_kernel() && param.ty == Type::I1);
+        let is_plain = |param: &Param| rules.takes_as_it_is(func, param.ty);
         if func.params.iter().chain(&func.results).all(is_plain) {
             continue;
         }
         if !func.is_declaration() {
-            growth.allow(func, |func, limit| legalize_body(func, first_offset, limit))?;
+            growth.allow(func, |func, limit| legalize_body(func, rules, limit))?;
         }
         if !func.is_kernel() {
-            func.params.iter().chain(&func.results).try_for_each(|p| growth.spend(2 * carriers(p.ty).len(), func))?;
+            func.params
+                .iter()
+                .chain(&func.results)
+                .try_for_each(|p| growth.spend(2 * rules.carriers(p.ty).len(), func))?;
             for params in [&mut func.params, &mut func.results] {
                 *params = params
                     .iter()
-                    .flat_map(|p| carriers(p.ty).into_iter().map(|ty| Param { ty, ..p.clone() }))
+                    .flat_map(|p| rules.carriers(p.ty).into_iter().map(|ty| Param { ty, ..p.clone() }))
                     .collect();
             }
         }
@@ -59,28 +114,24 @@ pub(crate) fn legalize(module: &mut Module, first_offset: u32, may_call: &[bool]
     Ok(())
 }
 
-fn legalize_body(func: &mut Function, first_offset: u32, limit: SizeLimit) -> Bounded {
+fn legalize_body(func: &mut Function, rules: Convention, limit: SizeLimit) -> Bounded {
     let entry = &mut func.blocks[Function::ENTRY];
     let (params, body) = (std::mem::take(&mut entry.params), std::mem::take(&mut entry.insts));
+    let arguments: Vec<_> = kernel_arguments(&func.params, rules.first_argument_offset).collect();
     let mut raw = Raw::new(func, Function::ENTRY);
-    let mut end = 0u32;
-    for (index, param) in params.into_iter().enumerate() {
-        let Param { ty, by_reference, align, .. } = raw.func.params[index];
-        let align = by_reference.and(align).unwrap_or(ty.align()).max(1);
-        let offset = end.checked_next_multiple_of(align).unwrap_or(u32::MAX);
-        end = offset.saturating_add(by_reference.unwrap_or(ty.stride()));
-        let value = match (raw.func.is_kernel(), is_legal(ty)) {
-            (is_kernel, true) if !(is_kernel && ty == Type::I1) => {
+    for (param, KernelArgument { offset, .. }) in params.into_iter().zip(arguments) {
+        let ty = raw.ty(param);
+        let value = match (raw.func.is_kernel(), rules.takes_as_it_is(raw.func, ty)) {
+            (_, true) => {
                 raw.func.blocks[Function::ENTRY].params.push(param);
                 continue;
             }
             (true, _) => {
                 raw.param(ty);
-                let offset = first_offset.saturating_add(offset);
                 let access = Access { hints: Access::INVARIANT, ..Access::aligned(offset | SEGMENT_ALIGN) };
                 build!(raw, ([{Load(access)} ty] (PtrAdd ([{Intrinsic::KernargSegmentPtr} {Type::CONSTANT_PTR}]) offset)))
             }
-            (false, _) => join(&mut raw, ty, &mut |raw, ty| raw.param(ty)),
+            (false, _) => join(&mut raw, rules, ty, &mut |raw, ty| raw.param(ty)),
         };
         raw.define(param, value);
         limit.check(raw.func)?;
@@ -91,7 +142,7 @@ fn legalize_body(func: &mut Function, first_offset: u32, limit: SizeLimit) -> Bo
             let mut parts = ValueList::new();
             for (index, value) in values.into_iter().enumerate() {
                 let extension = func.results[index].extension;
-                split(&mut Raw::new(func, block), value, extension, &mut parts);
+                split(&mut Raw::new(func, block), rules, value, extension, &mut parts);
                 limit.check(func)?;
             }
             func.blocks[block].terminator = Terminator::Return(parts);
@@ -101,7 +152,7 @@ fn legalize_body(func: &mut Function, first_offset: u32, limit: SizeLimit) -> Bo
 }
 
 /// A call's results all follow it in order, so each knows how far the earlier ones have pushed it.
-fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>], limit: SizeLimit) -> Bounded {
+fn legalize_calls(func: &mut Function, rules: Convention, extensions: &[Vec<Extension>], limit: SizeLimit) -> Bounded {
     for block in func.blocks.keys() {
         let insts = std::mem::take(&mut func.blocks[block].insts);
         let mut raw = Raw::new(func, block);
@@ -113,7 +164,7 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>], limit: Siz
                     let declared = if let Call(id) = inst.op { &extensions[id.as_u32() as usize][..] } else { &[] };
                     let mut parts = ValueList::new();
                     for (index, arg) in ValueList::from_slice(raw.func.args(value)).into_iter().enumerate() {
-                        split(&mut raw, arg, declared.get(index).copied().unwrap_or_default(), &mut parts);
+                        split(&mut raw, rules, arg, declared.get(index).copied().unwrap_or_default(), &mut parts);
                         if parts.len() > MAX_CARRIERS {
                             return Err(Diagnostic::error(raw.func.span_of(value), "this call passes too many values"));
                         }
@@ -124,7 +175,7 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>], limit: Siz
                 }
                 Result(_) if matches!(raw.func.op(inst.arg(0)), Call(_) | CallIndirect) => {
                     let parts: Vec<_> = (next..)
-                        .zip(carriers(inst.ty))
+                        .zip(rules.carriers(inst.ty))
                         .map(|(n, ty)| raw.inst(Result(n), ty, &[inst.arg(0)]))
                         .collect();
                     next += parts.len() as u32;
@@ -136,7 +187,7 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>], limit: Siz
             if !insts.get(position + 1).is_some_and(|&after| matches!(raw.func.op(after), Result(_))) {
                 for (value, parts) in results.drain(..) {
                     let (ty, mut parts) = (raw.ty(value), parts.into_iter());
-                    let joined = join(&mut raw, ty, &mut |_, _| parts.next().expect("one for each carrier"));
+                    let joined = join(&mut raw, rules, ty, &mut |_, _| parts.next().expect("one for each carrier"));
                     raw.define(value, joined);
                 }
             }
@@ -145,12 +196,13 @@ fn legalize_calls(func: &mut Function, extensions: &[Vec<Extension>], limit: Siz
     Ok(())
 }
 
-fn join(raw: &mut Raw<'_>, ty: Type, next: &mut dyn FnMut(&mut Raw<'_>, Type) -> Value) -> Value {
-    if !is_legal(ty) && passes_by_lane(ty) {
-        let lanes: ValueList = (0..ty.lanes()).map(|_| join(raw, ty.element(), next)).collect();
+fn join(raw: &mut Raw<'_>, rules: Convention, ty: Type, next: &mut dyn FnMut(&mut Raw<'_>, Type) -> Value) -> Value {
+    if !rules.passes_whole(ty) && rules.passes_by_lane(ty) {
+        let lanes: ValueList = (0..ty.lanes()).map(|_| join(raw, rules, ty.element(), next)).collect();
         return raw.inst(BuildVector, ty, &lanes);
     }
-    let whole = match *carriers(ty).into_iter().map(|ty| next(raw, ty)).collect::<ValueList>() {
+    let whole = match *rules.carriers(ty).into_iter().map(|ty| next(raw, ty)).collect::<ValueList>() {
+        [wide] if rules.widens(ty) => raw.inst(FpTrunc, ty, &[wide]),
         [only] => only,
         [resource, offset] if ty == FAT_POINTER => raw.concatenate(&[offset, resource], Type::I32),
         ref dwords => raw.inst(BuildVector, Type::I32.vector(ty.dwords()), dwords),
@@ -158,19 +210,20 @@ fn join(raw: &mut Raw<'_>, ty: Type, next: &mut dyn FnMut(&mut Raw<'_>, Type) ->
     raw.reinterpret(whole, ty)
 }
 
-fn split(raw: &mut Raw<'_>, value: Value, extension: Extension, parts: &mut ValueList) {
+fn split(raw: &mut Raw<'_>, rules: Convention, value: Value, extension: Extension, parts: &mut ValueList) {
     let ty = raw.ty(value);
     match ty.bits() {
-        _ if is_legal(ty) => parts.push(value),
+        _ if rules.passes_whole(ty) => parts.push(value),
         _ if ty == FAT_POINTER => {
             let dwords = raw.lanes_of(value, Type::I32);
             let resource = raw.concatenate(&dwords[1..], Type::I32);
             parts.extend([raw.bitcast(resource, RESOURCE), dwords[0]]);
         }
-        _ if passes_by_lane(ty) => (0..ty.lanes()).for_each(|index| {
+        _ if rules.passes_by_lane(ty) => (0..ty.lanes()).for_each(|index| {
             let lane = build!(raw, (ExtractLane value index));
-            split(raw, lane, extension, parts);
+            split(raw, rules, lane, extension, parts);
         }),
+        _ if rules.widens(ty) => parts.push(raw.inst(FpExt, Type::F32, &[value])),
         ..=64 if !ty.is_vector() => {
             parts.push(raw.inst(if extension == Extension::Sign { SExt } else { ZExt }, container(ty), &[value]));
         }

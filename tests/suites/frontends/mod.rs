@@ -36,7 +36,8 @@ pub fn register(suite: &mut Suite) {
 
 /// A FileCheck test may also have lines `; LAUNCH: processors row`, with the rest of a row of `launches.txt`.
 fn register_selection_tests(suite: &mut Suite) {
-    for file in files_in(&workspace_root().join("tests/filecheck/select"), "ll") {
+    let folders = ["select", "optimizer"].map(|folder| workspace_root().join("tests/filecheck").join(folder));
+    for file in folders.iter().flat_map(|folder| files_in(folder, "ll")) {
         let text: &str = fs::read_to_string(&file).unwrap_or_default().leak();
         for (processors, row) in text.lines().filter_map(|line| line.strip_prefix("; LAUNCH: ")?.split_once(' ')) {
             for processor in processors.split(',') {

@@ -42,6 +42,7 @@ fn is_selectable(func: &Function, value: Value, capabilities: &Capabilities) -> 
     let is_pair = |element: Type| capabilities.packed_16 && to == element.vector(2);
     match func.op(value) {
         FAdd | FSub | FMul | Fma | FMulAdd | FNeg | FAbs | FMin | FMax if is_pair(Type::F16) => true,
+        FAdd | FSub | FMul | Fma | FMulAdd if capabilities.packed_32 && to == Type::F32.vector(2) => true,
         Add | Sub | Mul | Shl | LShr | AShr | UMin | UMax | SMin | SMax if is_pair(Type::I16) => true,
         Add | Sub | Mul | Shl | LShr | AShr | Ctlz | Cttz | Ctpop => is_int(to),
         And | Or | Xor => is_int(to) || to == Type::I1,

@@ -27,6 +27,7 @@ fn everything() -> Capabilities {
         wave_size: 64,
         f16: true,
         packed_16: true,
+        packed_32: true,
         unsigned_saturation: true,
         signed_saturation: true,
         f64_rounding: true,

@@ -5,7 +5,7 @@ use super::layout::Code;
 use super::{FileState, frame, shorten};
 use crate::mir::{self, Arg, File, Frame, Kind, Program};
 use crate::stream::Item;
-use wavecc_isa::{Form, Inst, Op, Operand, Tag, Target, Trait};
+use wavecc_isa::{Form, Format, Inst, Op, Operand, Tag, Target, Trait};
 
 pub(super) struct Emitter<'a> {
     pub program: &'a Program,
@@ -110,6 +110,17 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// Its uses are the two factors, their scales and the addend.
+    fn scaled_product(&mut self, mut inst: Inst, uses: &[Arg]) {
+        let [a, b, scales @ .., c]: [Operand; 5] = std::array::from_fn(|index| self.operand(uses[index]));
+        for (factor, scale) in scales.into_iter().enumerate() {
+            let Operand::Vgpr { index, .. } = scale else { unreachable!("a scale is in a VGPR") };
+            inst.mods.set_scale(factor, index);
+        }
+        inst.src[..3].copy_from_slice(&[a, b, c]);
+        self.code.items.push(Item::Inst(inst));
+    }
+
     #[inline]
     fn inst(&mut self, at: u32) {
         self.tag = Tag(at + 1);
@@ -126,7 +137,13 @@ impl<'a> Emitter<'a> {
                 let mut inst = Inst { op, form: source.form, dst, src, mods: source.mods, tag: self.tag };
                 defs.iter().zip(&mut inst.dst).for_each(|(&arg, dst)| *dst = self.operand(arg));
                 let is_tied = source.has(mir::Inst::TIED);
-                let uses = &uses[..if is_tied { op.info().src.len() } else { uses.len() }];
+                let uses = match uses {
+                    [_, _, _, _, _, ..] if op.info().format == Format::MfmaScale => {
+                        return self.scaled_product(inst, uses);
+                    }
+                    _ if is_tied => &uses[..op.info().src.len()],
+                    _ => uses,
+                };
                 uses.iter().zip(&mut inst.src).for_each(|(&arg, src)| *src = self.operand(arg));
                 if is_tied {
                     spread_tied_register(&mut inst);

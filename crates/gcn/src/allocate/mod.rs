@@ -206,7 +206,7 @@ impl Allocator {
         );
         emitter.run();
         stream.uses_vcc = self.masks.uses_vcc || self.frame.saves_lane_vgprs;
-        stream.is_kernel = program.frame.is_kernel;
+        (stream.is_kernel, stream.preload) = (program.frame.is_kernel, program.frame.preload);
         (stream.sgprs, stream.vgprs) = (self.frame.sgprs, self.frame.vgprs);
         stream.scratch_bytes = self.frame.scratch_bytes;
         (stream.sgpr_spills, stream.vgpr_spills) = (sgpr_spills, vgpr_spills + agpr_spills);

@@ -52,6 +52,8 @@ impl Facts<'_> {
         for_each_named(&self.inst.src, &mut visit);
         if self.info.has(Trait::Tied) {
             visit(self.result());
+        } else if self.info.has(Trait::MixedFormats) {
+            self.inst.scales().into_iter().flatten().for_each(|scale| visit(Regs::of(scale)));
         }
         for_each_implicit(self.info.reads, visit);
     }

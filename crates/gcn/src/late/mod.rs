@@ -10,6 +10,7 @@ mod facts;
 mod flow;
 mod hazards;
 mod hints;
+mod preload;
 mod registers;
 mod relax;
 #[cfg(test)]
@@ -71,6 +72,7 @@ pub fn encode(
     buffers: &mut Buffers,
     function: &mut CompiledFunction,
 ) -> Result<(), Diagnostic> {
+    preload::add_fallback(stream, target);
     encode::run(stream, target, symbols, &mut buffers.layout, &mut buffers.insertions, function)
 }
 

@@ -180,6 +180,35 @@ impl Selector<'_> {
         })
     }
 
+    /// From global memory straight to LDS. The immediate moves both addresses, so it takes nothing from the pointer.
+    pub(super) fn load_to_lds(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Place> {
+        let &[from, to, bytes, offset, policy] = self.func.args(value) else { return None };
+        let op = match self.func.as_const(bytes)? {
+            1 => GlobalLoadLdsUbyte,
+            2 => GlobalLoadLdsUshort,
+            4 => GlobalLoadLdsDword,
+            12 => GlobalLoadLdsDwordx3,
+            16 => GlobalLoadLdsDwordx4,
+            _ => return None,
+        };
+        let offset = self.func.as_signed_const(offset)? as i32;
+        if !self.target.supports(op) || !self.target.offset_range(op).contains(&offset) {
+            return None;
+        }
+        let address = match self.base_and_index(from) {
+            Some((base, index)) => [self.vgpr(index), self.scalar_base(base)],
+            None => [Arg::Reg(self.in_vgprs(from)), NO_OPERAND],
+        };
+        let action =
+            if intrinsic == Intrinsic::GlobalLoadAsyncLds { Action::LoadToLdsAsync } else { Action::LoadToLds };
+        let (mods, after) = self.cache_policy(self.func.as_const(policy)?, action);
+        let to = self.low(to);
+        self.set_m0(to);
+        self.effect(op, &address).mods = Modifiers { offset, ..mods };
+        self.steps(&after);
+        Some(Place::NONE)
+    }
+
     fn descriptor(&mut self, value: Value) -> Arg {
         let place = self.place(value);
         Arg::Reg(self.tuple(place, File::Scalar))

@@ -80,7 +80,6 @@ impl Selector<'_> {
         // A register, or a stack offset. Nothing can be loaded until the list of pinned inputs has ended.
         let mut dwords: SmallVec<[Result<Reg, u32>; 16]> = SmallVec::new();
         for param in &func.params {
-            self.check_passable(param.ty)?;
             if let Some(bytes) = param.by_value {
                 dwords.push(Err(convention.stack(bytes, param.align)));
                 continue;
@@ -119,7 +118,6 @@ impl Selector<'_> {
         let in_memory =
             self.inputs.result_pointer.zip(results_in_memory(self.func.results.iter().map(|result| result.ty)));
         for (index, (&value, result)) in results.iter().zip(&self.func.results).enumerate() {
-            self.check_passable(result.ty)?;
             for (at, piece) in (0..).zip(self.passed_pieces(value, result.extension)) {
                 match &in_memory {
                     Some((base, (offsets, _))) => {
@@ -181,7 +179,6 @@ impl Selector<'_> {
         let mut regs = regs.iter().copied();
         for (index, &result) in results.iter().enumerate() {
             let ty = self.func.ty(result);
-            self.check_passable(ty)?;
             let read = |at| match &in_memory {
                 Some((base, offsets)) => Some(self.load_from_stack(*base, offsets[index] + 4 * at, ty.bytes())),
                 None => regs.next(),
@@ -204,7 +201,6 @@ impl Selector<'_> {
     ) -> Selected<()> {
         let plain = Param::default();
         for (&arg, param) in args.iter().zip(params.iter().chain(std::iter::repeat(&plain))) {
-            self.check_passable(self.func.ty(arg))?;
             let Some(bytes) = param.by_value else {
                 let pieces = self.passed_pieces(arg, param.extension);
                 passed.extend(pieces.into_iter().map(|piece| (convention.dword(param.in_register), piece)));
@@ -267,13 +263,6 @@ impl Selector<'_> {
         let (address, data) = (self.stack_location(base, offset), self.in_file(piece.into(), File::Vector, 1));
         let op = STORES[bytes.min(3) as usize - 1][address.family as usize];
         self.access(op, (Access::default(), AddressSpace::PRIVATE, AccessKind::Store), address, None, &[data]);
-    }
-
-    /// Refuses what the convention does not pass as plain dwords.
-    fn check_passable(&self, ty: Type) -> Selected<()> {
-        let is_packed = ty.element_bits() == 16 && self.target.has(Feature::Insts16Bit);
-        let is_plain = !ty.is_vector() || ty.element_bits().is_multiple_of(32) || is_packed;
-        if is_plain { Ok(()) } else { Err(self.cannot_pass(&format!("a `{ty}`"))) }
     }
 
     fn check_by_value(&self, param: &Param) -> Selected<()> {

@@ -4,17 +4,19 @@
 use super::emit::{NO_OPERAND, Src};
 use super::{Piece, Place, Selected, Selector};
 use crate::KernelInputs;
-use crate::mir::{Arg, File, Inst, Kind, Reg};
+use crate::mir::{Arg, File, Inst, Kind, Preload, Reg};
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 use wavecc_ir::{AddressSpace, Function, Intrinsic, Opcode, Type, Value};
 use wavecc_isa::{Feature, Operand, Os};
 use wavecc_middle::flow::Position;
+use wavecc_middle::{KernelArgument, kernel_arguments};
 
 /// Where a call passes the dispatch, queue and hidden-argument pointers, the dispatch id, and the other ids.
 const POINTER_SGPRS: [u16; 4] = [4, 6, 8, 10];
 const WORKGROUP_ID_SGPRS: [u16; 3] = [12, 13, 14];
 pub const WORKITEM_ID_VGPR: u16 = 31;
+const MAX_USER_SGPRS: u16 = 16;
 
 /// What a function asks for anywhere in its body.
 #[derive(Default)]
@@ -184,10 +186,25 @@ impl Selector<'_> {
             enabled.then(|| next - dwords)
         };
         let pairs = [kernel.dispatch_ptr, kernel.queue_ptr, kernel.kernarg_segment_ptr, kernel.dispatch_id];
+        let places = pairs.map(|enabled| claim(enabled, 2));
         [self.inputs.dispatch_ptr, self.inputs.queue_ptr, self.inputs.kernarg_ptr, self.inputs.dispatch_id] =
-            pairs.map(|enabled| claim(enabled, 2).map(|index| self.pin(File::Scalar, index, 2)));
+            places.map(|place| place.map(|index| self.pin(File::Scalar, index, 2)));
         self.inputs.implicit_args = self.inputs.kernarg_ptr.zip(kernel.hidden_offset);
         self.program.frame.flat_scratch_init = claim(kernel.flat_scratch_init, 2).map(|index| index as u8);
+
+        let dwords = self.dwords_to_preload(&kernel, MAX_USER_SGPRS - next);
+        let mut preloaded: SmallVec<[Piece; 16]> = SmallVec::new();
+        for first in (0..dwords).step_by(2) {
+            let reg = self.pin(File::Scalar, next + first, (dwords - first).min(2).into());
+            preloaded.extend((0..reg.dwords()).map(|dword| Piece::Reg(reg.slice(dword, 1))));
+        }
+        kernel.preloaded_dwords = dwords as u8;
+        self.program.frame.preload = places[2].filter(|_| dwords > 0).map(|segment| Preload {
+            segment_sgpr: segment as u8,
+            first_sgpr: next as u8,
+            dwords: dwords as u8,
+        });
+        next += dwords;
 
         if self.target.has(Feature::UserSgprInit16Bug) && self.target.wave_size() == 32 {
             next = next.max(16 - kernel.workgroup_ids.iter().filter(|&&enabled| enabled).count() as u16);
@@ -202,7 +219,7 @@ impl Selector<'_> {
         let is_packed = self.target.has(Feature::PackedWorkitemIds);
         let id_vgprs = if is_packed { [0; 3] } else { [0, 1, 2] };
         self.receive_ids(id_sgprs, id_vgprs, is_packed && kernel.workitem_id_dims > 0);
-        self.load_arguments(&kernel);
+        self.load_arguments(&kernel, &preloaded);
         self.inputs.kernel = Some(kernel);
     }
 
@@ -237,12 +254,7 @@ impl Selector<'_> {
     fn lay_out_arguments(&self) -> KernelInputs {
         let start = crate::capabilities::first_argument_offset(self.target);
         let mut kernel = KernelInputs { kernarg_align: 4, explicit_bytes: start, ..KernelInputs::default() };
-        for param in &self.func.params {
-            let (bytes, align) = match param.by_reference {
-                Some(bytes) => (bytes, param.align.unwrap_or(4)),
-                None => (param.ty.stride(), param.ty.align()),
-            };
-            let offset = start + (kernel.explicit_bytes - start).next_multiple_of(align);
+        for KernelArgument { offset, bytes, align } in kernel_arguments(&self.func.params, start) {
             kernel.arguments.push((offset, bytes));
             kernel.explicit_bytes = offset.saturating_add(bytes).min(1 << 30);
             kernel.kernarg_align = kernel.kernarg_align.max(align);
@@ -250,8 +262,20 @@ impl Selector<'_> {
         kernel
     }
 
-    /// Loads the used arguments, several with each instruction.
-    fn load_arguments(&mut self, kernel: &KernelInputs) {
+    /// Up to the last used one of the leading `inreg` arguments that fit.
+    fn dwords_to_preload(&self, kernel: &KernelInputs, free_sgprs: u16) -> u16 {
+        if !self.target.has(Feature::KernargPreload) || self.target.os() != Os::AmdHsa {
+            return 0;
+        }
+        let params = self.func.blocks[Function::ENTRY].params.iter().zip(&self.func.params).zip(&kernel.arguments);
+        let leading = params.take_while(|((_, param), _)| param.in_register && param.by_reference.is_none());
+        let ends =
+            leading.filter(|((value, _), _)| self.uses(**value) > 0).map(|(_, (at, bytes))| (at + bytes).div_ceil(4));
+        ends.filter(|&end| end <= free_sgprs.into()).max().unwrap_or(0) as u16
+    }
+
+    /// Loads the used arguments that are not there yet, several with each instruction.
+    fn load_arguments(&mut self, kernel: &KernelInputs, preloaded: &[Piece]) {
         let Some(segment) = self.inputs.kernarg_ptr else { return };
         let params = self.func.blocks[Function::ENTRY].params.iter().zip(&self.func.params).zip(&kernel.arguments);
         let used = params.filter(|((value, _), _)| self.uses(**value) > 0);
@@ -261,7 +285,7 @@ impl Selector<'_> {
             wanted.extend(offset / 4..(offset + param.ty.bytes()).div_ceil(4));
         }
         wanted.dedup();
-        let loaded = self.load_dwords(segment, &wanted, kernel.explicit_bytes.div_ceil(4));
+        let loaded = self.load_dwords(segment, &wanted, preloaded, kernel.explicit_bytes.div_ceil(4));
         for (value, param, offset) in used {
             let place = if param.by_reference.is_some() {
                 self.offset_pointer(segment, offset)
@@ -273,8 +297,9 @@ impl Selector<'_> {
         }
     }
 
-    fn load_dwords(&mut self, segment: Reg, wanted: &[u32], end: u32) -> Place {
-        let mut pieces: SmallVec<[Piece; 32]> = SmallVec::new();
+    fn load_dwords(&mut self, segment: Reg, wanted: &[u32], preloaded: &[Piece], end: u32) -> Place {
+        let mut pieces: SmallVec<[Piece; 32]> =
+            wanted.iter().map_while(|&at| preloaded.get(at as usize).copied()).collect();
         while let Some(&first) = wanted.get(pieces.len()) {
             let rest = &wanted[pieces.len()..];
             // An even start keeps 64-bit arguments in aligned pairs.

@@ -130,9 +130,14 @@ impl Selector<'_> {
             LdsLoadPair | LdsStorePair => return self.lds_pair(value),
             Ballot => return Some(self.ballot(args[0], ty)),
             MakeBufferResource => return self.make_buffer_resource(value),
-            Fdot2 | Sdot2 | Udot2 | Sdot4 | Udot4 | Sdot8 | Udot8 | Sudot4 | Sudot8 => {
+            Fdot2 | Fdot2F32Bf16 | Sdot2 | Udot2 | Sdot4 | Udot4 | Sdot8 | Udot8 | Sudot4 | Sudot8 => {
                 self.dot_product(value, intrinsic)?
             }
+            Fdot2F16F16 => self.narrow_dot_product(value, VDot2F16F16)?,
+            Fdot2Bf16Bf16 => self.narrow_dot_product(value, VDot2Bf16Bf16)?,
+            CvtSrFp8F32 => self.round_to_byte(value, VCvtSrFp8F32)?,
+            CvtSrBf8F32 => self.round_to_byte(value, VCvtSrBf8F32)?,
+            GlobalLoadLds | LoadToLds | GlobalLoadAsyncLds => return self.load_to_lds(value, intrinsic),
             CvtF32Fp8 => self.widen_float8(value, VCvtF32Fp8)?,
             CvtF32Bf8 => self.widen_float8(value, VCvtF32Bf8)?,
             CvtPkF32Fp8 => self.widen_float8(value, VCvtPkF32Fp8)?,
@@ -165,6 +170,7 @@ impl Selector<'_> {
             | MovDpp8 | Permlane16 | Permlanex16 | Permlane64 => {
                 return self.cross_lane(value, intrinsic);
             }
+            _ if intrinsic.name().starts_with("amdgcn.cvt.scalef32.") => self.convert_scaled(value, intrinsic)?,
             _ => return self.control_intrinsic(args, intrinsic).map(|()| Place::NONE),
         };
         Some(self.place_of(result))
@@ -222,6 +228,11 @@ impl Selector<'_> {
                 let is_one_wave = self.func.attributes.max_workgroup_size() <= self.target.wave_size();
                 self.steps(&memory_model::barrier(self.target, is_one_wave || intrinsic == Intrinsic::WaveBarrier));
                 self.steps(&[Step::Wait(0)]);
+                return Some(());
+            }
+            // Any other mask lets some kinds of instruction pass, so ours let all.
+            Intrinsic::SchedulingBarrier => {
+                self.steps((self.func.as_const(args[0])? == 0).then_some(Step::Wait(0)).as_slice());
                 return Some(());
             }
             Intrinsic::EndProgram => return self.effect_if_supported(SEndpgm, &[]),

@@ -4,17 +4,27 @@ use super::emit::Src;
 use super::{Piece, Place, Selected, Selector};
 use crate::mir::{Arg, File, Inst, Kind};
 use smallvec::SmallVec;
-use wavecc_ir::{Intrinsic, Opcode, Value};
+use wavecc_ir::{Intrinsic, Opcode, Type, Value};
 use wavecc_isa::Op::{self, *};
 use wavecc_isa::{Feature, Form, Modifier, Modifiers, Operand, Trait};
 
 pub fn is_matrix(intrinsic: Intrinsic) -> bool {
-    intrinsic.name().starts_with("amdgcn.mfma.") || intrinsic.name().starts_with("amdgcn.wmma.")
+    ["amdgcn.mfma.", "amdgcn.wmma.", "amdgcn.smfmac."].iter().any(|family| intrinsic.name().starts_with(family))
+}
+
+/// The operands of a matrix instruction.
+struct Product {
+    op: Op,
+    mods: Modifiers,
+    factors: [Value; 2],
+    /// The scales, or the indices of a sparse factor.
+    extras: SmallVec<[Value; 2]>,
+    addend: Value,
 }
 
 impl Selector<'_> {
     /// The instruction that some generation spells like the intrinsic.
-    fn matrix_instruction(&mut self, intrinsic: Intrinsic) -> Option<Op> {
+    fn namesake(&mut self, intrinsic: Intrinsic) -> Option<Op> {
         if self.last_matrix.is_none_or(|(known, _)| known != intrinsic) {
             let spelling = intrinsic.name().replacen("amdgcn", "v", 1).replace('.', "_");
             self.last_matrix = Some((intrinsic, Op::spelled(&spelling).find(|&op| self.target.supports(op))?));
@@ -23,59 +33,99 @@ impl Selector<'_> {
     }
 
     pub(super) fn matrix(&mut self, value: Value, intrinsic: Intrinsic) -> Selected {
-        let op = self.matrix_instruction(intrinsic).ok_or_else(|| self.unsupported(value))?;
+        let product = self.namesake(intrinsic).and_then(|op| self.product(value, op));
+        let Product { op, mods, factors, extras, addend } = product.ok_or_else(|| self.unsupported(value))?;
         self.program.frame.has_matrices = self.target.has(Feature::Mfma);
-        let (factors, mods) = self.matrix_operands(value, op).ok_or_else(|| self.unsupported(value))?;
-        let mut uses = [factors[0], factors[1]].map(|factor| Arg::Reg(self.in_vgprs(factor))).to_vec();
-        let addend = self.place(factors[2]);
-        // On gfx908 the addend must be in registers.
-        let takes_constant = !self.target.has(Feature::Mfma) || self.target.has(Feature::UnifiedVgprFile);
-        let is_zero = takes_constant
-            && self.values.pieces(addend).iter().all(|&piece| matches!(piece, Piece::Const(0) | Piece::Undef));
-        uses.push(if is_zero { Arg::Final(Operand::ZERO) } else { Arg::Reg(self.in_vgprs(factors[2])) });
-        let result = self.new_reg(File::Vector, addend.dwords);
+        let mut uses: SmallVec<[Arg; 5]> = SmallVec::new();
+        for (factor, info) in factors.into_iter().zip(self.target.info(op).src) {
+            // A narrow format leaves the end of its operand unused.
+            let dwords =
+                self.target.operand_dwords(&wavecc_isa::Inst { mods, ..wavecc_isa::Inst::new(op, &[], &[]) }, info);
+            let whole = self.func.ty(factor).dwords();
+            let is_fitting = whole == dwords.into() || whole > dwords.into() && op.info().has(Trait::MixedFormats);
+            let reg = is_fitting.then(|| self.in_vgprs(factor)).ok_or_else(|| self.unsupported(value))?;
+            uses.push(Arg::Reg(reg.slice(0, dwords.into())));
+        }
+        uses.extend(extras.into_iter().map(|extra| Arg::Reg(self.in_vgprs(extra))));
+        let place = self.place(addend);
+        // On gfx908 the addend must be in registers, and a sparse product has it in its result's.
+        let is_early = self.target.has(Feature::Mfma) && !self.target.has(Feature::UnifiedVgprFile);
+        let is_zero = !is_early
+            && !op.info().has(Trait::Tied)
+            && self.values.pieces(place).iter().all(|&piece| matches!(piece, Piece::Const(0) | Piece::Undef));
+        uses.push(if is_zero { Arg::Final(Operand::ZERO) } else { Arg::Reg(self.in_vgprs(addend)) });
+        let result = self.new_reg(File::Vector, place.dwords);
         let inst = self.push(Kind::Real(op), &[Arg::Reg(result)], &uses);
         // The result may be the addend exactly, but overlap nothing else.
         (inst.flags, inst.mods) = (Inst::EARLY_CLOBBER | if is_zero { 0 } else { Inst::TIED }, mods);
         Ok(self.values.of_reg(result))
     }
 
-    /// The two factors and the addend, if they are as wide as the instruction wants, and what the constants say.
-    fn matrix_operands(&self, value: Value, op: Op) -> Option<([Value; 3], Modifiers)> {
-        let constant = |arg: Value| self.func.as_const(arg).map(|bits| bits as u32);
-        let mut inst = wavecc_isa::Inst::new(op, &[], &[]);
-        let mods = &mut inst.mods;
-        let operands = match *self.func.args(value) {
+    /// Sorts the operands and reads the constants, if the addend is as wide as the instruction wants.
+    fn product(&self, value: Value, mut op: Op) -> Option<Product> {
+        let constant =
+            |arg: Value, limit: u32| self.func.as_const(arg).map(|bits| bits as u32).filter(|&it| it < limit);
+        let (mut mods, mut extras) = (Modifiers::default(), SmallVec::new());
+        let [a, b, addend] = match *self.func.args(value) {
             [a, b, c] => [a, b, c],
             [a, b, c, high_half] => {
-                mods.op_sel =
-                    (constant(high_half).filter(|&high| high == 0 || self.target.op_has(op, Trait::OpSel))? as u8) << 2;
+                mods.op_sel = (constant(high_half, 1 + u32::from(self.target.op_has(op, Trait::OpSel)))? as u8) << 2;
                 [a, b, c]
             }
             [a_signed, a, b_signed, b, c, clamp] if self.target.op_has(op, Trait::Clamp) => {
-                (mods.neg, mods.clamp) =
-                    ((constant(a_signed)? | constant(b_signed)? << 1) as u8, constant(clamp)? != 0);
+                mods.neg = (constant(a_signed, 2)? | constant(b_signed, 2)? << 1) as u8;
+                mods.clamp = constant(clamp, 2)? != 0;
+                [a, b, c]
+            }
+            [a, b, c, indices, cbsz, abid] if op.info().has(Trait::Sparse) => {
+                mods.set(Modifier::Cbsz, constant(cbsz, 8)?);
+                mods.set(Modifier::Abid, constant(abid, 16)?);
+                extras.push(indices);
                 [a, b, c]
             }
             [a, b, c, cbsz, abid, blgp] => {
                 let is_f64 = self.func.ty(c).element_bits() == 64 && self.target.has(Feature::ScopeBits);
-                mods.set(Modifier::Cbsz, constant(cbsz)?);
-                mods.set(Modifier::Abid, constant(abid)?);
-                mods.set(if is_f64 { Modifier::MatrixNeg } else { Modifier::Blgp }, constant(blgp)?);
+                mods.set(Modifier::Cbsz, constant(cbsz, 8)?);
+                mods.set(Modifier::Abid, constant(abid, 16)?);
+                mods.set(if is_f64 { Modifier::MatrixNeg } else { Modifier::Blgp }, constant(blgp, 8)?);
+                [a, b, c]
+            }
+            [a, b, c, a_format, b_format, a_byte, a_scale, b_byte, b_scale] => {
+                mods.set(Modifier::Cbsz, constant(a_format, 5)?);
+                mods.set(Modifier::Blgp, constant(b_format, 5)?);
+                // As in LLVM, two scales of zero ask for no scaling.
+                if constant(a_scale, 1).and(constant(b_scale, 1)).is_some() {
+                    op = if op == VMfmaScaleF3216x16x128F8f6f4 {
+                        VMfmaF3216x16x128F8f6f4
+                    } else {
+                        VMfmaF3232x32x64F8f6f4
+                    };
+                } else {
+                    let [first, second] = [constant(a_byte, 4)? as u8, constant(b_byte, 4)? as u8];
+                    (mods.op_sel, mods.op_sel_hi) = (first & 1 | (second & 1) << 1, first >> 1 | second & 2);
+                    extras.extend([a_scale, b_scale]);
+                }
                 [a, b, c]
             }
             _ => return None,
         };
-        let fits =
-            |(&operand, info)| self.func.ty(operand).dwords() == u32::from(self.target.operand_dwords(&inst, info));
-        let is_typed =
-            operands.iter().zip(self.target.info(op).src).all(fits) && self.func.ty(value) == self.func.ty(operands[2]);
-        is_typed.then_some((operands, inst.mods))
+        let dwords = self.target.operand_dwords(&wavecc_isa::Inst::new(op, &[], &[]), &self.target.info(op).dst[0]);
+        let is_typed = self.func.ty(addend).dwords() == dwords.into() && self.func.ty(value) == self.func.ty(addend);
+        is_typed.then_some(Product { op, mods, factors: [a, b], extras, addend })
+    }
+
+    /// One whose addend and result have 16 bits.
+    pub(super) fn narrow_dot_product(&mut self, value: Value, op: Op) -> Option<Src> {
+        let args = self.func.args(value);
+        // Generations differ on the high half of an inline constant.
+        let srcs = [0, 1, 2].map(|index| Src::from(self.in_vgprs(args[index])));
+        self.target.supports(op).then(|| self.valu(op, &srcs))
     }
 
     pub(super) fn dot_product(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
         let (plain, mixed) = match intrinsic {
             Intrinsic::Fdot2 => (VDot2F32F16, None),
+            Intrinsic::Fdot2F32Bf16 => (VDot2F32Bf16, None),
             Intrinsic::Sdot2 => (VDot2I32I16, None),
             Intrinsic::Udot2 => (VDot2U32U16, None),
             Intrinsic::Udot4 => (VDot4U32U8, None),
@@ -137,13 +187,42 @@ impl Selector<'_> {
         Some(result.into())
     }
 
+    /// An f32, rounded by a random number, into one byte of a dword.
+    pub(super) fn round_to_byte(&mut self, value: Value, op: Op) -> Option<Src> {
+        let args = self.func.args(value);
+        let byte = self.func.as_const(args[3]).filter(|&byte| byte < 4 && self.target.supports(op))?;
+        let uses = [0, 1, 2].map(|index| Arg::Reg(self.in_vgprs(args[index])));
+        let (result, has_selector) =
+            (self.with_result(op, File::Vector, &uses), self.target.op_has(op, Trait::ByteSel));
+        let inst = self.last();
+        inst.flags = Inst::TIED;
+        if has_selector {
+            inst.mods.set(Modifier::DstByte, byte as u32)
+        } else {
+            inst.mods.op_sel = (byte as u8) << 2
+        }
+        Some(result.into())
+    }
+
+    /// To or from 8-bit and 4-bit floats. The last operand picks the half or byte of the dword that holds those, and
+    /// where that is the result, the first operand gives the rest of it.
+    pub(super) fn convert_scaled(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
+        let (op, (&part, operands)) = (self.namesake(intrinsic)?, self.func.args(value).split_last()?);
+        let (is_half, is_narrowing) = (self.func.ty(part) == Type::I1, op.info().has(Trait::Tied));
+        let part = self.func.as_const(part).filter(|&part| part < 4)? as u8;
+        let mut uses: SmallVec<[Arg; 4]> = operands.iter().map(|&operand| Arg::Reg(self.in_vgprs(operand))).collect();
+        uses.rotate_left(is_narrowing.into());
+        let result = self.new_reg(File::Vector, self.func.ty(value).dwords());
+        let inst = self.push(Kind::Real(op), &[Arg::Reg(result)], &uses);
+        (inst.flags, inst.mods.op_sel) =
+            if is_narrowing { (Inst::TIED, part << (2 + u8::from(is_half))) } else { (0, part) };
+        Some(result.into())
+    }
+
     /// A load of 64 bits per lane that transposes a tile on the way.
     pub(super) fn load_transposed(&mut self, value: Value, op: Op) -> Option<Place> {
         let pointer = self.func.args(value)[0];
-        if !self.target.supports(op)
-            || self.func.ty(pointer) != wavecc_ir::Type::LOCAL_PTR
-            || self.func.ty(value).bits() != 64
-        {
+        if !self.target.supports(op) || self.func.ty(pointer) != Type::LOCAL_PTR || self.func.ty(value).bits() != 64 {
             return None;
         }
         let (address, result) = (self.address(pointer, 0)?, self.new_reg(File::Vector, 2));

@@ -1,13 +1,14 @@
-//! Arithmetic on two 16-bit lanes in one dword.
+//! Arithmetic on two 16-bit lanes in one dword, and on two f32 in a pair of registers.
 
-use super::Selector;
 use super::emit::Src;
+use super::{Piece, Place, Selector};
+use crate::mir::File;
 use wavecc_ir::{Flags, Opcode, Type, Value};
 use wavecc_isa::Op::*;
 
 const SIGNS: u32 = 0x8000_8000;
 
-/// A dword with the half that each lane reads.
+/// An operand with the half that each lane reads.
 #[derive(Clone, Copy)]
 struct Halves {
     src: Src,
@@ -17,6 +18,9 @@ struct Halves {
 impl Selector<'_> {
     pub(super) fn packed(&mut self, value: Value) -> Option<Src> {
         let (inst, args) = (self.func.values[value], self.func.args(value));
+        if inst.ty == Type::F32.vector(2) {
+            return self.packed_singles(value);
+        }
         if inst.ty != Type::F16.vector(2) && inst.ty != Type::I16.vector(2)
             || args.iter().any(|&arg| self.func.ty(arg) != inst.ty)
         {
@@ -49,7 +53,7 @@ impl Selector<'_> {
         if !self.target.supports(op) {
             return None;
         }
-        if let Some(fused) = self.packed_contraction(value) {
+        if let Some(fused) = self.packed_contraction(value, VPkFmaF16) {
             return Some(fused);
         }
         let mut operands: smallvec::SmallVec<[Halves; 3]> = args.iter().map(|&arg| self.halves_of(arg)).collect();
@@ -68,16 +72,36 @@ impl Selector<'_> {
         Some(self.packed_instruction(op, &operands))
     }
 
-    /// A sum with a product that it may fuse with.
-    fn packed_contraction(&mut self, sum: Value) -> Option<Src> {
+    fn packed_singles(&mut self, value: Value) -> Option<Src> {
+        let op = match self.func.op(value) {
+            Opcode::FAdd | Opcode::FSub => VPkAddF32,
+            Opcode::FMul => VPkMulF32,
+            Opcode::Fma | Opcode::FMulAdd => VPkFmaF32,
+            _ => return None,
+        };
+        self.target.supports(op).then_some(())?;
+        self.packed_contraction(value, VPkFmaF32).or_else(|| {
+            let mut operands: smallvec::SmallVec<[Halves; 3]> =
+                self.func.args(value).iter().map(|&arg| self.halves_of(arg)).collect();
+            operands[1].src.neg ^= self.func.op(value) == Opcode::FSub;
+            Some(self.packed_instruction(op, &operands))
+        })
+    }
+
+    /// A sum or difference with a product that it may fuse with.
+    fn packed_contraction(&mut self, sum: Value, fma: wavecc_isa::Op) -> Option<Src> {
         let may_fuse = |value: Value| self.func.values[value].flags.contains(Flags::CONTRACT);
-        let (&[x, y], Opcode::FAdd, true) = (self.func.args(sum), self.func.op(sum), may_fuse(sum)) else {
+        let (&[x, y], op @ (Opcode::FAdd | Opcode::FSub), true) =
+            (self.func.args(sum), self.func.op(sum), may_fuse(sum))
+        else {
             return None;
         };
         let factors = |product: Value| self.fold(product, Opcode::FMul).filter(|_| may_fuse(product));
         let ([a, b], addend) = factors(x).zip(Some(y)).or(factors(y).zip(Some(x)))?;
-        let operands = [a, b, addend].map(|operand| self.halves_of(operand));
-        Some(self.packed_instruction(VPkFmaF16, &operands))
+        let subtrahend = if factors(x).is_some() { 2 } else { 0 };
+        let mut operands = [a, b, addend].map(|operand| self.halves_of(operand));
+        operands[subtrahend].src.neg ^= op == Opcode::FSub;
+        Some(self.packed_instruction(fma, &operands))
     }
 
     fn packed_instruction(&mut self, op: wavecc_isa::Op, operands: &[Halves]) -> Src {
@@ -90,7 +114,7 @@ impl Selector<'_> {
         result
     }
 
-    /// Folds a negation, and a vector whose lanes are the same.
+    /// Folds a negation, and a vector whose lanes are the same or come from one pair.
     fn halves_of(&mut self, value: Value) -> Halves {
         if let Some(negated) = self.peel(value, Opcode::FNeg) {
             let inner = self.halves_of_plain(negated);
@@ -100,18 +124,41 @@ impl Selector<'_> {
     }
 
     fn halves_of_plain(&mut self, value: Value) -> Halves {
-        match (self.func.op(value), self.func.args(value)) {
-            (Opcode::BuildVector, &[low, high]) if low == high => {
-                let src = self.low(low);
-                Halves { src: src.as_const().map_or(src, |bits| (bits as u32 & 0xffff).into()), reads_high: [false; 2] }
+        let ty = self.func.ty(value);
+        if let (Opcode::BuildVector, &[low, high]) = (self.func.op(value), self.func.args(value)) {
+            if let [Some(first), Some(second)] = [low, high].map(|lane| self.pair_with(lane))
+                && first.0 == second.0
+            {
+                let src = self.whole_place(first.0);
+                return Halves { src, reads_high: [first.1, second.1] };
             }
-            _ => {
-                // Generations differ on the high half of an inline constant, so it is never read.
-                let src = self.low(value);
-                let src =
-                    if src.as_const().is_some() { self.in_file(src, crate::mir::File::Scalar, 1).into() } else { src };
-                Halves { src, reads_high: [false, true] }
+            let src = self.low(low);
+            if low == high && ty.element_bits() == 16 {
+                let src = src.as_const().map_or(src, |bits| (bits as u32 & 0xffff).into());
+                return Halves { src, reads_high: [false; 2] };
+            }
+            if low == high && src.as_const().is_none() {
+                let pieces = [self.piece_of(src), Piece::Undef];
+                let place = self.values.of(&pieces);
+                return Halves { src: self.whole_place(place), reads_high: [false; 2] };
             }
         }
+        // Generations differ on the high half of an inline constant, so it is never read.
+        let src = self.whole(value);
+        let src = if src.as_const().is_some() { self.in_file(src, File::Scalar, ty.dwords()).into() } else { src };
+        Halves { src, reads_high: [false, true] }
+    }
+
+    /// The registers with the pair of lanes that a lane of some vector is in, and whether it is the second.
+    fn pair_with(&mut self, mut lane: Value) -> Option<(Place, bool)> {
+        while let Some(inner) = self.peel(lane, Opcode::Bitcast) {
+            lane = inner;
+        }
+        let vector = self.peel(lane, Opcode::ExtractLane)?;
+        let (ty, index) = (self.func.ty(vector), self.func.as_const(self.func.args(lane)[1])?);
+        let dwords = ty.element_bits() / 16;
+        let pair =
+            (index | 1 < ty.lanes().into()).then(|| self.place(vector).slice(index as u32 / 2 * dwords, dwords))?;
+        self.values.pieces(pair).iter().all(|piece| matches!(piece, Piece::Reg(_))).then_some((pair, index % 2 == 1))
     }
 }

@@ -28,6 +28,8 @@ const FLOAT: Pattern = OneOf(&[Type::F16, Type::F32, Type::F64]);
 const SHORT_FLOAT: Pattern = OneOf(&[Type::F16, Type::F32]);
 const LONG_FLOAT: Pattern = OneOf(&[Type::F32, Type::F64]);
 const I16X2: Pattern = Is(Type::I16.vector(2));
+const BF16X2: Pattern = Is(Type::BF16.vector(2));
+const F32X2: Pattern = Is(Type::F32.vector(2));
 const F16X2: Pattern = Is(Type::F16.vector(2));
 const FLAG: Pattern = Immediate(Type::I1);
 const NUMBER: Pattern = Immediate(Type::I32);
@@ -59,7 +61,7 @@ fn listed_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         DispatchId => &[Is(Type::I64)],
         IsShared | IsPrivate => &[I1, Is(Type::FLAT_PTR)],
         Barrier | WaveBarrier | Trap | DebugTrap | EndProgram => &[VOID],
-        Sleep => &[VOID, Immediate(Type::I32)],
+        Sleep | SchedulingBarrier | Unroll => &[VOID, Immediate(Type::I32)],
         SetPriority => &[VOID, Immediate(Type::I16)],
         Rcp | Rsq | Sqrt | Fract | FrexpMant => &[First, FLOAT],
         Exp2 | Log2 | Sin | Cos => &[First, SHORT_FLOAT],
@@ -89,12 +91,29 @@ fn listed_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         DivFmas => &[First, LONG_FLOAT, First, First, I1],
         DivScale => &[VOID, LONG_FLOAT, First, FLAG],
         Fdot2 => &[F32, F16X2, F16X2, F32, FLAG],
+        Fdot2F32Bf16 => &[F32, BF16X2, BF16X2, F32, FLAG],
+        Fdot2F16F16 => &[Is(Type::F16), F16X2, F16X2, Is(Type::F16)],
+        Fdot2Bf16Bf16 => &[Is(Type::BF16), BF16X2, BF16X2, Is(Type::BF16)],
         Sdot2 | Udot2 => &[I32, I16X2, I16X2, I32, FLAG],
         Sdot4 | Udot4 | Sdot8 | Udot8 => &[I32, I32, I32, I32, FLAG],
         Sudot4 | Sudot8 => &[I32, FLAG, I32, FLAG, I32, I32, FLAG],
         CvtF32Fp8 | CvtF32Bf8 => &[F32, I32, NUMBER],
-        CvtPkF32Fp8 | CvtPkF32Bf8 => const { &[Is(Type::F32.vector(2)), I32, FLAG] },
+        CvtPkF32Fp8 | CvtPkF32Bf8 => &[F32X2, I32, FLAG],
         CvtPkFp8F32 | CvtPkBf8F32 => &[I32, F32, F32, I32, FLAG],
+        CvtSrFp8F32 | CvtSrBf8F32 => &[I32, F32, I32, I32, NUMBER],
+        CvtScalef32PkF32Fp8 | CvtScalef32PkF32Bf8 => &[F32X2, I32, F32, FLAG],
+        CvtScalef32PkF32Fp4 => &[F32X2, I32, F32, NUMBER],
+        CvtScalef32PkFp8F32 | CvtScalef32PkBf8F32 => &[I16X2, I16X2, F32, F32, F32, FLAG],
+        CvtScalef32PkFp4F32 => &[I32, I32, F32, F32, F32, NUMBER],
+        CvtScalef32PkF16Fp8 | CvtScalef32PkF16Bf8 => &[F16X2, I32, F32, FLAG],
+        CvtScalef32PkF16Fp4 => &[F16X2, I32, F32, NUMBER],
+        CvtScalef32PkFp8F16 | CvtScalef32PkBf8F16 => &[I16X2, I16X2, F16X2, F32, FLAG],
+        CvtScalef32PkFp4F16 => &[I32, I32, F16X2, F32, NUMBER],
+        CvtScalef32PkBf16Fp8 | CvtScalef32PkBf16Bf8 => &[BF16X2, I32, F32, FLAG],
+        CvtScalef32PkBf16Fp4 => &[BF16X2, I32, F32, NUMBER],
+        CvtScalef32PkFp8Bf16 | CvtScalef32PkBf8Bf16 => &[I16X2, I16X2, BF16X2, F32, FLAG],
+        CvtScalef32PkFp4Bf16 => &[I32, I32, BF16X2, F32, NUMBER],
+        CvtScalef32F32Fp8 | CvtScalef32F32Bf8 => &[F32, I32, F32, NUMBER],
         _ => return wave_signature(intrinsic),
     })
 }
@@ -110,6 +129,7 @@ fn wave_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         Permlane64 => &[First, Any],
         Permlane16Swap | Permlane32Swap => &[VOID, I32, I32, FLAG, FLAG],
         DsReadTr16B64 | DsReadTr8B64 | DsReadTr4B64 => &[Any, LOCAL],
+        GlobalLoadLds | LoadToLds | GlobalLoadAsyncLds => &[VOID, Is(Type::GLOBAL_PTR), LOCAL, NUMBER, NUMBER, NUMBER],
         WaveReduceAdd | WaveReduceSub | WaveReduceSMin | WaveReduceUMin | WaveReduceSMax | WaveReduceUMax
         | WaveReduceAnd | WaveReduceOr | WaveReduceXor => &[First, WORD, NUMBER],
         DsAppend | DsConsume => const { &[I32, OneOf(&[Type::LOCAL_PTR, REGION_PTR]), FLAG] },
@@ -142,6 +162,8 @@ fn signature(intrinsic: Intrinsic) -> SmallVec<[Pattern; 9]> {
         // A matrix product. Selection holds the widths against the instruction's, which vary with the wave size.
         return match count {
             6 if name.starts_with("amdgcn.mfma") => smallvec![Any, Any, Any, Any, NUMBER, NUMBER, NUMBER],
+            6 if name.starts_with("amdgcn.smfmac") => smallvec![Any, Any, Any, Any, I32, NUMBER, NUMBER],
+            9 => smallvec![Any, Any, Any, Any, NUMBER, NUMBER, NUMBER, I32, NUMBER, I32],
             6 => smallvec![Any, FLAG, Any, FLAG, Any, Any, FLAG],
             _ => [Any, Any, Any, Any, FLAG][..=count].into(),
         };

@@ -130,7 +130,11 @@ impl Reader<'_> {
     ) -> Result<Option<Operand>> {
         let record = &mut record;
         Ok(Some(match code {
-            RETURN | BRANCH | SWITCH | UNREACHABLE => return self.terminator(function, code, record).map(|()| None),
+            RETURN | BRANCH | SWITCH | UNREACHABLE => {
+                self.terminator(function, code, record)?;
+                self.out.annotate_terminator(notes);
+                return Ok(None);
+            }
             LOAD | ATOMIC_LOAD | STORE | ATOMIC_STORE => self.load_or_store(code, record, notes)?,
             ATOMIC | COMPARE_SWAP | FENCE => self.atomic(code, record, notes)?,
             CALL => self.call(record, notes)?,
@@ -303,9 +307,6 @@ impl Reader<'_> {
         let signature = signature.ok_or_else(|| damaged("a call has the wrong kind of type"))?;
         let target = self.typed_reference(record)?;
         let callee = self.constant_callee(target.id)?.map_or_else(|| self.value(target).map(Callee::Pointer), Ok)?;
-        if signature.variadic {
-            self.out.check_variadic(&callee)?;
-        }
         let keeps_metadata = self.out.reads_metadata(&callee);
         let mut arguments = SmallVec::<[Argument; 4]>::new();
         for (&ty, position) in signature.params.iter().zip(1..) {
@@ -317,6 +318,14 @@ impl Reader<'_> {
                 let operand = self.metadata(reference.id, 0)?;
                 self.out.metadata_operands.push(operand);
             }
+        }
+        if signature.variadic {
+            let fixed = arguments.len();
+            while !record.0.is_empty() {
+                let attributes = self.param_attributes(attributes, arguments.len() as u64 + 1)?;
+                arguments.push(Argument { operand: self.typed_operand(record)?, attributes });
+            }
+            arguments = self.out.pack_arguments(&callee, fixed, &arguments)?.into();
         }
         self.out.call(callee, signature.result, flags, &arguments)
     }

@@ -56,6 +56,7 @@ pub enum Attachment {
     Hint(u8),
     FpMath,
     Mmra,
+    Loop,
 }
 
 impl Attachment {
@@ -73,6 +74,7 @@ impl Attachment {
             "dbg" | "tbaa" => None,
             "fpmath" => Some(Attachment::FpMath),
             "mmra" => Some(Attachment::Mmra),
+            "llvm.loop" => Some(Attachment::Loop),
             _ => Self::HINTS.iter().find(|hint| hint.0 == name).map(|hint| Attachment::Hint(hint.1)),
         }
     }
@@ -84,6 +86,17 @@ impl Attachment {
             (Attachment::FpMath, &[Metadata::Float(ulp)]) if ulp >= 2.5 => found.flags = Flags::ULP_1 | Flags::ULP_2_5,
             (Attachment::FpMath, &[Metadata::Float(ulp)]) if ulp >= 1.0 => found.flags = Flags::ULP_1,
             (Attachment::FpMath, _) => {}
+            (Attachment::Loop, items) => {
+                let copies = items.iter().filter_map(|item| match item.items() {
+                    [key] if key.is_string("llvm.loop.unroll.disable") => Some(1),
+                    [key] if key.is_string("llvm.loop.unroll.enable") || key.is_string("llvm.loop.unroll.full") => {
+                        Some(0)
+                    }
+                    [key, Metadata::Int(count)] if key.is_string("llvm.loop.unroll.count") => Some(*count),
+                    _ => None,
+                });
+                found.copies = copies.max().map(|copies| copies.try_into().unwrap_or(u16::MAX));
+            }
             (Attachment::Mmra, items) => {
                 // The node is one tag or a list of them.
                 let mut spaces = items.iter().chain([node]).filter_map(|tag| match tag.items() {
@@ -105,12 +118,15 @@ pub struct Annotations {
     pub align: Option<u32>,
     pub flags: Flags,
     pub hints: u8,
+    /// On a branch: the operand of an `Intrinsic::Unroll` for its loop.
+    pub copies: Option<u16>,
 }
 
 impl Annotations {
     pub fn add(&mut self, other: Annotations) {
         self.flags = self.flags | other.flags;
         self.hints |= other.hints;
+        self.copies = self.copies.or(other.copies);
     }
 }
 
@@ -131,6 +147,8 @@ pub struct ParamAttributes {
 pub struct Defaults {
     pub float_flags: Flags,
     pub float_atomic_hints: u8,
+    /// The high half of every address in space 6.
+    pub address_high_bits: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -195,7 +213,10 @@ impl FunctionAttributes {
                 let (least, most) = value.split_once(',').unwrap_or((value, "0"));
                 self.attributes.waves_per_eu = Some((number(least)?, number(most)?)).filter(|&range| range != (0, 0));
             }
-            ("amdgpu-32bit-address-high-bits", _) if !matches!(value, "0" | "0x0") => return None,
+            ("amdgpu-32bit-address-high-bits", _) => {
+                let hex = value.strip_prefix("0x").map(|digits| u32::from_str_radix(digits, 16).ok());
+                self.defaults.address_high_bits = hex.unwrap_or_else(|| number(value))?;
+            }
             ("uniform-work-group-size", _) => self.attributes.uniform_workgroup_size = value != "false",
             ("target-cpu", _) if !value.is_empty() => self.processor = Some(value.into()),
             ("target-features", _) => self.features = Some(value.into()),

@@ -35,6 +35,8 @@ pub enum Builtin {
         may_overlap: bool,
     },
     MemSet,
+    /// `va_start` and `va_copy`.
+    StartArguments,
     WithOverflow {
         op: Opcode,
         signed: bool,
@@ -118,6 +120,7 @@ impl Builtin {
             | "dbg.addr"
             | "experimental.noalias.scope.decl"
             | "donothing"
+            | "va_end"
             | "sideeffect"
             | "fake.use"
             | "prefetch"
@@ -126,7 +129,6 @@ impl Builtin {
             | "experimental.convergence.entry"
             | "experimental.convergence.anchor"
             | "experimental.convergence.loop"
-            | "amdgcn.sched.barrier"
             | "amdgcn.sched.group.barrier"
             | "amdgcn.iglp.opt"
             | "amdgcn.unreachable"
@@ -151,6 +153,7 @@ impl Builtin {
             "is.fpclass" => IsFpClass,
             "memcpy" | "memcpy.inline" => MemCopy { may_overlap: false },
             "memmove" => MemCopy { may_overlap: true },
+            "va_start" | "va_copy" => StartArguments,
             "memset" | "memset.inline" => MemSet,
             "uadd.with.overflow" => WithOverflow { op: Opcode::Add, signed: false },
             "sadd.with.overflow" => WithOverflow { op: Opcode::Add, signed: true },

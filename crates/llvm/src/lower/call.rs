@@ -19,14 +19,6 @@ pub enum Callee {
 }
 
 impl Lowering {
-    /// Only an intrinsic may be called with a variadic type.
-    pub fn check_variadic(&self, callee: &Callee) -> Result<()> {
-        match callee {
-            Callee::Symbol(id) if self.symbols.name(*id).starts_with("llvm.") => Ok(()),
-            _ => Err(self.error("calls to variadic functions are not supported")),
-        }
-    }
-
     /// Arguments of type `metadata` must have been left out.
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
         let leaves = |arg: &Argument| self.types.layout(arg.operand.ty).map_or(0, |layout| layout.leaves);
@@ -56,11 +48,10 @@ impl Lowering {
         let mut op = Opcode::CallIndirect;
         if let Opcode::Address(Symbol::Function(id)) = self.func.op(pointer) {
             let signature = self.symbols.function_facts(id).0;
-            if signature.variadic {
-                self.check_variadic(&Callee::Pointer(pointer))?;
-            }
+            let params =
+                signature.params.iter().copied().chain(signature.variadic.then_some(Ty::Value(Type::FLAT_PTR)));
             // LLVM allows a call whose types differ from the callee's. It goes by the calling convention alone.
-            if signature.result == result && signature.params.iter().eq(args.iter().map(|arg| &arg.operand.ty)) {
+            if signature.result == result && params.eq(args.iter().map(|arg| arg.operand.ty)) {
                 op = Opcode::Call(id);
                 args.iter().for_each(|arg| values.extend(self.flatten(arg.operand)));
             }

@@ -39,9 +39,9 @@ pub enum Shape {
 
 /// A scalar in an initial value: a number, or a symbol's address plus one.
 #[derive(Clone, Copy)]
-struct Folded {
-    symbol: Option<Symbol>,
-    bits: u64,
+pub(super) struct Folded {
+    pub symbol: Option<Symbol>,
+    pub bits: u64,
 }
 
 fn sign_extend(bits: u64, width: u32) -> i64 {
@@ -236,7 +236,7 @@ impl Lowering {
         Ok(())
     }
 
-    fn fold(&mut self, constant: &Constant) -> Result<Folded> {
+    pub(super) fn fold(&mut self, constant: &Constant) -> Result<Folded> {
         if !matches!(constant.shape, Shape::Undef | Shape::Zero | Shape::Bits(_)) {
             self.spend(1)?;
         }

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 use wavecc_ir::{
-    Access, Block, BlockData, Diagnostic, Edge, Flags, FuncId, Function, IntCC, Opcode, Span, Terminator, Type, Value,
-    ValueList, Verifier,
+    Access, Block, BlockData, Diagnostic, Edge, Flags, FuncId, Function, IntCC, Intrinsic, Opcode, Span, Terminator,
+    Type, Value, ValueList, Verifier,
 };
 
 /// A switch with more ranges than this is halved by a comparison first.
@@ -97,7 +97,7 @@ impl Lowering {
         self.flow.block = self.func.add_block();
         let (signature, defaults) = self.symbols.function_facts(id);
         let types = signature.params.clone();
-        self.defaults = defaults;
+        (self.defaults, self.is_variadic) = (defaults, signature.variadic);
         let mut params = Vec::with_capacity(types.len());
         for (index, ty) in types.into_iter().enumerate() {
             params.push(if self.func.is_kernel() && !matches!(ty, Ty::Value(_)) {
@@ -108,7 +108,18 @@ impl Lowering {
                 self.build(ty, |this, _, leaf, _| this.func.add_param(Function::ENTRY, leaf))?
             });
         }
+        if self.is_variadic {
+            self.func.add_param(Function::ENTRY, Type::FLAT_PTR);
+        }
         Ok(params)
+    }
+
+    /// Puts an instruction with no operands in the entry block, ahead of any use that has been emitted.
+    pub(super) fn add_to_entry(&mut self, value: Value) {
+        match self.flow.block {
+            Function::ENTRY => self.insts.insert(self.insts.partition_point(|&other| other < value), value),
+            _ => self.func.blocks[Function::ENTRY].insts.push(value),
+        }
     }
 
     pub fn begin_block(&mut self, block: Block) {
@@ -158,6 +169,15 @@ impl Lowering {
         self.spend(values.len() / 8)?;
         self.terminate(Terminator::Return(values));
         Ok(())
+    }
+
+    /// Applies the metadata of the terminator that has just ended a block.
+    pub fn annotate_terminator(&mut self, notes: Annotations) {
+        if let Some(copies) = notes.copies {
+            let copies = self.func.constant(Type::I32, copies.into());
+            self.plain(Opcode::Intrinsic(Intrinsic::Unroll), Type::VOID, &[copies]);
+            self.func.blocks[self.flow.block].insts.append(&mut self.insts);
+        }
     }
 
     pub fn unreachable(&mut self) {

@@ -78,6 +78,9 @@ impl Lowering {
                 let (to, from) = (access(self, 0, volatile)?, access(self, 1, volatile)?);
                 (Opcode::MemCopy { to, from, may_overlap }, &values[..3])
             }
+            (Builtin::StartArguments, &[list] | &[list, _]) => {
+                return self.start_argument_list(list, values.get(1).copied());
+            }
             (Builtin::SetFloatMode, &[state]) => return self.set_float_mode(state),
             (Builtin::MemSet, &[_, _, _, volatile]) => (Opcode::MemSet(access(self, 0, volatile)?), &values[..3]),
             _ => return None,

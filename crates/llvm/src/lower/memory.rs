@@ -138,14 +138,18 @@ impl Lowering {
         })
     }
 
-    /// Address space 6 is the first 4 GiB of constant memory.
+    /// Address space 6 is 4 GiB of constant memory: the first, unless the function says which.
     #[inline]
-    fn widen_short_pointer(&mut self, pointer: Value) -> Value {
+    pub(super) fn widen_short_pointer(&mut self, pointer: Value) -> Value {
         if self.func.ty(pointer) != Type::ptr(AddressSpace(6)) {
             return pointer;
         }
         let low = self.bitcast(pointer, Type::I32);
-        let whole = self.plain(Opcode::ZExt, Type::I64, &[low]);
+        let mut whole = self.plain(Opcode::ZExt, Type::I64, &[low]);
+        if self.defaults.address_high_bits != 0 {
+            let high = self.func.constant(Type::I64, u64::from(self.defaults.address_high_bits) << 32);
+            whole = self.like(Opcode::Or, &[whole, high]);
+        }
         self.bitcast(whole, Type::CONSTANT_PTR)
     }
 

@@ -14,6 +14,7 @@ mod expand;
 mod memory;
 mod mode;
 mod symbols;
+mod variadic;
 
 pub use annotations::{Annotations, Attachment, FunctionAttributes, Metadata, ParamAttributes};
 pub use call::{Argument, Callee};
@@ -85,6 +86,8 @@ pub struct Lowering {
     /// Those of the call being read, if [`Lowering::reads_metadata`] asks for them.
     pub metadata_operands: Vec<Metadata>,
     mode: mode::Uses,
+    /// Whether the current function's last parameter points at further arguments.
+    is_variadic: bool,
 }
 
 impl Lowering {
@@ -199,6 +202,10 @@ impl Lowering {
         let same_shape = from.with_element(to) == to;
         match cast {
             Cast::Op(Opcode::Bitcast) if from.address_space() == to.address_space() => Ok(self.bitcast(value, to)),
+            Cast::Op(Opcode::AddrSpaceCast) if from == Type::ptr(AddressSpace::CONSTANT_32) && to.bits() == 64 => {
+                let whole = self.widen_short_pointer(value);
+                Ok(if to == Type::CONSTANT_PTR { whole } else { self.plain(Opcode::AddrSpaceCast, to, &[whole]) })
+            }
             Cast::Op(op) if op != Opcode::Bitcast => Ok(self.emit(op, to, flags, &[value])),
             Cast::PtrToInt if same_shape && from.is_ptr() && to.is_int() => {
                 let bits = self.bitcast(value, as_int(from));

@@ -2,13 +2,14 @@
 
 use super::annotations::Defaults;
 use super::builtin::Builtin;
+use super::constant::Folded;
 use super::{Constant, FunctionAttributes, Lowering, ParamAttributes, Shape};
 use crate::Result;
 use crate::types::{Signature, Ty};
 use std::rc::Rc;
 use wavecc_ir::{
-    AddressSpace, CallingConvention, Diagnostic, FuncId, Function, Global, GlobalId, Linkage, Opcode, Param, Symbol,
-    Type, Value, Visibility,
+    AddressSpace, Alias, CallingConvention, Diagnostic, FuncId, Function, Global, GlobalId, Linkage, Opcode, Param,
+    Symbol, Type, Value, Visibility,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,6 +135,7 @@ impl Lowering {
                 self.describe(ty, attributes, name, &mut func.params)?;
             }
         }
+        func.params.extend(signature.variadic.then(|| Param { ty: Type::FLAT_PTR, ..Param::default() }));
         let id = self.module.functions.push(func);
         self.symbols.functions.push(FunctionFacts {
             signature,
@@ -187,10 +189,8 @@ impl Lowering {
     /// Gives no id for a list that only instructs the compiler, such as `llvm.used`.
     pub fn declare_global(&mut self, header: GlobalHeader) -> Result<Option<GlobalId>> {
         let name = self.symbols.name(header.symbol).to_owned();
-        if matches!(&*name, "llvm.global_ctors" | "llvm.global_dtors") && self.types.len(header.ty) != Some(0) {
-            return Err(self.error("global constructors and destructors are not supported"));
-        }
-        if name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.") {
+        let has_constructors = crate::constructors::is_list(&name) && self.types.len(header.ty) != Some(0);
+        if name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.") && !has_constructors {
             return Ok(None);
         }
         let layout = if header.is_defined { Some(self.layout(header.ty)?) } else { self.types.layout(header.ty) };
@@ -234,6 +234,28 @@ impl Lowering {
 
     pub fn declare_alias(&mut self, symbol: SymbolId, aliasee: Constant, linkage: Linkage) -> Result<()> {
         self.give_meaning(symbol, Meaning::Alias(Rc::new(aliasee), linkage))
+    }
+
+    /// Lists the aliases that other modules may use and that lead into a definition with an address in memory.
+    pub fn export_aliases(&mut self) -> Result<()> {
+        for index in 0..self.symbols.entries.len() {
+            let (name, Meaning::Alias(aliasee, linkage)) = &self.symbols.entries[index] else { continue };
+            let (name, aliasee, linkage) = (name.clone(), aliasee.clone(), *linkage);
+            let is_wide = matches!(aliasee.ty, Ty::Value(ty) if ty.bits() == 64);
+            if !is_wide || !matches!(linkage, Linkage::External | Linkage::Weak) {
+                continue;
+            }
+            let Folded { symbol: Some(symbol), bits: offset } = self.fold(&aliasee)? else { continue };
+            let is_within = match symbol {
+                Symbol::Function(id) => {
+                    let func = &self.module.functions[id];
+                    !func.is_declaration() && !func.is_kernel() && offset == 0
+                }
+                Symbol::Global(id) => self.module.globals[id].is_defined && offset <= self.module.globals[id].bytes,
+            };
+            self.module.aliases.extend(is_within.then_some(Alias { name, linkage, symbol, offset }));
+        }
+        Ok(())
     }
 
     /// Gives the reason, with the symbol's name added.

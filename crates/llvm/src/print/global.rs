@@ -3,7 +3,7 @@
 use super::{Name, Quoted, join, linkage_and_visibility};
 use std::fmt::{self, Write};
 use std::ops::Range;
-use wavecc_ir::{AddressSpace, Global, GlobalReference, Linkage, Module, Symbol, Type};
+use wavecc_ir::{AddressSpace, Alias, Global, GlobalReference, Linkage, Module, Symbol, Type, Visibility};
 
 /// A type and a value of it.
 type Piece = (String, String);
@@ -31,6 +31,15 @@ fn address(module: &Module, reference: &GlobalReference) -> Piece {
         0 => (ty.to_string(), name.to_string()),
         addend => (ty.to_string(), format!("getelementptr (i8, {ty} {name}, i64 {addend})")),
     }
+}
+
+pub fn write_alias(text: &mut String, module: &Module, alias: &Alias) -> fmt::Result {
+    let (ty, value) =
+        address(module, &GlobalReference { offset: 0, symbol: alias.symbol, addend: alias.offset as i64 });
+    let linkage = linkage_and_visibility(alias.linkage, Visibility::Default, true);
+    // An expression stands without its type.
+    let aliasee = if alias.offset == 0 { format!("{ty} {value}") } else { value };
+    writeln!(text, "{} = {linkage}alias i8, {aliasee}", Name('@', &alias.name))
 }
 
 pub fn write(text: &mut String, module: &Module, global: &Global) -> fmt::Result {

@@ -143,6 +143,7 @@ impl<'m> Printer<'m> {
             self.text.push('\n');
         }
         module.globals.values().try_for_each(|variable| global::write(&mut self.text, module, variable))?;
+        module.aliases.iter().try_for_each(|alias| global::write_alias(&mut self.text, module, alias))?;
         for func in module.functions.values() {
             self.text.push('\n');
             self.function(func)?;

@@ -363,7 +363,7 @@ impl Parser<'_> {
             }
             _ => self.out.unreachable(),
         }
-        self.annotations().map(drop)
+        self.annotations().map(|notes| self.out.annotate_terminator(notes))
     }
 
     fn call(&mut self) -> Result<Operand> {
@@ -372,18 +372,18 @@ impl Parser<'_> {
         self.param_attributes()?;
         let space = self.address_space()?.unwrap_or(self.out.in_layout(AddressSpace::FLAT));
         let ty = self.ty()?;
-        let (result, variadic) =
-            self.out.types.signature(ty).map_or((ty, false), |signature| (signature.result, signature.variadic));
+        let signature = self.out.types.signature(ty);
+        let (result, fixed) = signature.map_or((ty, None), |it| (it.result, it.variadic.then_some(it.params.len())));
         let (callee_span, callee) = (self.cursor.span(), self.callee(space)?);
-        if variadic {
-            self.out.check_variadic(&callee)?;
-        }
         let mut arguments = std::mem::take(&mut self.buffers.arguments);
         arguments.clear();
         let keeps_metadata = self.out.reads_metadata(&callee);
         self.arguments(&mut arguments, keeps_metadata)?;
         self.skip_call_attributes()?;
         let flags = flags | self.annotations()?.flags;
+        if let Some(fixed) = fixed {
+            arguments = self.out.pack_arguments(&callee, fixed, &arguments)?;
+        }
         let result = self.out.call(callee, result, flags, &arguments).map_err(|error| error.at(callee_span));
         self.buffers.arguments = arguments;
         result

@@ -64,7 +64,7 @@ pub(super) fn compare(condition: IntCC, width: u32, a: u64, b: u64) -> bool {
 }
 
 /// The result may have stray bits above its width.
-pub(super) fn integer(op: Opcode, width: u32, [a, b, c]: [u64; 3]) -> Option<u64> {
+pub(crate) fn integer(op: Opcode, width: u32, [a, b, c]: [u64; 3]) -> Option<u64> {
     let (signed_a, signed_b) = (sign_extend(a, width), sign_extend(b, width));
     let amount = (b < width.into()).then_some(b);
     let funnel = u128::from(a) << width | u128::from(b);

@@ -10,7 +10,7 @@ mod integer;
 mod vector;
 
 pub(crate) use compare::unsigned;
-pub(crate) use constant::{float_bits, float_value};
+pub(crate) use constant::{float_bits, float_value, integer as evaluate_integer};
 
 use crate::rewrite::{Expr, Rewriter};
 use wavecc_ir::{Dim, Intrinsic, Opcode::*, Type, Value};

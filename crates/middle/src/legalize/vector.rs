@@ -8,6 +8,13 @@ use wavecc_ir::{Extension, Flags, IntCC::Eq, Intrinsic, Opcode::*, Type, Value, 
 impl Rewriter<'_> {
     pub(super) fn legalize_vector(&mut self, expr: Expr<'_>) -> Option<Value> {
         let Expr { op, ty, flags, args } = expr;
+        if self.capabilities.packed_32
+            && ty.element() == Type::F32
+            && ty.lanes().is_multiple_of(2)
+            && matches!(op, FAdd | FSub | FMul | Fma | FMulAdd)
+        {
+            return (ty.lanes() > 2).then(|| self.split_into_pairs(expr));
+        }
         if !self.capabilities.packed_16 || ty.element_bits() != 16 || ty.lanes() == 1 {
             return Some(self.scalarize(expr));
         }
@@ -32,6 +39,18 @@ impl Rewriter<'_> {
             dwords.push(self.as_int(pair));
         }
         Some(self.assemble(ty, &dwords))
+    }
+
+    fn split_into_pairs(&mut self, expr: Expr<'_>) -> Value {
+        let (mut lanes, pair) = (Values::new(), expr.ty.vector(2));
+        for index in (0..expr.ty.lanes()).step_by(2) {
+            let pick =
+                |&arg: &Value| build!(self, ([BuildVector pair] (ExtractLane arg index) (ExtractLane arg {index + 1})));
+            let args: ValueList = expr.args.iter().map(pick).collect();
+            let both = self.emit(expr.op, pair, expr.flags, &args);
+            lanes.extend([0, 1].map(|index| self.lane(both, index)));
+        }
+        self.emit(BuildVector, expr.ty, Flags::NONE, &lanes)
     }
 
     fn scalarize(&mut self, expr: Expr<'_>) -> Value {
@@ -87,6 +106,8 @@ impl Rewriter<'_> {
         let data: &[usize] = match intrinsic {
             Intrinsic::ReadFirstLane | Intrinsic::ReadLane => &[0],
             Intrinsic::WriteLane => &[0, 2],
+            // The hint has had its chance, and nothing reads what replaces it.
+            Intrinsic::Unroll => return Some(expr.args[0]),
             Intrinsic::MakeBufferResource if expr.ty == FAT_POINTER => {
                 let resource = self.emit(expr.op, RESOURCE, expr.flags, expr.args);
                 return Some(self.cast(AddrSpaceCast, FAT_POINTER, resource));

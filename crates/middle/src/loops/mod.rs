@@ -1,9 +1,12 @@
 //! Natural loops, and the passes that move code around them. Irreducible cycles are left alone.
 
+mod copy;
 pub(crate) mod hoist;
 pub(crate) mod rotate;
 pub(crate) mod sink;
 mod stride;
+mod trips;
+pub(crate) mod unroll;
 
 use crate::Cfg;
 use cranelift_entity::EntityRef;
@@ -59,6 +62,11 @@ impl Loops {
     /// The innermost loop around a block.
     pub fn of(&self, block: Block) -> Option<usize> {
         self.innermost[block.index()].map(|id| id as usize)
+    }
+
+    /// Each inner loop with the one around it, innermost first.
+    pub fn nesting(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+        self.all.iter().enumerate().filter_map(|(id, each)| Some((id, each.parent?)))
     }
 
     pub fn contains(&self, id: usize, block: Block) -> bool {

@@ -1,13 +1,12 @@
 //! Rotates a loop that tests at the top, by copying its header in front of it. The original then closes each iteration.
 //!
-//! The header's values now have two definitions, so those used elsewhere go through stack slots: `promote` must follow.
+//! As after any copy, `promote` must follow.
 
+use super::copy::{copy_blocks, leave_through_slots};
 use super::{Loops, latches, redirect_entries};
 use crate::Cfg;
-use crate::raw::Raw;
-use crate::rewrite::build;
 use cranelift_entity::EntityRef;
-use wavecc_ir::{Access, Block, Flags, Function, IntCC, Opcode::*, Terminator, Type, Value, ValueList};
+use wavecc_ir::{Block, Flags, Function, IntCC, Opcode::*, Terminator, Value};
 
 const MAX_HEADER: usize = 12;
 
@@ -26,69 +25,16 @@ pub(crate) fn is_worthwhile(func: &Function, cfg: &Cfg, loops: &Loops, id: usize
 }
 
 pub(crate) fn run(func: &mut Function, cfg: &Cfg, headers: &[Block]) {
-    // For each value of a header: that header, and its slot once it needs one.
-    let mut homes: Vec<Option<(Block, Option<Value>)>> = vec![None; func.values.len()];
+    let mut is_header = vec![false; func.blocks.len()];
     for &header in headers {
         promise_no_wrap(func, cfg, header);
-        let data = &func.blocks[header];
-        data.params.iter().chain(&data.insts).for_each(|value| homes[value.index()] = Some((header, None)));
+        is_header[header.index()] = true;
     }
-    let mut slots = Vec::new();
-    for &block in cfg.order() {
-        let insts = std::mem::take(&mut func.blocks[block].insts);
-        let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
-        let mut raw = Raw::new(func, block);
-        let mut reload = |raw: &mut Raw<'_>, value: Value| match &mut homes[value.index()] {
-            Some((home, slot)) if *home != block => {
-                let ty = raw.ty(value);
-                let slot = *slot.get_or_insert_with(|| {
-                    let op = Alloca { bytes: ty.bytes(), align_log2: 0 };
-                    slots.push(raw.func.create(op, Type::PRIVATE_PTR, Flags::NONE, &[], raw.span));
-                    slots[slots.len() - 1]
-                });
-                raw.inst(Load(Access::default()), ty, &[slot])
-            }
-            _ => value,
-        };
-        for value in insts {
-            for index in 0..raw.func.args(value).len() {
-                let arg = raw.func.args(value)[index];
-                raw.func.args_mut(value)[index] = reload(&mut raw, arg);
-            }
-            raw.push(value);
-        }
-        terminator.for_each_use_mut(|value| *value = reload(&mut raw, *value));
-        raw.end(terminator, block);
-    }
-    func.blocks[Function::ENTRY].insts.splice(0..0, slots);
+    leave_through_slots(func, cfg, |block| is_header[block.index()].then_some(block.index()));
     for &header in headers {
-        let data = func.blocks[header].clone();
-        let mut raw = Raw::new(func, header);
-        for &value in data.params.iter().chain(&data.insts) {
-            if let Some(Some((_, Some(slot)))) = homes.get(value.index()) {
-                build!(raw, ([{Store(Access::default())} {Type::VOID}] {*slot} value));
-            }
-        }
-        let copy = copy_block(func, header);
+        let copy = copy_blocks(func, &[header]);
         redirect_entries(func, cfg, header, copy);
     }
-}
-
-fn copy_block(func: &mut Function, block: Block) -> Block {
-    let (data, copy) = (func.blocks[block].clone(), func.add_block());
-    let mut copies: rustc_hash::FxHashMap<Value, Value> =
-        data.params.iter().map(|&param| (param, func.add_param(copy, func.ty(param)))).collect();
-    for value in data.insts {
-        let inst = func.values[value];
-        let args: ValueList = func.args(value).iter().map(|arg| *copies.get(arg).unwrap_or(arg)).collect();
-        let new = func.create(inst.op, inst.ty, inst.flags, &args, func.span_of(value));
-        func.blocks[copy].insts.push(new);
-        copies.insert(value, new);
-    }
-    let mut terminator = data.terminator;
-    terminator.for_each_use_mut(|value| *value = *copies.get(value).unwrap_or(value));
-    func.blocks[copy].terminator = terminator;
-    copy
 }
 
 /// A counter that goes up by one only while it is below a bound cannot wrap, which addresses can then rely on.

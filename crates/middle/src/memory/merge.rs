@@ -141,11 +141,7 @@ impl<'a> Merger<'a> {
         };
         let args = self.func.args(value);
         let bytes = self.func.ty(if is_store { args[1] } else { value }).bytes();
-        let constant = (self.func.op(args[0]) == PtrAdd).then(|| self.func.as_signed_const(self.func.args(args[0])[1]));
-        let (base, offset) = match constant.flatten().filter(|&offset| i32::try_from(offset).is_ok()) {
-            Some(offset) => (self.func.args(args[0])[0], offset),
-            None => (args[0], 0),
-        };
+        let (base, offset) = super::split_constant(self.func, args[0]);
         let member = Member { value, position, offset, bytes, access };
         let is_invariant = !is_store && is_invariant(access, region.space);
         if !is_invariant {

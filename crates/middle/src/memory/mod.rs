@@ -3,11 +3,19 @@
 pub(crate) mod alias;
 pub(crate) mod clobbers;
 pub(crate) mod merge;
+pub(crate) mod reuse;
 pub(crate) mod spaces;
 
 use crate::Cfg;
 use cranelift_entity::EntityRef;
 use wavecc_ir::{Function, Value};
+
+/// A pointer as a base and a constant offset, which fits 32 bits.
+fn split_constant(func: &Function, pointer: Value) -> (Value, i64) {
+    let inst = &func.values[pointer];
+    let offset = (inst.op == wavecc_ir::Opcode::PtrAdd).then(|| func.as_signed_const(inst.arg(1))).flatten();
+    offset.filter(|&offset| i32::try_from(offset).is_ok()).map_or((pointer, 0), |offset| (inst.arg(0), offset))
+}
 
 /// Solves a forward problem over pointers, where `None` is "nothing seen yet" and `mixed` is the bottom.
 ///

@@ -187,7 +187,7 @@ impl Selector<'_> {
                 self.b.code.push(Kind::Alu(GroupBarrier), 0..0, &[]).writes = memory::GLOBAL | memory::LOCAL;
             }
             I::WaveBarrier => self.fence(Access::default(), true),
-            I::Sleep | I::SetPriority => {}
+            I::Sleep | I::SetPriority | I::SchedulingBarrier => {}
             I::R600Kill => {
                 self.b.code.push(Kind::Alu(Killgt), 0..0, &[Operand::ZERO, a[0]]).writes = memory::GLOBAL;
                 self.b.code.kills = true;

@@ -243,7 +243,7 @@ impl<'a> Item<'a> {
             Barrier => return pause(Pause::Barrier),
             EndProgram => return pause(Pause::Finished),
             Trap => return Err(Fault::new(FindingKind::Trap, "it calls `llvm.trap`")),
-            DebugTrap | Sleep | SetPriority => return Ok(()),
+            DebugTrap | Sleep | SetPriority | SchedulingBarrier | Unroll => return Ok(()),
             LdsLoadPair | LdsStorePair => return access_pair(frame, inst, memory),
             WorkitemIdX | WorkitemIdY | WorkitemIdZ => self.id[intrinsic as usize - WorkitemIdX as usize].into(),
             WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => self.group[intrinsic as usize - WorkgroupIdX as usize].into(),

@@ -2,6 +2,7 @@
 
 use super::address::{Addressing, Location, Resolver, ScratchPlace, scalar_address};
 use super::arithmetic::evaluate;
+use super::format::Components;
 use super::lds::{Lds, Visitor};
 use super::memory::{Data, Global, Scratch, byte_mask};
 use super::operand::{Dest, Source};
@@ -33,6 +34,16 @@ pub(super) enum Transfer {
         update: Operation,
         data: [Source; 2],
         returns: Option<Dest>,
+    },
+    /// The size is the format's, and not the access's.
+    Formatted {
+        components: Components,
+        is_store: bool,
+    },
+    /// Adds this much to one counter for each active lane, and gives them all the count before.
+    Count {
+        to: Dest,
+        step: i64,
     },
 }
 
@@ -315,6 +326,26 @@ impl Access {
                     dest.write(wave, lane, old.at(0));
                 }
             }
+            &Transfer::Formatted { components, is_store } => {
+                let element = components.element(spaces.machine, resolver.buffer_flags(), is_store)?;
+                let location = resolver.locate(wave, lane, self.offsets.0, element.bytes())?;
+                if is_store {
+                    spaces.write(location, element.bytes(), components.pack(element, wave, lane), lane)?;
+                } else {
+                    components.unpack(element, spaces.read(location, element.bytes())?, wave, lane);
+                }
+            }
+            Transfer::Count { to, step } if lane == wave.exec().trailing_zeros() as usize => {
+                let (location, exec) = (resolver.locate(wave, 0, self.offsets.0, 4)?, wave.exec());
+                let add = |old: Data| Data {
+                    bits: old.bits.wrapping_add((step * i64::from(exec.count_ones())) as u128),
+                    ..old
+                };
+                let old = spaces.update(location, 4, lane, add)?;
+                spaces.lds.note_returning_atomic();
+                ones(exec).for_each(|lane| to.write(wave, lane, old.at(0)));
+            }
+            Transfer::Count { .. } => {}
         }
         Ok(())
     }

@@ -122,6 +122,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// The last dword of a buffer's descriptor.
+    pub fn buffer_flags(&self) -> u64 {
+        self.limits >> 32
+    }
+
     /// Whether the dwords of one lane's access may lie apart, or be range-checked differently.
     pub fn is_piecewise(&self) -> bool {
         matches!(self.addressing, Addressing::Buffer { address: None, .. })

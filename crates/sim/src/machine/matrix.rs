@@ -31,6 +31,8 @@ pub(super) struct Product {
     pub clamp: bool,
     /// A sparse A keeps two of every four elements. This register says which, from this set of indices in it.
     pub sparsity: Option<(u16, usize)>,
+    /// For A and B: a source, and which of its bytes is the biased exponent of a power of two to multiply by.
+    pub scales: Option<[(Source, u8); 2]>,
 }
 
 /// An element's lane, and its number among that lane's elements.
@@ -126,10 +128,33 @@ impl Product {
         (0..m * k).map(|at| expanded(position(at))).collect()
     }
 
+    /// Which lane scales which part of a row is not modelled, so all the lanes of a row must agree.
+    fn scaled(
+        &self,
+        wave: &Wave,
+        mut input: Vec<Option<f64>>,
+        (source, byte): (Source, u8),
+    ) -> Result<Vec<Option<f64>>, Fault> {
+        let exponent = |lane| source.read(wave, lane).map(|bits| bits >> (8 * byte) & 0xff);
+        for (row, elements) in input.chunks_mut(self.shape.k).enumerate() {
+            let Value { bits, undefined } = exponent(row);
+            if (row..wave.lanes).step_by(self.shape.m).any(|lane| exponent(lane).bits != bits) {
+                return Err(Fault::new(FindingKind::Unmodelled, "a scale that varies along a row"));
+            }
+            let factor = if bits == 0xff { f64::NAN } else { 2f64.powi(bits as i32 - 127) };
+            elements.iter_mut().for_each(|it| *it = it.filter(|_| undefined == 0).map(|value| value * factor));
+        }
+        Ok(input)
+    }
+
     pub fn run(&self, wave: &mut Wave) -> Result<(), Fault> {
         let MatrixShape { m, k, blocks, result: of, inputs, .. } = self.shape;
         let copies = if matches!(self.layout, Layout::Replicated { .. }) { wave.lanes / 16 } else { 1 };
         let [a, b] = [0, 1].map(|input| self.input(wave, input, blocks * copies));
+        let [a, b] = match self.scales {
+            Some([of_a, of_b]) => [self.scaled(wave, a, of_a)?, self.scaled(wave, b, of_b)?],
+            None => [a, b],
+        };
         let bits = |element: &Option<f64>| element.map(f64::to_bits);
         if copies > 1
             && [&a, &b]

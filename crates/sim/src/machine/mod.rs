@@ -11,6 +11,7 @@ mod bulk_access;
 mod code;
 mod control;
 mod dispatch;
+mod format;
 mod group;
 mod lanes;
 mod lds;

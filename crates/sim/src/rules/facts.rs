@@ -107,7 +107,10 @@ impl Facts {
         let name = inst.op.name();
         let has = |part: &str| name.contains(part);
         let lane_mask = |register| Span::new(register, machine.lanes as u16 / 32);
-        inst.src.iter().for_each(|&operand| self.reads.add(Span::of(operand)));
+        inst.src
+            .into_iter()
+            .chain(inst.scales().into_iter().flatten())
+            .for_each(|operand| self.reads.add(Span::of(operand)));
         inst.dst.iter().for_each(|&operand| self.writes.add(Span::of(operand)));
         if ["mac_", "acc_", "2c_", "4c_", "8c_", "v_swap", "v_permlane", "v_writelane"].into_iter().any(has) {
             self.reads.add(Span::of(inst.dst[0]));
@@ -261,6 +264,9 @@ fn matrix_shape(machine: &Machine, inst: &Inst) -> Option<MatrixShape> {
     let (k, glued) = depth.split_at(depth.find(char::is_alphabetic).unwrap_or(depth.len()));
     let mut types = [glued].into_iter().chain(words).filter_map(Type::parse);
     let first = types.next().unwrap_or(Type::NONE);
+    // Here the types are modifiers, and the two of 8 bits take twice as long as the others.
+    let named = |modifier| ["fp8", "bf8"].get(inst.mods.get(modifier) as usize).and_then(|name| Type::parse(name));
+    let chosen = inst.op.name().ends_with("f8f6f4").then(|| [Modifier::Cbsz, Modifier::Blgp].map(named));
     let is_mfma = family.contains("mfma");
     let elements = usize::from(Span::of(inst.dst[0]).count) * 64 * 32 / usize::from(result.bits);
     let blocks = if is_mfma { elements / (m * m) } else { 1 };
@@ -274,6 +280,7 @@ fn matrix_shape(machine: &Machine, inst: &Inst) -> Option<MatrixShape> {
                 8
             }
         }
+        _ if chosen.is_some_and(|types| types != [None; 2]) => m as u8 / 2,
         _ if machine.cdna() >= 3 && is_xdl && blocks == 1 => m as u8 / 4,
         _ => m as u8 / 2,
     };
@@ -282,7 +289,7 @@ fn matrix_shape(machine: &Machine, inst: &Inst) -> Option<MatrixShape> {
         k: k.parse().ok()?,
         blocks,
         result,
-        inputs: [first, types.next().unwrap_or(first)],
+        inputs: chosen.map_or([first, types.next().unwrap_or(first)], |types| types.map(|of| of.unwrap_or(Type::NONE))),
         passes,
         is_xdl,
     })

@@ -3,10 +3,11 @@
 use crate::alu::{Class, Operation, Type};
 use crate::machine::access::{Access, MemoryInstruction, ScalarLoad, Transfer};
 use crate::machine::address::Addressing;
+use crate::machine::format::Components;
 use crate::machine::operand::{Dest, Place, Rest, Source};
 use crate::registers::Span;
 use crate::rules::{Facts, Machine, Unit};
-use wavecc_isa::Modifier;
+use wavecc_isa::{Feature, Modifier};
 
 pub(super) fn lower(machine: &Machine, facts: &Facts) -> Option<MemoryInstruction> {
     let mods = &facts.inst.mods;
@@ -19,10 +20,13 @@ pub(super) fn lower(machine: &Machine, facts: &Facts) -> Option<MemoryInstructio
             transfer,
         }));
     }
-    let is_exotic =
-        ["format", "image", "tr", "block", "src2", "gs", "ordered"].into_iter().any(|word| facts.has_word(word));
+    let is_exotic = ["image", "tr", "block", "src2", "gs", "ordered"].into_iter().any(|word| facts.has_word(word));
     if is_exotic || mods.get(Modifier::Gds) != 0 || mods.get(Modifier::Tfe) != 0 {
         return None;
+    }
+    if let Some(transfer) = formatted(machine, facts).or_else(|| count(facts)) {
+        let (addressing, offsets) = (addressing(facts)?, (mods.offset, None));
+        return Some(MemoryInstruction::Vector(Access { addressing, offsets, size: 0, transfer }));
     }
     let (size, class) = facts.name.rsplit('_').find_map(element)?;
     let element = Type { class, bits: 8 * size.min(4) as u8 };
@@ -93,6 +97,26 @@ fn load(machine: &Machine, facts: &Facts, element: Type) -> Transfer {
         element,
         transposes: false,
     }
+}
+
+fn formatted(machine: &Machine, facts: &Facts) -> Option<Transfer> {
+    if !facts.has_word("format") || facts.has_word("hi") || facts.loads_to_lds() {
+        return None;
+    }
+    let (is_store, bits) = (facts.has_word("store"), if facts.has_word("d16") { 16 } else { 32 });
+    let components = Components {
+        register: if is_store { facts.data.first } else { facts.dest().first },
+        count: facts.name.rsplit('_').next()?.len() as u16,
+        bits,
+        stride: if machine.has(Feature::UnpackedD16) { 32 } else { bits.into() },
+        format: facts.name.starts_with("tbuffer").then(|| facts.inst.mods.get(Modifier::Format) as u8),
+    };
+    Some(Transfer::Formatted { components, is_store })
+}
+
+fn count(facts: &Facts) -> Option<Transfer> {
+    let step = [("ds_append", 1), ("ds_consume", -1)].into_iter().find(|(name, _)| *name == facts.name)?.1;
+    Some(Transfer::Count { to: Dest::whole(facts.dest().first, 32), step })
 }
 
 fn atomic(facts: &Facts) -> Option<Transfer> {

@@ -162,16 +162,16 @@ fn product(machine: &Machine, facts: &Facts, mut shape: MatrixShape) -> Option<P
     let (inst, mods) = (&facts.inst, &facts.inst.mods);
     let is_sparse = facts.has_word("smfmac") || facts.has_word("swmmac");
     let field = |modifier| mods.get(modifier) as u8;
-    // Where A is laid out unlike B, or the types are modifiers, the layout is not modelled.
+    // Where A is laid out unlike B, or an input has 4 or 6 bits, the layout is not modelled.
     let is_irregular = is_sparse
         && (facts.source(1).count != 2 * facts.source(0).count || (machine.cdna() > 0 && facts.source(0).count > 2));
-    if is_irregular || shape.inputs[0] == Type::NONE {
+    if is_irregular || shape.inputs.contains(&Type::NONE) {
         return None;
     }
     let set = field(Modifier::IndexKey) + if field(Modifier::Cbsz) == 0 { field(Modifier::Abid) } else { 0 };
     let sparsity = is_sparse.then_some((facts.source(2).first, set.into()));
     let layout = match machine.generation {
-        9 if is_sparse => Layout::Mfma { broadcast: 0, block: 0, pattern: 0 },
+        9 if is_sparse || facts.has_word("f8f6f4") => Layout::Mfma { broadcast: 0, block: 0, pattern: 0 },
         9 => Layout::Mfma {
             broadcast: field(Modifier::Cbsz),
             block: field(Modifier::Abid),
@@ -188,5 +188,7 @@ fn product(machine: &Machine, facts: &Facts, mut shape: MatrixShape) -> Option<P
     let negate = whole | (whole & 3) << 4 | mods.neg | mods.neg_hi << 4;
     let sources = [inst.src[0], inst.src[1], if is_sparse { inst.dst[0] } else { inst.src[2] }]
         .map(|operand| Source::of(operand, shape.result, shape.result));
-    Some(Product { shape, layout, sources, dest: facts.dest().first, negate, clamp: mods.clamp, sparsity })
+    let byte = |input: usize| mods.op_sel >> input & 1 | (mods.op_sel_hi >> input & 1) << 1;
+    let scales = inst.scales().map(|scales| [0, 1].map(|input| (Source::dword(scales[input]), byte(input))));
+    Some(Product { scales, shape, layout, sources, dest: facts.dest().first, negate, clamp: mods.clamp, sparsity })
 }

@@ -2,22 +2,22 @@
 //!
 //! Bodies are copied top-down into each function that is emitted, so a helper is never optimised on its own.
 
+mod plan;
+
 use crate::raw::Raw;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use plan::Plan;
 use wavecc_ir::{
-    Access, AddressSpace, Block, Edge, FuncId, Function, Inlining, Linkage, Module, Opcode, SourceMap, Symbol,
-    Terminator, Type, Value, ValueList,
+    Access, AddressSpace, Block, Edge, FuncId, Function, Linkage, Module, Opcode, SourceMap, Symbol, Terminator, Type,
+    Value, ValueList,
 };
 
-/// No function grows beyond this many values by inlining.
-const MAX_VALUES: usize = 2_000_000;
-
 /// The functions that must be emitted whether or not anything calls them.
-pub(crate) fn roots(module: &Module) -> Vec<FuncId> {
+fn roots(module: &Module) -> Vec<FuncId> {
     let is_root = |func: &Function| func.is_kernel() || matches!(func.linkage, Linkage::External | Linkage::Weak);
     let exported = module.functions.iter().filter(|(_, func)| is_root(func)).map(|(id, _)| id);
     let in_data = module.globals.values().flat_map(|global| &global.references).filter_map(|r| function(r.symbol));
-    exported.chain(in_data).collect()
+    exported.chain(in_data).chain(module.aliases.iter().filter_map(|alias| function(alias.symbol))).collect()
 }
 
 fn function(symbol: Symbol) -> Option<FuncId> {
@@ -27,38 +27,51 @@ fn function(symbol: Symbol) -> Option<FuncId> {
     }
 }
 
-/// Adds the functions that these blocks call or take the address of.
-pub(crate) fn referenced(func: &Function, blocks: impl Iterator<Item = Block>, found: &mut Vec<FuncId>) {
+/// Adds the functions that one calls or takes the address of.
+fn referenced(func: &Function, found: &mut Vec<FuncId>) {
     let mut visit = |value| match func.op(value) {
         Opcode::Call(callee) => found.push(callee),
         Opcode::Address(symbol) => found.extend(function(symbol)),
         _ => {}
     };
-    for data in blocks.map(|block| &func.blocks[block]) {
+    for data in func.blocks.values() {
         data.insts.iter().flat_map(|value| func.args(*value).iter().chain([value])).copied().for_each(&mut visit);
         data.terminator.for_each_use(&mut visit);
     }
 }
 
-/// Only a kernel can place an LDS variable, so a function that names one has to become part of its kernel.
-pub(crate) fn functions_name_lds(module: &Module) -> bool {
-    let is_lds =
-        |op| matches!(op, Opcode::Address(Symbol::Global(id)) if module.globals[id].space == AddressSpace::LOCAL);
-    let mut functions = module.functions.values().filter(|func| !func.is_kernel());
-    functions.any(|func| func.values.values().any(|inst| is_lds(inst.op)))
+/// Inlines into every function that must be emitted, and drops the other bodies. Says which functions still make calls.
+pub(crate) fn run(module: &mut Module, can_call: bool) -> Vec<bool> {
+    let mut may_call = vec![false; module.functions.len()];
+    let mut emitted = vec![false; module.functions.len()];
+    let mut pending = roots(module);
+    let mentions_function =
+        |op| matches!(op, Opcode::Call(_) | Opcode::CallIndirect | Opcode::Address(Symbol::Function(_)));
+    let mut plan = None;
+    while let Some(id) = pending.pop() {
+        if std::mem::replace(&mut emitted[id.index()], true)
+            || !module.functions[id].values.values().any(|inst| mentions_function(inst.op))
+        {
+            continue;
+        }
+        let plan = plan.get_or_insert_with(|| Plan::new(module, roots(module), can_call));
+        let (mut func, mut map) = (std::mem::take(&mut module.functions[id]), std::mem::take(&mut module.source_map));
+        inline_into(&mut func, module, &mut map, plan);
+        module.source_map = map;
+        referenced(&func, &mut pending);
+        let is_call = |&value: &Value| matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect);
+        may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));
+        module.functions[id] = func;
+    }
+    for (func, _) in module.functions.values_mut().zip(emitted).filter(|(_, emitted)| !emitted) {
+        func.blocks.clear();
+    }
+    may_call
 }
 
-/// One copy of a body: whose it is, and the copy that holds its call.
-struct Frame {
-    func: FuncId,
-    caller: Option<usize>,
-}
-
-/// Inlines into `func`, which is a copy of, or was taken from, `module.functions[id]`.
-pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, map: &mut SourceMap, honours_noinline: bool) {
-    let mut frames = vec![Frame { func: id, caller: None }];
-    let mut pending: Vec<(Block, usize)> = func.blocks.keys().map(|block| (block, 0)).collect();
-    while let Some((block, frame)) = pending.pop() {
+fn inline_into(func: &mut Function, module: &Module, map: &mut SourceMap, plan: &mut Plan) {
+    let mut pending: Vec<Block> = func.blocks.keys().collect();
+    while let Some(block) = pending.pop() {
         if !func.blocks[block].insts.iter().any(|&value| matches!(func.op(value), Opcode::Call(_))) {
             continue;
         }
@@ -69,14 +82,13 @@ pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, map: &mut So
         for value in insts {
             match (raw.func.op(value), last) {
                 (Opcode::Call(callee), _)
-                    if !(honours_noinline && module.functions[callee].attributes.inlining == Inlining::Never)
-                        && may_inline(raw.func, value, module, &frames, frame) =>
+                    if arguments_fit(raw.func, value, &module.functions[callee])
+                        && plan.take(callee, &module.functions[callee]) =>
                 {
                     let (first, first_value) = (raw.func.blocks.len(), raw.func.values.len());
                     splice(&mut raw, value, &module.functions[callee]);
                     map.note_inlining(raw.func, value, first_value);
-                    frames.push(Frame { func: callee, caller: Some(frame) });
-                    pending.extend((first..raw.block.index()).map(|index| (Block::new(index), frames.len() - 1)));
+                    pending.extend((first..raw.block.index()).map(Block::new));
                     last = Some((value, raw.block));
                 }
                 (Opcode::Result(index), Some((call, after))) if raw.func.args(value)[0] == call => {
@@ -93,17 +105,8 @@ pub(crate) fn run(func: &mut Function, id: FuncId, module: &Module, map: &mut So
     }
 }
 
-fn may_inline(func: &Function, call: Value, module: &Module, frames: &[Frame], frame: usize) -> bool {
-    let Opcode::Call(id) = func.op(call) else { return false };
-    let callee = &module.functions[id];
-    let mut callers = std::iter::successors(Some(&frames[frame]), |frame| frame.caller.map(|index| &frames[index]));
-    !callee.is_declaration()
-        && !callee.is_kernel()
-        // Returning is what frees a stack allocation whose size is known only at run time.
-        && !callee.values.keys().any(|value| matches!(callee.op(value), Opcode::Alloca { .. }) && !callee.args(value).is_empty())
-        && func.values.len() + callee.values.len() <= MAX_VALUES
-        && func.args(call).iter().map(|&arg| func.ty(arg)).eq(callee.params.iter().map(|param| param.ty))
-        && callers.all(|frame| frame.func != id)
+fn arguments_fit(func: &Function, call: Value, callee: &Function) -> bool {
+    func.args(call).iter().map(|&arg| func.ty(arg)).eq(callee.params.iter().map(|param| param.ty))
 }
 
 /// Jumps to a copy of the callee, and carries on in a new last block whose parameters are its results.

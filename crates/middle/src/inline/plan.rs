@@ -1,0 +1,129 @@
+//! Decides which functions are inlined, from the size that each has once its own calls are.
+
+use super::function;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use wavecc_ir::{AddressSpace, Effects, FuncId, Function, Inlining, Intrinsic, Module, Opcode, Symbol, Value};
+
+/// A function of more values than this is not copied twice, unless its callers have much to gain.
+const LARGE: usize = 600;
+/// Inlining may add this many values to a module, beyond [`GROWTH_FACTOR`] times its size. Further calls stay calls.
+const MAX_GROWTH: usize = 500_000;
+const GROWTH_FACTOR: usize = 8;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Visit {
+    #[default]
+    NotYet,
+    /// Its callees are being visited.
+    Open,
+    Done,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    visit: Visit,
+    /// Its calls, and one more for each other reason to emit it.
+    copies: u32,
+    /// With what is inlined into it.
+    size: usize,
+    /// It would be worse off as a function, or could not be one.
+    needs_caller: bool,
+    /// It closes a cycle of calls, so the functions that are inlined form none.
+    is_recursive: bool,
+    is_inlined: bool,
+}
+
+pub(super) struct Plan {
+    summaries: SecondaryMap<FuncId, Summary>,
+    room: usize,
+}
+
+impl Plan {
+    pub fn new(module: &Module, roots: Vec<FuncId>, can_call: bool) -> Plan {
+        let size: usize = module.functions.values().map(|func| func.values.len()).sum();
+        let mut plan = Plan { summaries: SecondaryMap::new(), room: MAX_GROWTH + GROWTH_FACTOR * size };
+        let can_call = can_call && !functions_name_lds(module);
+        for id in plan.callees_first(module, roots) {
+            plan.decide(id, &module.functions[id], can_call);
+        }
+        plan
+    }
+
+    /// Whether to inline a call, which then counts against the limit.
+    pub fn take(&mut self, id: FuncId, callee: &Function) -> bool {
+        let left = self.room.checked_sub(callee.values.len().max(1)).filter(|_| self.summaries[id].is_inlined);
+        left.inspect(|&left| self.room = left).is_some()
+    }
+
+    /// Also counts the copies and finds the cycles.
+    fn callees_first(&mut self, module: &Module, mut emitted: Vec<FuncId>) -> Vec<FuncId> {
+        let (mut order, mut path) = (Vec::new(), Vec::new());
+        while let Some(root) = emitted.pop() {
+            self.reach(root, &mut path);
+            while let Some((id, next)) = path.last_mut() {
+                let Some(inst) = module.functions[*id].values.get(Value::new(*next)) else {
+                    self.summaries[*id].visit = Visit::Done;
+                    order.extend(path.pop().map(|(id, _)| id));
+                    continue;
+                };
+                *next += 1;
+                match inst.op {
+                    Opcode::Call(callee) => self.reach(callee, &mut path),
+                    Opcode::Address(symbol) => emitted.extend(function(symbol)),
+                    _ => {}
+                }
+            }
+        }
+        order
+    }
+
+    fn reach(&mut self, id: FuncId, path: &mut Vec<(FuncId, usize)>) {
+        let summary = &mut self.summaries[id];
+        summary.copies += 1;
+        summary.is_recursive |= summary.visit == Visit::Open;
+        if summary.visit == Visit::NotYet {
+            summary.visit = Visit::Open;
+            path.push((id, 0));
+        }
+    }
+
+    fn decide(&mut self, id: FuncId, func: &Function, can_call: bool) {
+        let (mut size, mut needs_caller, mut moves_stack) = (func.values.len(), false, false);
+        for (value, inst) in func.values.iter() {
+            match inst.op {
+                Opcode::Call(callee) if self.summaries[callee].is_inlined => {
+                    size = size.saturating_add(self.summaries[callee].size);
+                    needs_caller |= self.summaries[callee].needs_caller;
+                }
+                // Returning is what frees a stack allocation whose size is known only at run time.
+                Opcode::Alloca { .. } => moves_stack |= !func.args(value).is_empty(),
+                Opcode::Intrinsic(Intrinsic::KernargSegmentPtr | Intrinsic::GroupStaticSize) => needs_caller = true,
+                Opcode::Intrinsic(intrinsic) => needs_caller |= intrinsic.effects() != Effects::Pure,
+                Opcode::Assembly { .. } => needs_caller = true,
+                _ => {}
+            }
+        }
+        // The caller may know the address space of a flat pointer, or be able to keep the pointee in registers.
+        let is_global = |space| matches!(space, AddressSpace::GLOBAL | AddressSpace::CONSTANT);
+        let takes_near_pointer =
+            func.params.iter().filter_map(|param| param.ty.address_space()).any(|it| !is_global(it));
+        let summary = &mut self.summaries[id];
+        let is_wanted = match func.attributes.inlining {
+            _ if !can_call => true,
+            Inlining::Never => false,
+            _ if summary.copies == 1 => true,
+            Inlining::Allowed if !needs_caller && !takes_near_pointer => size <= LARGE,
+            _ => size <= MAX_GROWTH / 4,
+        };
+        let is_possible = !(func.is_declaration() || func.is_kernel() || moves_stack || summary.is_recursive);
+        (summary.size, summary.needs_caller, summary.is_inlined) = (size, needs_caller, is_wanted && is_possible);
+    }
+}
+
+/// Only a kernel can place an LDS variable, so a function that names one has to become part of its kernel.
+fn functions_name_lds(module: &Module) -> bool {
+    let is_lds =
+        |op| matches!(op, Opcode::Address(Symbol::Global(id)) if module.globals[id].space == AddressSpace::LOCAL);
+    let mut functions = module.functions.values().filter(|func| !func.is_kernel());
+    functions.any(|func| func.values.values().any(|inst| is_lds(inst.op)))
+}
