@@ -60,6 +60,7 @@ pub enum Terminator {
 }
 
 impl Terminator {
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         match self {
             Terminator::Jump(edge) => std::slice::from_ref(edge),
@@ -123,6 +124,8 @@ pub struct Function {
     pub values: PrimaryMap<Value, Inst>,
     spans: Vec<Span>,
     pool: Vec<Value>,
+    numbers: FxHashMap<(u64, Type), Value>,
+    /// Addresses and undefined values.
     constants: FxHashMap<(Opcode, Type), Value>,
 }
 
@@ -155,6 +158,7 @@ impl Function {
     pub fn reserve(&mut self, values: usize) {
         self.values.reserve(values);
         self.spans.reserve(values);
+        self.numbers.reserve(values / 8);
     }
 
     pub fn add_block(&mut self) -> Block {
@@ -199,7 +203,12 @@ impl Function {
     /// The one value for a scalar constant. Bits beyond the type's width are dropped.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let mask = if ty.bits() >= 64 { u64::MAX } else { (1 << ty.bits()) - 1 };
-        self.intern(Opcode::Const(Bits::new(bits & mask)), ty)
+        if let Some(&known) = self.numbers.get(&(bits & mask, ty)) {
+            return known;
+        }
+        let value = self.create(Opcode::Const(Bits::new(bits & mask)), ty, Flags::NONE, &[], Span::NONE);
+        self.numbers.insert((bits & mask, ty), value);
+        value
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
@@ -292,6 +301,7 @@ impl Function {
         Some((bits << unused) as i64 >> unused)
     }
 
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + '_ {
         self.blocks[block].terminator.edges().iter().map(|edge| edge.target)
     }

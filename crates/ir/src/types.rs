@@ -32,6 +32,7 @@ impl AddressSpace {
         Self(self.0 & !Self::NARROW)
     }
 
+    #[inline]
     pub const fn pointer_bits(self) -> u32 {
         match self {
             Self(Self::NARROW..) => 32,
@@ -43,6 +44,7 @@ impl AddressSpace {
     }
 
     /// The type of a byte offset from a pointer into this space.
+    #[inline]
     pub const fn index_type(self) -> Type {
         if self.pointer_bits() == 64 { Type::I64 } else { Type::I32 }
     }
@@ -147,6 +149,7 @@ impl Type {
     }
 
     /// One for a scalar.
+    #[inline]
     pub const fn lanes(self) -> u32 {
         if self.is_vector() { self.0 >> 16 } else { 1 }
     }
@@ -164,10 +167,12 @@ impl Type {
         self.0 & 7 == 6
     }
 
+    #[inline]
     pub const fn address_space(self) -> Option<AddressSpace> {
         if self.is_ptr() { Some(AddressSpace(self.detail() as u8)) } else { None }
     }
 
+    #[inline]
     pub const fn element_bits(self) -> u32 {
         match self.address_space() {
             Some(space) => space.pointer_bits(),
@@ -175,26 +180,31 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.element_bits() * self.lanes()
     }
 
     /// The bytes that a store writes.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.bits().div_ceil(8)
     }
 
+    #[inline]
     pub const fn dwords(self) -> u32 {
         self.bits().div_ceil(32)
     }
 
     /// The ABI alignment in bytes, as in LLVM's data layout for amdgcn.
+    #[inline]
     pub const fn align(self) -> u32 {
         let natural = self.bytes().next_power_of_two();
         if self.is_int() && !self.is_vector() && natural > 8 { 8 } else { natural }
     }
 
     /// The distance between elements of an array.
+    #[inline]
     pub const fn stride(self) -> u32 {
         self.bytes().next_multiple_of(self.align())
     }

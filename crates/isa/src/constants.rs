@@ -22,6 +22,15 @@ fn float_bits(index: usize, ty: Type) -> u64 {
     }
 }
 
+/// Rules out most constants at once: of the inline floats, only 1/(2 pi) is not a power of two.
+fn has_fraction(bits: u64, ty: Type) -> bool {
+    bits & if matches!(ty, Type::F16 | Type::PkF16 | Type::SplatF16 | Type::Bf16 | Type::PkBf16) {
+        0x7f
+    } else {
+        0x7f_ffff
+    } != 0
+}
+
 /// The low bits that an operand of this type takes from a constant.
 fn truncate(bits: u64, ty: Type) -> u64 {
     match ty {
@@ -59,6 +68,9 @@ impl Operand {
         // A 16-bit integer operand sees the low half of an f32, which is of no use.
         if (-16..=64).contains(&integer) || matches!(ty, Type::B16 | Type::Mask) {
             return Self::inline_int(integer);
+        }
+        if has_fraction(bits, ty) && bits != float_bits(8, ty) {
+            return None;
         }
         let floats = if target.has(Feature::Inv2Pi) { 9 } else { 8 };
         (0..floats).find(|&index| float_bits(index, ty) == bits).map(|index| Self::Inline(FIRST_FLOAT + index as u8))

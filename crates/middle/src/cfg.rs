@@ -24,8 +24,14 @@ impl Cfg {
     pub fn compute(&mut self, func: &Function) {
         self.order_blocks(func);
         self.find_predecessors(func);
-        self.find_dominators();
+        crate::refill(&mut self.idom, self.order.len(), UNREACHED);
+        self.idom[0] = 0;
+        self.refine_dominators();
         self.number_dominator_tree();
+        if !self.is_reducible() {
+            while self.refine_dominators() {}
+            self.number_dominator_tree();
+        }
     }
 
     /// The reachable blocks in reverse post-order.
@@ -38,6 +44,7 @@ impl Cfg {
         &self.preorder
     }
 
+    #[inline]
     pub fn rank(&self, block: Block) -> usize {
         self.rank[block.index()] as usize
     }
@@ -47,6 +54,7 @@ impl Cfg {
     }
 
     /// One entry per edge, in reverse post-order.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         self.predecessors_at(self.rank(block))
     }
@@ -57,6 +65,7 @@ impl Cfg {
     }
 
     /// A block dominates itself.
+    #[inline]
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (start, size) = self.subtree[self.rank(above)];
         self.subtree[self.rank(below)].0.wrapping_sub(start) < size
@@ -67,6 +76,7 @@ impl Cfg {
         self.rank(to) <= self.rank(from)
     }
 
+    #[inline]
     fn predecessors_at(&self, rank: usize) -> &[Block] {
         &self.predecessors[self.predecessor_starts[rank] as usize..self.predecessor_starts[rank + 1] as usize]
     }
@@ -117,20 +127,24 @@ impl Cfg {
         }
     }
 
-    /// Cooper, Harvey and Kennedy's iteration. One round is exact for a reducible graph.
-    fn find_dominators(&mut self) {
-        self.idom.clear();
-        self.idom.resize(self.order.len(), UNREACHED);
-        self.idom[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for rank in 1..self.order.len() {
-                let ranks = self.predecessors_at(rank).iter().map(|block| self.rank[block.index()]);
-                let known = ranks.filter(|&rank| self.idom[rank as usize] != UNREACHED);
-                let idom = known.rev().reduce(|a, b| self.common_dominator(a, b)).unwrap_or(0);
-                changed |= std::mem::replace(&mut self.idom[rank], idom) != idom;
-            }
+    /// A round of Cooper, Harvey and Kennedy's iteration; says whether it changed anything. The first sees no
+    /// retreating edge, and is exact for a reducible graph.
+    fn refine_dominators(&mut self) -> bool {
+        let mut changed = false;
+        for rank in 1..self.order.len() {
+            let ranks = self.predecessors_at(rank).iter().map(|block| self.rank[block.index()]);
+            let known = ranks.filter(|&rank| self.idom[rank as usize] != UNREACHED);
+            let idom = known.rev().reduce(|a, b| self.common_dominator(a, b)).unwrap_or(0);
+            changed |= std::mem::replace(&mut self.idom[rank], idom) != idom;
         }
+        changed
+    }
+
+    fn is_reducible(&self) -> bool {
+        self.order.iter().all(|&block| {
+            let mut latches = self.predecessors(block).iter().rev().take_while(|&&from| self.retreats(from, block));
+            latches.all(|&latch| self.dominates(block, latch))
+        })
     }
 
     fn common_dominator(&self, mut a: u32, mut b: u32) -> u32 {

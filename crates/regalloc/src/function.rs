@@ -221,6 +221,12 @@ impl Function {
         self.insts[self.blocks[block].first].defs()
     }
 
+    /// The definitions and the uses.
+    #[inline]
+    pub(crate) fn operands_of(&self, inst: Inst) -> (&[Operand], &[Operand]) {
+        self.operands[inst.first_def as usize..inst.end as usize].split_at((inst.first_use - inst.first_def) as usize)
+    }
+
     /// The register of an operand that is known to be one.
     #[inline]
     pub(crate) fn reg(&self, operand: usize) -> Reg {

@@ -78,23 +78,27 @@ impl Liveness {
         self.far_uses.clear();
         self.crossing.clear();
         for (block, data) in (0..).zip(&f.blocks) {
-            for inst in &f.insts[data.first..=data.last] {
-                for (_, reg) in f.regs(inst.uses()) {
-                    reg.pieces().for_each(|piece| self.note_use(piece, block));
+            for inst in &f.insts[data.first..data.last + 1] {
+                let (defs, uses) = f.operands_of(*inst);
+                for reg in uses.iter().filter_map(|operand| operand.reg()) {
+                    reg.for_each_piece(|_, piece| self.note_use(piece, block));
                 }
-                for (_, tuple) in f.regs(inst.defs()) {
-                    self.pieces[tuple.pieces()].fill(Piece { tuple, block, far_use: NONE });
+                for tuple in defs.iter().filter_map(|operand| operand.reg()) {
+                    tuple.for_each_piece(|_, piece| self.pieces[piece] = Piece { tuple, block, far_use: NONE });
                 }
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_use(&mut self, piece: usize, block: u32) {
-        let info = &mut self.pieces[piece];
-        if info.block == block {
-            return;
+        if self.pieces[piece].block != block {
+            self.note_far_use(piece, block);
         }
+    }
+
+    fn note_far_use(&mut self, piece: usize, block: u32) {
+        let info = &mut self.pieces[piece];
         assert!(info.block != NONE, "piece {piece} is used in block {block} before it is defined");
         if info.far_use == NONE {
             self.crossing.push(piece as u32);
@@ -139,30 +143,35 @@ impl Liveness {
 
     /// Walks a block backwards with the live pieces marked, and returns its highest pressure.
     fn mark_deaths(&mut self, f: &Function, block: usize) -> u32 {
-        let (stamp, mut live) = (block as u32, 0);
+        let (stamp, mut live, marks) = (block as u32, 0, &mut self.marks[..]);
         for &successor in f.successors(block) {
-            for at in self.live_in_range(successor as usize) {
-                live += u32::from(std::mem::replace(&mut self.marks[self.live_in[at] as usize], stamp) != stamp);
+            let [start, end] = [0, 1].map(|side| self.live_in_starts[successor as usize + side] as usize);
+            for &piece in &self.live_in[start..end] {
+                live += u32::from(std::mem::replace(&mut marks[piece as usize], stamp) != stamp);
             }
         }
         let mut highest = live;
-        for inst in f.insts[f.blocks[block].first..=f.blocks[block].last].iter().rev() {
+        for inst in f.insts[f.blocks[block].first..f.blocks[block].last + 1].iter().rev() {
+            let (defs, uses) = f.operands_of(*inst);
+            let (dying_defs, dying_uses) = self.dying[inst.defs().start..].split_at_mut(defs.len());
             let mut written = 0;
-            for (operand, reg) in f.regs(inst.defs()) {
-                for (at, piece) in reg.pieces().enumerate() {
-                    let is_live = std::mem::replace(&mut self.marks[piece], NONE) == stamp;
-                    self.dying[operand] |= u32::from(!is_live) << at;
+            for (operand, dying) in defs.iter().zip(dying_defs) {
+                let Some(reg) = operand.reg() else { continue };
+                reg.for_each_piece(|at, piece| {
+                    let is_live = std::mem::replace(&mut marks[piece], NONE) == stamp;
+                    *dying |= u32::from(!is_live) << at;
                     live -= u32::from(is_live);
-                }
+                });
                 written += reg.dwords();
             }
             highest = highest.max(live + written);
-            for (operand, reg) in f.regs(inst.uses()) {
-                for (at, piece) in reg.pieces().enumerate() {
-                    let dies = std::mem::replace(&mut self.marks[piece], stamp) != stamp;
-                    self.dying[operand] |= u32::from(dies) << at;
+            for (operand, dying) in uses.iter().zip(dying_uses) {
+                let Some(reg) = operand.reg() else { continue };
+                reg.for_each_piece(|at, piece| {
+                    let dies = std::mem::replace(&mut marks[piece], stamp) != stamp;
+                    *dying |= u32::from(dies) << at;
                     live += u32::from(dies);
-                }
+                });
             }
             highest = highest.max(if inst.role == Role::EarlyClobber { live + written } else { live });
         }

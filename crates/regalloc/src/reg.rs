@@ -52,6 +52,17 @@ impl Reg {
         self.first_piece() as usize..(self.first_piece() + self.dwords()) as usize
     }
 
+    /// Visits each piece with its offset. Most registers have one, for which setting up a loop costs most of the time.
+    #[inline(always)]
+    pub fn for_each_piece(self, mut visit: impl FnMut(u32, usize)) {
+        let first = self.first_piece() as usize;
+        if self.dwords() == 1 {
+            visit(0, first)
+        } else {
+            (0..self.dwords()).for_each(|at| visit(at, first + at as usize))
+        }
+    }
+
     #[inline]
     pub const fn slice(self, offset: u32, dwords: u32) -> Reg {
         debug_assert!(offset + dwords <= self.dwords());

@@ -37,7 +37,7 @@ impl RegSet {
 
     #[inline]
     pub fn contains_run(&self, first: u32, len: u32) -> bool {
-        (first..first + len).all(|reg| self.contains(reg))
+        if len == 1 { self.contains(first) } else { (first..first + len).all(|reg| self.contains(reg)) }
     }
 
     #[inline]
@@ -47,7 +47,7 @@ impl RegSet {
 
     #[inline]
     pub fn insert_run(&mut self, first: u32, len: u32) {
-        (first..first + len).for_each(|reg| self.insert(reg));
+        if len == 1 { self.insert(first) } else { (first..first + len).for_each(|reg| self.insert(reg)) }
     }
 
     #[inline]
@@ -72,8 +72,15 @@ impl RegSet {
         self.0.iter().rposition(|&word| word != 0).map_or(0, |at| 64 * (at as u32 + 1) - self.0[at].leading_zeros())
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = u32> {
-        std::iter::from_fn(move || self.first().inspect(|&reg| self.remove(reg)))
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = u32> {
+        (0..).zip(self.0).flat_map(|(word, mut bits): (u32, u64)| {
+            std::iter::from_fn(move || {
+                let reg = (bits != 0).then(|| 64 * word + bits.trailing_zeros());
+                bits &= bits.wrapping_sub(1);
+                reg
+            })
+        })
     }
 
     /// The multiples of `align` (1, 2 or 4) at which `len` members follow one another.

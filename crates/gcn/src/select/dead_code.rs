@@ -18,7 +18,7 @@ pub fn remove(program: &mut Program, Buffers { is_used, keeps }: &mut Buffers) {
     let mark = |is_used: &mut [bool], args: &[Arg]| {
         for &arg in args {
             if let Arg::Reg(reg) | Arg::Pinned(reg, _) = arg {
-                is_used[reg.pieces()].fill(true);
+                reg.for_each_piece(|_, piece| is_used[piece] = true);
             }
         }
     };
@@ -33,7 +33,7 @@ pub fn remove(program: &mut Program, Buffers { is_used, keeps }: &mut Buffers) {
                 _ => (false, false),
             };
             let is_needed = |&def: &Arg| match def {
-                Arg::Reg(reg) => is_used[reg.pieces()].contains(&true),
+                Arg::Reg(reg) => reg.pieces().any(|piece| is_used[piece]),
                 _ => true,
             };
             if inst.has(Inst::SIDE_EFFECTS) || writes_scc && needs_scc || program.defs(inst).iter().any(is_needed) {

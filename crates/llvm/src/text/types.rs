@@ -17,6 +17,18 @@ pub enum NamedType {
 impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn ty(&mut self) -> Result<Ty> {
+        // Most types are one of these, before a name.
+        let (ty, length) = match self.cursor.rest() {
+            [b'i', b'3', b'2', b' ', b'%', ..] => (Type::I32, 4),
+            [b'i', b'6', b'4', b' ', b'%', ..] => (Type::I64, 4),
+            [b'f', b'l', b'o', b'a', b't', b' ', b'%', ..] => (Type::F32, 6),
+            _ => return self.any_type(),
+        };
+        self.cursor.position += length;
+        Ok(Ty::Value(ty))
+    }
+
+    fn any_type(&mut self) -> Result<Ty> {
         let ty = self.base_type()?;
         if matches!(self.cursor.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
     }

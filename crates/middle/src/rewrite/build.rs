@@ -66,21 +66,24 @@ impl Operand {
         let is_float = operands.iter().any(|operand| matches!(operand, Operand::Float(_)));
         let ty = typed.unwrap_or(if is_float { Type::F32 } else { Type::I32 });
         let integer = match ty.address_space() {
-            Some(space) if op == PtrAdd => space.index_type(),
-            _ if ty.is_float() || op == ExtractLane => Type::I32,
+            Some(space) if matches!(op, PtrAdd) => space.index_type(),
+            _ if ty.is_float() || matches!(op, ExtractLane) => Type::I32,
             _ => ty,
         };
-        let args = operands.iter().map(|operand| match *operand {
-            Operand::Value(value) => value,
-            Operand::Int(bits) => func.constant(integer, bits),
-            Operand::Float(value) => func.constant(ty, crate::fold::float_bits(ty, value)),
-        });
+        let mut args = SmallVec::new();
+        for operand in operands {
+            args.push(match *operand {
+                Operand::Value(value) => value,
+                Operand::Int(bits) => func.constant(integer, bits),
+                Operand::Float(value) => func.constant(ty, crate::fold::float_bits(ty, value)),
+            });
+        }
         let result = match op {
             ICmp(_) | FCmp(_) | IsFpClass(_) => Type::I1,
             ExtractLane => ty.element(),
             _ => ty,
         };
-        (result, args.collect())
+        (result, args)
     }
 }
 

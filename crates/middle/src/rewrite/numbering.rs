@@ -16,9 +16,11 @@ struct Slot {
 
 #[derive(Default)]
 pub(super) struct Numbering {
-    /// A power of two of them, probed linearly and at most half full.
+    /// A power of two of them, probed linearly and at most two thirds full.
     slots: Vec<Slot>,
     used: usize,
+    /// The slots before the table last grew.
+    spare: Vec<Slot>,
 }
 
 impl Numbering {
@@ -50,7 +52,7 @@ impl Numbering {
         }
         self.used += usize::from(self.slots[index].hash == 0);
         self.slots[index] = Slot { hash, value: value.index() as u32, block: block.index() as u32 };
-        if self.used * 2 > self.slots.len() {
+        if self.used * 3 > self.slots.len() * 2 {
             self.grow();
         }
         value
@@ -58,9 +60,10 @@ impl Numbering {
 
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![Slot::default(); self.slots.len() * 4];
-        let mask = larger.len() - 1;
-        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.hash != 0) {
+        crate::refill(&mut self.spare, self.slots.len() * 2, Slot::default());
+        std::mem::swap(&mut self.slots, &mut self.spare);
+        let mask = self.slots.len() - 1;
+        for &slot in self.spare.iter().filter(|slot| slot.hash != 0) {
             let mut index = slot.hash as usize & mask;
             while self.slots[index].hash != 0 {
                 index = (index + 1) & mask;

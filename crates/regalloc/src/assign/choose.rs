@@ -20,6 +20,12 @@ impl Walk<'_> {
         if dwords == 1 { set } else { set.run_starts(dwords, self.registers.align(dwords)) }
     }
 
+    /// A run within `free`, outside the homes of affinity sets if there is one.
+    #[inline]
+    pub(super) fn free_run(&self, free: RegSet, dwords: u32) -> Option<u32> {
+        self.run_starts(free - self.wanted, dwords).first().or_else(|| self.run_starts(free, dwords).first())
+    }
+
     /// Where a tuple starts if it is in its goal's home.
     #[inline]
     pub(super) fn home_of(&self, goal: Goal) -> Option<u32> {
@@ -35,8 +41,7 @@ impl Walk<'_> {
         if self.s.affinity[tuple].outlives_clobbers {
             let safe = self.registers.usable - self.s.file.occupied - avoid - self.volatile;
             let first = home.filter(|&first| self.fits(&safe, first, dwords));
-            let first = first.or_else(|| self.run_starts(safe - self.wanted, dwords).first());
-            if let Some(first) = first.or_else(|| self.run_starts(safe, dwords).first()) {
+            if let Some(first) = first.or_else(|| self.free_run(safe, dwords)) {
                 self.allowed.insert_run(first, dwords);
                 return Some(first);
             }
@@ -44,9 +49,8 @@ impl Walk<'_> {
         if let Some(first) = home.filter(|&first| self.fits(&free, first, dwords)) {
             return Some(first);
         }
-        let unwanted = free - self.wanted;
         if home.is_none() && goal.tuple.dwords() > dwords && goal.holds(tuple) {
-            let starts = self.run_starts(unwanted, goal.tuple.dwords());
+            let starts = self.run_starts(free - self.wanted, goal.tuple.dwords());
             let around_hint = hint.and_then(|hint| hint.checked_sub(goal.offset as u32));
             let start = around_hint.filter(|&start| starts.contains(start)).or(starts.first());
             if let Some(first) = start.map(|start| start + goal.offset as u32).filter(|&at| self.is_aligned(at, dwords))
@@ -54,9 +58,7 @@ impl Walk<'_> {
                 return Some(first);
             }
         }
-        hint.filter(|&first| self.fits(&free, first, dwords))
-            .or_else(|| self.run_starts(unwanted, dwords).first())
-            .or_else(|| self.run_starts(free, dwords).first())
+        hint.filter(|&first| self.fits(&free, first, dwords)).or_else(|| self.free_run(free, dwords))
     }
 
     /// Tells the rest of a tuple's affinity set where it went.

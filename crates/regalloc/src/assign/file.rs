@@ -46,6 +46,9 @@ impl RegisterFile {
     /// Where a tuple starts, if its pieces are in consecutive registers.
     #[inline]
     pub fn run_of(&self, reg: Reg) -> Option<u32> {
+        if reg.dwords() == 1 {
+            return self.register(reg.first_piece() as usize);
+        }
         let locations = &self.locations[reg.pieces()];
         let first = as_register(locations[0])?;
         (first..).zip(locations).all(|(expected, &at)| expected == at.into()).then_some(first)

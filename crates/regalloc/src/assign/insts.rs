@@ -19,6 +19,10 @@ type Sources = SmallVec<[Option<Place>; 16]>;
 impl Walk<'_> {
     pub(super) fn assign_inst(&mut self) -> Result<(), TooFewRegisters> {
         let inst = self.f.insts[self.inst];
+        let is_ordinary = matches!(inst.role, Role::Plain | Role::Accumulates) && inst.defs().len() <= 1;
+        if is_ordinary && !inst.has_clobbers && self.find_uses(inst.uses()) {
+            return self.assign_ordinary(inst);
+        }
         let busy = if inst.role == Role::Build { self.assign_build(inst)? } else { self.assign_operands(inst)? };
         if !self.s.displaced.is_empty() {
             self.settle_displaced(busy);
@@ -26,7 +30,23 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// The usual case: the uses are in place, and at most one result may go anywhere.
+    #[inline]
+    fn assign_ordinary(&mut self, inst: Inst) -> Result<(), TooFewRegisters> {
+        self.remove_dying(inst.uses());
+        let Some(operand) = inst.defs().next() else { return Ok(()) };
+        let hint = (inst.role == Role::Accumulates).then(|| self.out.registers[inst.uses().end - 1].into());
+        let first = self.claim(operand, RegSet::EMPTY, hint)?;
+        self.define(operand, first);
+        self.out.used.insert_run(first, self.f.reg(operand).dwords());
+        if !self.s.displaced.is_empty() {
+            self.settle_displaced(self.registers_of(operand..inst.uses().end));
+        }
+        Ok(())
+    }
+
     /// Returns the registers that the instruction reads or writes.
+    #[inline(never)]
     fn assign_operands(&mut self, inst: Inst) -> Result<RegSet, TooFewRegisters> {
         let (mut defs, mut uses) = (inst.defs(), inst.uses());
         let mut tied = Sources::new();
@@ -35,7 +55,7 @@ impl Walk<'_> {
             tied = self.sources(uses.end..uses.end + 1);
         }
         let apart = if inst.role.is_tied() || inst.role.clobbers_early() { self.f.reg(defs.start).dwords() } else { 0 };
-        let read = match self.uses_in_place(uses.clone()) {
+        let read = match self.find_uses(uses.clone()).then(|| self.registers_of(uses.clone())) {
             Some(read) if self.leaves_room(read, apart) => read,
             _ => self.gather_uses(uses.clone(), apart)?,
         };
@@ -78,15 +98,18 @@ impl Walk<'_> {
             .then_some(first)
     }
 
-    #[inline]
-    fn uses_in_place(&mut self, uses: Range<usize>) -> Option<RegSet> {
-        let mut read = RegSet::EMPTY;
-        for operand in uses {
-            let first = self.readable_at(operand)?;
-            self.out.registers[operand] = first as u8;
-            read.insert_run(first, self.f.reg(operand).dwords());
-        }
-        Some(read)
+    /// Says whether every use can be read where it is.
+    #[inline(always)]
+    fn find_uses(&mut self, mut uses: Range<usize>) -> bool {
+        uses.all(|operand| self.readable_at(operand).map(|first| self.out.registers[operand] = first as u8).is_some())
+    }
+
+    /// Those that have been chosen for some operands.
+    pub(super) fn registers_of(&self, operands: Range<usize>) -> RegSet {
+        self.f.regs(operands).fold(RegSet::EMPTY, |all, (operand, reg)| {
+            let first = self.out.registers[operand].into();
+            all | RegSet::range(first..first + reg.dwords())
+        })
     }
 
     fn leaves_room(&self, read: RegSet, dwords: u32) -> bool {
@@ -151,6 +174,12 @@ impl Walk<'_> {
                 }
                 (_, Some(&twin), _) => self.out.registers[twin].into(),
                 (.., Some(first)) => first,
+                _ if !repack
+                    && reg.pieces().all(|piece| self.s.file.register(piece).is_none())
+                    && let Some(first) = self.free_run(self.free() - read, reg.dwords()) =>
+                {
+                    first
+                }
                 _ => self.cheapest_run(reg.dwords(), read | aside, |walk, at, to| {
                     let is_there = walk.s.file.register((reg.first_piece() + at) as usize) == Some(to);
                     if repack || is_there { 0 } else { MOVE + walk.clearing_cost(to) }
@@ -162,7 +191,7 @@ impl Walk<'_> {
         Some(read)
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove_dying(&mut self, uses: Range<usize>) {
         for operand in uses {
             let mut dying = self.live.dying[operand];
@@ -174,34 +203,40 @@ impl Walk<'_> {
     }
 
     /// Finds registers outside `avoid` for a definition, and empties them.
-    #[inline]
+    #[inline(always)]
     fn claim(&mut self, operand: usize, avoid: RegSet, hint: Option<u32>) -> Result<u32, TooFewRegisters> {
         let (tuple, pin) = (self.f.reg(operand), self.f.operands[operand].pin);
-        if pin.is_none()
-            && let Some(first) = self.choose_free(tuple, avoid, hint)
-        {
-            return Ok(first);
+        match pin {
+            None if let Some(first) = self.choose_free(tuple, avoid, hint) => Ok(first),
+            _ => self.clear_run(tuple.dwords(), pin, avoid),
         }
+    }
+
+    #[inline(never)]
+    fn clear_run(&mut self, dwords: u32, pin: Option<u8>, avoid: RegSet) -> Result<u32, TooFewRegisters> {
         let first = match pin {
             Some(pin) => pin.into(),
             None => {
-                self.make_room(tuple.dwords(), avoid);
-                self.cheapest_run(tuple.dwords(), avoid, |walk, _, reg| walk.clearing_cost(reg))
+                self.make_room(dwords, avoid);
+                self.free_run(self.free() - avoid, dwords)
+                    .or_else(|| self.cheapest_run(dwords, avoid, |walk, _, reg| walk.clearing_cost(reg)))
                     .ok_or(TooFewRegisters)?
             }
         };
-        (first..first + tuple.dwords()).for_each(|reg| self.displace(reg));
+        (first..first + dwords).for_each(|reg| self.displace(reg));
         Ok(first)
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, operand: usize, first: u32) {
-        let tuple = self.f.reg(operand);
+        let (tuple, dead) = (self.f.reg(operand), self.live.dying[operand]);
         self.out.registers[operand] = first as u8;
-        for (at, piece) in self.live.live_pieces(operand, tuple) {
-            self.s.file.put(piece, (first + at) as u16);
-            self.s.birthplaces[piece] = (first + at) as u16;
-        }
+        tuple.for_each_piece(|at, piece| {
+            if dead >> at & 1 == 0 {
+                self.s.file.put(piece, (first + at) as u16);
+                self.s.birthplaces[piece] = (first + at) as u16;
+            }
+        });
         self.note_placed(tuple, first);
     }
 
@@ -232,6 +267,7 @@ impl Walk<'_> {
     }
 
     /// Places a tuple over as many of its sources as it can. A source that lives on shares its register.
+    #[inline(never)]
     fn assign_build(&mut self, inst: Inst) -> Result<RegSet, TooFewRegisters> {
         let operand = inst.defs().start;
         let (tuple, dead) = (self.f.reg(operand), self.live.dying[operand]);
@@ -351,8 +387,7 @@ impl Walk<'_> {
                 (piece..tuple.pieces().end).zip(&displaced[index..]).take_while(|(a, b)| *a == b.0 as usize).count();
             let follows =
                 last.map(|(_, reg)| reg + 1).filter(|&reg| piece > tuple.pieces().start && free.contains(reg));
-            let starts = [free - self.wanted, free].map(|set| self.run_starts(set, run as u32).first());
-            match follows.or(starts[0]).or(starts[1]).or_else(|| self.register_for(piece, busy)) {
+            match follows.or(self.free_run(free, run as u32)).or_else(|| self.register_for(piece, busy)) {
                 Some(reg) => {
                     self.s.file.put(piece, reg as u16);
                     self.s.copies.push(Copy { to: Place::Reg(reg), from });

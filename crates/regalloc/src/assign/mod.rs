@@ -9,6 +9,7 @@ mod choose;
 mod file;
 mod insts;
 mod resolve;
+mod slots;
 mod spill;
 
 use crate::affinity::Affinity;

@@ -6,11 +6,10 @@
 
 use super::Walk;
 use super::file::{IN_MEMORY, as_register};
+use super::slots::Slots;
 use crate::function::{Function, Role, Value};
 use crate::liveness::Liveness;
 use crate::{Place, RegSet, refill};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 const BEYOND_LOOP: u32 = 1 << 28;
 
@@ -20,14 +19,26 @@ struct Piece {
     first_use: u32,
     next_use: u32,
     end_use: u32,
-    /// The instructions between which its slot must hold it.
+    /// Its definition and its last use.
     lifetime: (u32, u32),
     constant: Option<u32>,
     slot: Option<u32>,
 }
 
+/// When each register is next read. A search for a victim looks again only at those that have changed since the last.
+#[derive(Default)]
+struct Forecast {
+    due: Vec<u32>,
+    valid: RegSet,
+    /// How far the walk had come at the last search, in instructions and in copies.
+    inst: usize,
+    copies: usize,
+}
+
 #[derive(Default)]
 pub struct Spills {
+    forecast: Forecast,
+    slots: Slots,
     is_ready: bool,
     pieces: Vec<Piece>,
     uses: Vec<u32>,
@@ -39,6 +50,7 @@ pub struct Spills {
 impl Spills {
     pub fn reset(&mut self) {
         self.is_ready = false;
+        (self.forecast.valid, self.forecast.inst, self.forecast.copies) = (RegSet::EMPTY, 0, 0);
         self.stored.clear();
     }
 
@@ -57,6 +69,7 @@ impl Spills {
         }
         refill(&mut self.pieces, f.piece_count, Piece::default());
         f.insts.iter().flat_map(|inst| f.pieces(inst.uses())).for_each(|piece| self.pieces[piece].end_use += 1);
+        self.forecast.due.resize(RegSet::CAPACITY as usize, 0);
         let mut total = 0;
         for piece in &mut self.pieces {
             let count = piece.end_use;
@@ -110,31 +123,15 @@ impl Spills {
         if piece.constant.is_some() { distance.saturating_mul(8) } else { distance }
     }
 
-    /// Gives each stored piece a slot, sharing slots between lifetimes that do not overlap. Returns their number.
+    /// Gives each stored piece a slot. Returns their number.
     pub fn assign_slots(&mut self, f: &Function, live: &Liveness) -> u32 {
         if self.stored.is_empty() {
             return 0;
         }
-        for block in 1..f.blocks.len() {
-            let edges = f.predecessors(block).iter().map(|&from| f.blocks[from as usize].last as u32);
-            let (Some(earliest), Some(latest)) = (edges.clone().next(), edges.clone().next_back()) else { continue };
-            for piece in live.live_in(block).iter().map(|&piece| piece as usize).chain(f.pieces(f.params(block))) {
-                let (start, end) = &mut self.pieces[piece].lifetime;
-                (*start, *end) = (earliest.min(*start), latest.max(*end));
-            }
-        }
-        self.stored.sort_unstable_by_key(|&piece| (self.pieces[piece as usize].lifetime.0, piece));
-        let (mut count, mut busy, mut free) = (0, BinaryHeap::new(), BinaryHeap::new());
+        let lifetimes = self.pieces.iter().map(|piece| piece.slot.map(|_| piece.lifetime));
+        let count = self.slots.assign(f, live, lifetimes, &self.stored);
         for &piece in &self.stored {
-            let piece = &mut self.pieces[piece as usize];
-            while let Some(&Reverse((_, slot))) = busy.peek().filter(|Reverse((end, _))| *end < piece.lifetime.0) {
-                busy.pop();
-                free.push(Reverse(slot));
-            }
-            let slot = free.pop().map_or(count, |Reverse(slot)| slot);
-            count = count.max(slot + 1);
-            busy.push(Reverse((piece.lifetime.1, slot)));
-            piece.slot = Some(slot);
+            self.pieces[piece as usize].slot = Some(self.slots.of(piece as usize));
         }
         count
     }
@@ -167,13 +164,40 @@ impl Walk<'_> {
     /// The occupied register outside `keep` that is next read last, and how far off that is.
     fn furthest(&mut self, keep: RegSet) -> Option<(u32, u32)> {
         self.s.spills.prepare(self.f);
-        let (file, spills) = (&self.s.file, &mut self.s.spills);
-        let mut distance =
-            |reg| file.occupants(reg).map(|piece| spills.distance(piece, self.block, self.inst as u32)).min();
-        ((file.occupied & self.allowed) - keep).iter().filter_map(|reg| Some((distance(reg)?, reg))).max()
+        self.update_forecast();
+        let due = &self.s.spills.forecast.due;
+        let candidates = ((self.s.file.occupied & self.allowed) - keep).iter();
+        let latest = candidates.map(|reg| u64::from(due[reg as usize]) << 32 | u64::from(reg)).max()?;
+        Some((((latest >> 32) as u32).saturating_sub(self.inst as u32), latest as u32))
+    }
+
+    fn update_forecast(&mut self) {
+        let Forecast { mut valid, inst, copies, .. } = self.s.spills.forecast;
+        if inst < self.f.blocks[self.block].first {
+            valid = RegSet::EMPTY;
+        } else if inst < self.inst {
+            valid -= self.registers_of(self.f.first_operand(inst)..self.f.first_operand(self.inst));
+        }
+        for copy in &self.s.copies[copies..] {
+            if let Place::Reg(reg) = copy.to {
+                valid.remove(reg);
+            }
+        }
+        let (file, spills, now) = (&self.s.file, &mut self.s.spills, self.inst as u32);
+        valid = valid & file.occupied;
+        for reg in (file.occupied - valid).iter() {
+            let distance = file.occupants(reg).map(|piece| spills.distance(piece, self.block, now)).min();
+            spills.forecast.due[reg as usize] = now.saturating_add(distance.unwrap_or(0));
+            // A constant's distance is weighted, so it does not count down in step with the others.
+            if file.occupants(reg).all(|piece| spills.pieces[piece].constant.is_none()) {
+                valid.insert(reg);
+            }
+        }
+        (spills.forecast.valid, spills.forecast.inst, spills.forecast.copies) = (valid, self.inst, self.s.copies.len());
     }
 
     fn spill_register(&mut self, reg: u32) {
+        self.s.spills.forecast.valid.remove(reg);
         loop {
             let Some(piece) = self.s.file.occupants(reg).next() else { return };
             self.spill(piece);
