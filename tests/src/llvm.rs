@@ -8,6 +8,7 @@ use std::process::Command;
 
 use crate::{Need, Outcome, ensure, workspace_root};
 
+pub const CLANG: Need = Need::Tool("clang-22");
 pub const LLC: Need = Need::Tool("llc-22");
 pub const LLD: Need = Need::Tool("ld.lld-22");
 pub const MC: Need = Need::Tool("llvm-mc-22");
@@ -45,6 +46,17 @@ pub fn llc(source: &Path, processor: &str, flags: &[&str]) -> Outcome<Vec<u8>> {
     fs::write(&file, &output)?;
     file.persist(cached)?;
     Ok(output)
+}
+
+/// The IR that `clang-22 -g` makes of a file.
+pub fn clang(source: &Path, flags: &[&str]) -> Outcome<Vec<u8>> {
+    let all = [&["-g", "-nogpulib", "-emit-llvm", "-o", "-"], flags].concat();
+    run("clang-22", all.iter().map(OsStr::new).chain([source.as_os_str()]))
+}
+
+/// The same for OpenCL, as optimised text.
+pub fn opencl(source: &Path) -> Outcome<Vec<u8>> {
+    clang(source, &["-target", "amdgcn-amd-amdhsa", "-O2", "-S"])
 }
 
 /// The relocatable object that `llvm-mc-22` makes for HSA.

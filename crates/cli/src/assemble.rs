@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use wavecc_driver::Target;
-use wavecc_driver::code_object::Comments;
+use wavecc_driver::code_object::{Comments, SourceLine};
 use wavecc_driver::ir::{Diagnostic, Span};
 
 use crate::compile::Format;
 use crate::console::Source;
 use crate::options::TargetFlags;
 use crate::program::{Object, Program};
+use crate::sources::Sources;
 use crate::{Console, Failure, Result};
 
 #[derive(Args)]
@@ -83,11 +84,14 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
     }
     let (wanted, source) = (arguments.target.optional(console)?, console.read(&arguments.input)?);
     let comments = if arguments.no_encoding { Comments::None } else { Comments::AddressAndEncoding };
-    let mut listings = Vec::new();
+    let (mut listings, mut sources) = (Vec::new(), Sources::new(&source));
+    let text_of = &mut |at: &SourceLine| sources.line(&at.file, at.line).map(String::from);
     for Program { object, target, .. } in Program::open_binary(&source, wanted)? {
         listings.push(match object {
-            Object::Gcn(object) => wavecc_driver::disassemble(&object, &arguments.target.adjust(target)?, comments)
-                .map_err(|error| source.diagnose(error))?,
+            Object::Gcn(object) => {
+                wavecc_driver::disassemble_with_source(&object, &arguments.target.adjust(target)?, comments, text_of)
+                    .map_err(|error| source.diagnose(error))?
+            }
             Object::R600(object) => object.listing().map_err(|error| source.blame(error))?,
         });
     }

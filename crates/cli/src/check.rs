@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use crate::options::CompileFlags;
+use crate::options::{CompileFlags, Purpose};
 use crate::program::Program;
 use crate::{Console, Failure, Result};
 
@@ -17,7 +17,8 @@ pub(crate) struct Arguments {
     flags: CompileFlags,
 }
 
-pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
+pub(crate) fn execute(mut arguments: Arguments, console: &mut Console) -> Result {
+    arguments.flags.purpose = Purpose::FindingFaults;
     let mut result = Ok(());
     for path in &arguments.objects {
         match check_file(path, &arguments.flags, console) {

@@ -126,11 +126,16 @@ fn output_paths(arguments: &Arguments) -> Result<Vec<PathBuf>> {
                 other.display()
             )));
         }
-        if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
-            return Err(Failure::Usage(format!("the output `{file}` would replace its input")));
-        }
+        refuse_to_replace(input, output)?;
     }
     Ok(outputs)
+}
+
+pub(crate) fn refuse_to_replace(input: &Path, output: &Path) -> Result {
+    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+        return Err(Failure::Usage(format!("the output `{}` would replace its input", output.display())));
+    }
+    Ok(())
 }
 
 fn compile_one(arguments: &Arguments, source: &Source, targets: &[Target], remarks: &mut String) -> Result<Vec<u8>> {

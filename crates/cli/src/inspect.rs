@@ -30,6 +30,10 @@ fn figures(kernel: &KernelReport) -> [u64; COLUMNS.len()] {
     [vgprs.into(), agprs.into(), sgprs.into(), spills.into(), scratch.into(), lds.into(), occupancy.into(), code_bytes]
 }
 
+pub(crate) fn figures_by_name(kernel: &KernelReport) -> Value {
+    COLUMNS.into_iter().zip(figures(kernel)).collect()
+}
+
 /// One code object.
 struct Summary {
     target: String,
@@ -60,7 +64,7 @@ impl Summary {
     }
 
     fn record(&self, kernel: &KernelReport) -> Value {
-        let mut record: Value = COLUMNS.into_iter().zip(figures(kernel)).collect();
+        let mut record = figures_by_name(kernel);
         (record["name"], record["target"]) = (json!(kernel.name), json!(self.target));
         record
     }

@@ -4,12 +4,14 @@ mod assemble;
 mod check;
 mod compile;
 mod console;
+mod explain;
 mod failure;
 mod inspect;
 mod llc;
 mod options;
 mod program;
 mod run;
+mod sources;
 mod targets;
 
 use std::ffi::OsString;
@@ -29,6 +31,8 @@ enum Command {
     Run(run::Arguments),
     /// Show each kernel's registers, memory and occupancy
     Inspect(inspect::Arguments),
+    /// Say why each kernel has the occupancy, registers, spills and divergent branches that it has
+    Explain(explain::Arguments),
     /// Find missing waits, hazards and descriptor mismatches without running anything
     Check(check::Arguments),
     /// Assemble LLVM's assembly syntax to a code object
@@ -61,7 +65,8 @@ fn execute(command: Command, console: &mut Console) -> Result {
         Command::Compile(arguments) => compile::execute(&arguments, console),
         Command::Run(arguments) => run::execute(arguments, console),
         Command::Inspect(arguments) => inspect::execute(&arguments, console),
-        Command::Check(arguments) => check::execute(&arguments, console),
+        Command::Explain(arguments) => explain::execute(arguments, console),
+        Command::Check(arguments) => check::execute(arguments, console),
         Command::Asm(arguments) => assemble::asm(&arguments, console),
         Command::Disasm(arguments) => assemble::disasm(&arguments, console),
         Command::Targets(arguments) => targets::execute(&arguments, console),

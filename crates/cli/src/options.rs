@@ -98,15 +98,27 @@ pub(crate) enum Contraction {
     Fast,
 }
 
+/// What a command wants of the compiler besides the code.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Purpose {
+    #[default]
+    Compiling,
+    /// Findings name their source lines, with or without `-g`.
+    FindingFaults,
+    Explaining,
+}
+
 #[derive(Args, Default)]
 #[command(next_help_heading = "Compilation")]
 pub(crate) struct CompileFlags {
     /// 0 compiles fastest; any other level optimises fully
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = clap::value_parser!(u8).range(0..=3), overrides_with = "level")]
     pub level: u8,
-    /// Accepted for compatibility; no debug information is written
+    /// Write DWARF: source lines, functions and inlined calls. The code stays the same
     #[arg(short = 'g')]
     pub debug: bool,
+    #[arg(skip)]
+    pub purpose: Purpose,
     /// The f32 mode of functions whose attributes do not say
     #[arg(long, value_enum, default_value_t)]
     pub denormals: Denormals,
@@ -159,8 +171,8 @@ impl CompileFlags {
         *compiler.timings() = timings;
         let output = compiler.emit(module, emit);
         *remarks += &compiler.take_listings();
-        if self.debug {
-            *remarks += "warning: `-g` has no effect: wavecc writes no debug information\n";
+        if self.debug && target.is_r600() {
+            *remarks += "warning: `-g` has no effect: objects for the R600 family have no debug information\n";
         }
         if self.time_passes {
             print_timings(compiler.timings(), remarks);
@@ -170,8 +182,13 @@ impl CompileFlags {
 
     /// The input, with what it uses of the libraries.
     pub fn read_module(&self, source: &Source, target: Option<&Target>) -> Result<Module> {
-        let module =
-            target.map_or_else(|| Module::read(&source.bytes), |target| Module::read_for(&source.bytes, target));
+        let module = match target {
+            _ if self.debug || self.purpose != Purpose::Compiling => {
+                Module::read_located(&source.bytes, target, &source.name)
+            }
+            Some(target) => Module::read_for(&source.bytes, target),
+            None => Module::read(&source.bytes),
+        };
         let mut module = module.map_err(|error| source.diagnose(error))?;
         if !self.libraries.is_empty() {
             let libraries = self.libraries.iter().map(|path| Source::from_file(path)).collect::<Result<Vec<_>>>()?;
@@ -191,6 +208,8 @@ impl CompileFlags {
             },
             contract: self.fp_contract == Contraction::Fast,
             code_object_version: self.code_object_version,
+            debug_info: self.debug || self.purpose == Purpose::FindingFaults,
+            explain: self.purpose == Purpose::Explaining,
             verify: self.verify || Options::default().verify,
             print_after: self.print_after.clone(),
             stress: Stress {

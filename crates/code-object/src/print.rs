@@ -27,8 +27,13 @@ pub enum Comments {
 
 impl Unit {
     pub fn to_assembly(&self, comments: Comments) -> String {
+        self.to_annotated_assembly(comments, &mut |_, _| {})
+    }
+
+    /// `annotate` may append whole lines before the instruction at each address.
+    pub fn to_annotated_assembly(&self, comments: Comments, annotate: &mut dyn FnMut(u64, &mut String)) -> String {
         let descriptors = self.symbols.iter().filter_map(|it| Some((it.name.strip_suffix(".kd")?, it))).collect();
-        let mut printer = Printer { unit: self, descriptors, comments, text: String::new(), functions: 0 };
+        let mut printer = Printer { unit: self, descriptors, comments, annotate, text: String::new(), functions: 0 };
         if matches!(self.container, Container::Hsa(_) | Container::Pal) {
             line!(printer, "\t.amdgcn_target \"{}\"", isa_name(&self.target));
         }
@@ -76,6 +81,7 @@ struct Printer<'a> {
     /// By the name of their kernel.
     descriptors: HashMap<&'a str, &'a Symbol>,
     comments: Comments,
+    annotate: &'a mut dyn FnMut(u64, &mut String),
     text: String,
     /// How many have been printed, to keep their labels apart.
     functions: usize,
@@ -217,6 +223,7 @@ impl<'a> Printer<'a> {
         line!(self, "; %bb.0:");
         for decoded in &instructions {
             label(decoded.offset).into_iter().for_each(|label| line!(self, "{label}:"));
+            (self.annotate)(view.section.address + decoded.offset, &mut self.text);
             let relocation = view.relocations.range(decoded.offset..decoded.end).next();
             let expression = relocation
                 .map(|(_, relocation)| self.expression(relocation))

@@ -1,6 +1,8 @@
 //! Assembly in LLVM's syntax, to and from code objects.
 
-use crate::code_object::{CodeObject, Comments, Unit};
+use std::fmt::Write;
+
+use crate::code_object::{CodeObject, Comments, Printable, SourceLine, Unit};
 use crate::compiler::{DEFAULT_VERSION, general_error, write_unit};
 use crate::ir::Span;
 use crate::ir::input::{self, Kind};
@@ -19,8 +21,39 @@ pub fn assemble(source: impl AsRef<[u8]>, target: &Target, emit: Emit) -> Result
 
 /// Assembly that assembles back to the same code. `target` is usually [`CodeObject::target`].
 pub fn disassemble(object: &CodeObject, target: &Target, comments: Comments) -> Result<String, Diagnostic> {
+    disassemble_with_source(object, target, comments, &mut |_| None)
+}
+
+/// Where the object has debug information, a comment names each source line, and quotes what `text_of` finds for it.
+pub fn disassemble_with_source(
+    object: &CodeObject,
+    target: &Target,
+    comments: Comments,
+    text_of: &mut dyn FnMut(&SourceLine) -> Option<String>,
+) -> Result<String, Diagnostic> {
     target.require_instructions().map_err(general_error)?;
-    Ok(object.to_unit(target).to_assembly(comments))
+    Ok(with_source_lines(&object.to_unit(target), object, comments, text_of))
+}
+
+/// `object` has the debug information for the unit's addresses.
+pub(crate) fn with_source_lines(
+    unit: &Unit,
+    object: &CodeObject,
+    comments: Comments,
+    text_of: &mut dyn FnMut(&SourceLine) -> Option<String>,
+) -> String {
+    let Some(lines) = object.source_lines() else { return unit.to_assembly(comments) };
+    let mut previous = Vec::new();
+    unit.to_annotated_assembly(comments, &mut |address, text| {
+        let frames: Vec<_> = lines.at(address).into_iter().map(|line| SourceLine { column: 0, ..line }).collect();
+        if let Some((line, calls)) = frames.split_first().filter(|(line, _)| line.line > 0 && frames != previous) {
+            _ = write!(text, "; {line}");
+            calls.iter().for_each(|call| _ = write!(text, ", inlined at {call}"));
+            text.push('\n');
+            text_of(line).into_iter().for_each(|source| _ = writeln!(text, ";     {}", Printable(source.trim())));
+            previous = frames;
+        }
+    })
 }
 
 /// The bytes of one instruction that names no symbol.

@@ -2,11 +2,12 @@
 
 use std::fmt::{Display, Write};
 
-use wavecc_gcn::{Backend, Snapshot};
+use wavecc_gcn::{Backend, Snapshot, Tracing};
 use wavecc_middle::{Capabilities, Optimizer};
 
-use crate::code_object::{Comments, Unit};
+use crate::code_object::{CodeObject, Comments, Unit};
 use crate::emit::Emitter;
+use crate::explanation::Explained;
 use crate::ir::{self, FuncId, Span, Verifier};
 use crate::isa::r600::Chip;
 use crate::isa::{Feature, Os};
@@ -25,6 +26,10 @@ pub struct Options {
     pub contract: bool,
     /// 4, 5 or 6. The default is the module's flag, or else 6.
     pub code_object_version: Option<u8>,
+    /// Adds DWARF for the module's source locations, except on the R600 family. It never changes the code.
+    pub debug_info: bool,
+    /// Makes [`Output::into_explanation`] give one. The module must have source locations.
+    pub explain: bool,
     /// Checks the IR after each pass, and the register allocation. It is on by default in debug builds.
     pub verify: bool,
     /// The name of a pass, or `all`. [`Compiler::take_listings`] has the result.
@@ -40,10 +45,29 @@ impl Default for Options {
             f32_denormals: Denormals::Ieee,
             contract: false,
             code_object_version: None,
+            debug_info: false,
+            explain: false,
             verify: cfg!(debug_assertions),
             print_after: None,
             stress: Stress::default(),
         }
+    }
+}
+
+impl Options {
+    fn prepare_tracing(&self, module: &mut ir::Module) -> Result<Tracing, Diagnostic> {
+        if !self.debug_info && !self.explain {
+            return Ok(Tracing::Off);
+        }
+        if module.source_map.is_empty() {
+            return Err(general_error("debug information needs source locations, and this module has none")
+                .help("read the IR with its locations, or set one in the builder"));
+        }
+        if !self.explain {
+            return Ok(Tracing::Lines);
+        }
+        module.functions.values().for_each(|func| module.source_map.prepare_explanation(func));
+        Ok(Tracing::Explanation)
     }
 }
 
@@ -76,6 +100,7 @@ pub enum Emit {
 pub struct Output {
     bytes: Vec<u8>,
     kernels: Vec<KernelReport>,
+    explanation: Option<Box<Explained>>,
 }
 
 impl Output {
@@ -92,6 +117,11 @@ impl Output {
     /// Empty for [`Emit::Ir`].
     pub fn kernels(&self) -> &[KernelReport] {
         &self.kernels
+    }
+
+    /// What [`Options::explain`] asks for. The R600 family has none.
+    pub fn into_explanation(self) -> Option<Explained> {
+        self.explanation.map(|explanation| *explanation)
     }
 }
 
@@ -142,7 +172,11 @@ impl Compiler {
     }
 
     /// Compiles to any form.
-    pub fn emit(&mut self, module: Module, emit: Emit) -> Result<Output, Diagnostic> {
+    pub fn emit(&mut self, mut module: Module, emit: Emit) -> Result<Output, Diagnostic> {
+        self.run(&mut module, emit).map_err(|error| module.source_map.place(error))
+    }
+
+    fn run(&mut self, Module { ir: module, is_verified }: &mut Module, emit: Emit) -> Result<Output, Diagnostic> {
         let chip = Chip::new(&self.target);
         if chip.is_none() {
             self.target.require_instructions().map_err(general_error)?;
@@ -150,53 +184,63 @@ impl Compiler {
                 return Err(general_error(format!("IR for `r600` cannot be compiled for {}", self.target)));
             }
         }
-        let Module { ir: mut module, is_verified } = module;
-        if !is_verified {
-            self.timings.time("verify", || ir::verify(&module))?;
+        if !*is_verified {
+            self.timings.time("verify", || ir::verify(module))?;
         }
-        let version = self.version_for(&module)?;
+        let version = self.version_for(module)?;
         module.code_object_version = Some(version);
-        hide_kernel_bodies(&mut module);
+        hide_kernel_bodies(module);
         if chip.is_some() {
-            wavecc_r600::prepare(&mut module);
+            wavecc_r600::prepare(module);
         }
         let Options { optimize, f32_denormals, contract, verify, stress, .. } = self.observer.options;
+        let tracing = self.observer.options.prepare_tracing(module)?;
 
         let options = wavecc_middle::Options { optimize, f32_denormals, contract };
         let after = &mut |pass, module: &ir::Module, id| self.observer.after_ir_pass(pass, module, id);
-        self.optimizer.run(&mut module, &self.capabilities, options, &mut self.timings, after)?;
+        self.optimizer.run(module, &self.capabilities, options, &mut self.timings, after)?;
         if emit == Emit::Ir {
-            return Ok(Output { bytes: wavecc_llvm::print(&module).into_bytes(), kernels: Vec::new() });
+            return Ok(Output {
+                bytes: wavecc_llvm::print(module).into_bytes(),
+                kernels: Vec::new(),
+                explanation: None,
+            });
         }
 
         if let Some(chip) = &chip {
             let after =
                 &mut |pass, code: &dyn Display| _ = self.observer.after_machine_pass(pass, Snapshot::Machine(code));
-            let (object, spills) = self.r600_backend.compile(chip, &mut module, &mut self.timings, after)?;
+            let (object, spills) = self.r600_backend.compile(chip, module, &mut self.timings, after)?;
             let (bytes, kernels) = self.timings.time("write", || crate::r600::write(&object, &spills, emit))?;
-            return Ok(Output { bytes, kernels });
+            return Ok(Output { bytes, kernels, explanation: None });
         }
 
-        crate::lds::hide_users(&mut module);
+        crate::lds::hide_users(module);
         let Stress { max_sgprs, max_vgprs, force_all_waits } = stress;
-        let options = wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits };
+        let options = wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits, tracing };
         let mut functions = Vec::new();
         for id in module.functions.keys() {
             if !module.functions[id].is_declaration() {
                 let after = &mut |pass, snapshot: Snapshot| self.observer.after_machine_pass(pass, snapshot);
-                functions.push((
-                    id,
-                    self.backend.compile(&self.target, &mut module, id, options, &mut self.timings, after)?,
-                ));
+                functions
+                    .push((id, self.backend.compile(&self.target, module, id, options, &mut self.timings, after)?));
             }
         }
 
         self.timings.time("write", || {
-            wavecc_gcn::add_callee_resources(&mut functions, &module, &self.target);
-            let mut emitter = Emitter::new(&module, &self.target, version, emit == Emit::CodeObject);
+            wavecc_gcn::add_callee_resources(&mut functions, module, &self.target);
+            let mut emitter = Emitter::new(module, &self.target, version, emit == Emit::CodeObject);
             functions.iter().try_for_each(|(id, compiled)| emitter.add_function(*id, compiled))?;
-            let (unit, kernels) = emitter.finish()?;
-            Ok(Output { bytes: write_unit(&unit, emit)?, kernels })
+            let (mut unit, kernels) = emitter.finish()?;
+            let explain = || Box::new(Explained::new(&self.target, module, &functions, &kernels));
+            let explanation = (tracing == Tracing::Explanation).then(explain);
+            let bytes = if self.observer.options.debug_info {
+                crate::dwarf::add(&mut unit, module, &functions).map_err(general_error)?;
+                write_with_debug_info(unit, emit)?
+            } else {
+                write_unit(&unit, emit)?
+            };
+            Ok(Output { bytes, kernels, explanation })
         })
     }
 
@@ -292,6 +336,16 @@ impl Observer {
 /// An error that has no place in the source.
 pub(crate) fn general_error(message: impl Display) -> Diagnostic {
     Diagnostic::error(Span::NONE, message.to_string())
+}
+
+/// Assembly holds the debug sections as data, and names each source line in a comment.
+fn write_with_debug_info(mut unit: Unit, emit: Emit) -> Result<Vec<u8>, Diagnostic> {
+    if emit != Emit::Assembly {
+        return write_unit(&unit, emit);
+    }
+    let object = CodeObject::parse(&write_unit(&unit, Emit::Relocatable)?).map_err(general_error)?;
+    unit.sections.iter_mut().zip(&object.sections).for_each(|(section, read)| section.address = read.address);
+    Ok(crate::assembly::with_source_lines(&unit, &object, Comments::None, &mut |_| None).into_bytes())
 }
 
 pub(crate) fn write_unit(unit: &Unit, emit: Emit) -> Result<Vec<u8>, Diagnostic> {

@@ -7,13 +7,18 @@
 mod arguments;
 mod assembly;
 mod compiler;
+mod dwarf;
 mod emit;
+#[allow(missing_docs)]
+pub mod explanation;
 mod lds;
 mod module;
+#[allow(missing_docs)]
+mod occupancy;
 mod r600;
 mod report;
 
-pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction};
+pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction, disassemble_with_source};
 pub use compiler::{Compiler, Emit, Options, Output, Stress};
 pub use module::Module;
 pub use report::KernelReport;

@@ -35,6 +35,13 @@ impl Module {
         Ok(Self { ir: read(bytes)?, is_verified: true })
     }
 
+    /// Reads bitcode or text with its source locations, which [`Options::debug_info`](crate::Options) needs. Where
+    /// the text has no debug metadata, lines are its own, and `path` is the name of its file.
+    pub fn read_located(bytes: &[u8], target: Option<&Target>, path: &str) -> Result<Self, Diagnostic> {
+        let ir = wavecc_llvm::read_located(bytes, target.is_some_and(Target::is_r600), path)?;
+        Ok(Self { ir, is_verified: true })
+    }
+
     /// Defines what this module uses and the libraries, each bitcode or text, provide.
     pub fn link(&mut self, libraries: &[&[u8]]) -> Result<(), LinkError> {
         wavecc_llvm::link(self, libraries)

@@ -40,6 +40,7 @@ pub struct Options {
     pub max_sgprs: Option<u32>,
     pub max_vgprs: Option<u32>,
     pub force_all_waits: bool,
+    pub tracing: Tracing,
 }
 
 /// The code as a pass has left it.
@@ -82,7 +83,6 @@ impl Job<'_> {
 /// Runs the machine passes, and keeps their buffers from one function to the next.
 #[derive(Default)]
 pub struct Backend {
-    pub tracing: Tracing,
     flow: Flow,
     select: select::Buffers,
     dead_code: dead_code::Buffers,
@@ -119,7 +119,7 @@ impl Backend {
                 }?;
             }
         }
-        if self.tracing != Tracing::Off {
+        if options.tracing != Tracing::Off {
             timings.time("trace", || self.trace(&mut job));
         }
         Ok(job.output)
@@ -131,7 +131,7 @@ impl Backend {
         let trace = Trace { func, flow, program, stream, map, offsets, spans };
         job.output.lines = trace.lines();
         let explain = || explain::explain(&trace, job.module, job.target, job.options, &self.select, &self.allocator);
-        job.output.explanation = (self.tracing == Tracing::Explanation).then(explain).map(Box::new);
+        job.output.explanation = (job.options.tracing == Tracing::Explanation).then(explain).map(Box::new);
     }
 
     pub fn pass_names() -> impl Iterator<Item = &'static str> {

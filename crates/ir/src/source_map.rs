@@ -56,7 +56,7 @@ pub struct Site {
     pub location: Option<LocationId>,
     /// The name of its result, without the `%`.
     pub name: Option<Arc<str>>,
-    /// What it was before any pass. [`SourceMap::note_operations`] fills it in.
+    /// What it was before any pass. [`SourceMap::prepare_explanation`] fills it in.
     pub operation: Option<Opcode>,
 }
 
@@ -140,6 +140,11 @@ impl SourceMap {
         self.sites.get(span.site()?)
     }
 
+    /// The span in the text, whichever kind this one is.
+    pub fn text_of(&self, span: Span) -> Span {
+        self.site(span).map_or(span, |site| site.text)
+    }
+
     pub fn location_of(&self, span: Span) -> Option<LocationId> {
         self.site(span)?.location
     }
@@ -169,13 +174,29 @@ impl SourceMap {
         }
     }
 
-    pub fn note_operations(&mut self, func: &Function) {
-        for (value, inst) in &func.values {
-            let span = func.span_of(value);
-            if let Some(site) = span.site().filter(|_| span != func.span).and_then(|index| self.sites.get_mut(index)) {
-                site.operation = Some(inst.op);
+    /// Readies the sites of a function that no pass has changed yet for an explanation. Front ends give a phi no line,
+    /// so it takes that of a value that flows into it.
+    pub fn prepare_explanation(&mut self, func: &Function) {
+        for edge in func.blocks.values().flat_map(|block| block.terminator.edges()) {
+            for (&arg, &param) in edge.args.iter().zip(&func.blocks[edge.target].params) {
+                let line_of = |value| {
+                    let span = Some(func.span_of(value)).filter(|&span| span != func.span)?;
+                    self.location_of(span).filter(|&id| self.location(id).line > 0)
+                };
+                if let (None, Some(location)) = (line_of(param), line_of(arg))
+                    && let Some(site) = self.own_site(func, param)
+                {
+                    site.location = Some(location);
+                }
             }
         }
+        for (value, inst) in &func.values {
+            self.own_site(func, value).into_iter().for_each(|site| site.operation = Some(inst.op));
+        }
+    }
+
+    fn own_site(&mut self, func: &Function, value: Value) -> Option<&mut Site> {
+        self.sites.get_mut(Some(func.span_of(value)).filter(|&span| span != func.span)?.site()?)
     }
 
     /// Records that the values from `first` on are a copy of a function, made for `call`.

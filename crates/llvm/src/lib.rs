@@ -4,6 +4,7 @@
 
 mod bitcode;
 mod constructors;
+mod debug;
 mod link;
 mod lower;
 mod names;
@@ -17,7 +18,7 @@ pub use print::{print, print_function};
 
 use std::borrow::Cow;
 use wavecc_ir::input::{self, Kind};
-use wavecc_ir::{Diagnostic, FuncId, GlobalId, Module};
+use wavecc_ir::{Diagnostic, FuncId, GlobalId, Module, SourceMap};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -37,6 +38,19 @@ pub fn read_narrow(bytes: &[u8]) -> Result<Module> {
     read_all(&mut *Input::new(bytes)?.open(true)?)
 }
 
+/// Like [`read`] or [`read_narrow`], and also fills in the source map. A function with no debug metadata gets the
+/// lines of the text itself, under the name `path`.
+pub fn read_located(bytes: &[u8], narrow_pointers: bool, path: &str) -> Result<Module> {
+    let input = Input::new(bytes)?;
+    let mut source = input.open(narrow_pointers)?;
+    source.start_locating(path);
+    let module = read_all(&mut *source);
+    match (module, source.take_source_map()) {
+        (Ok(module), map) => Ok(Module { source_map: Box::new(map), ..module }),
+        (Err(error), map) => Err(map.place(error)),
+    }
+}
+
 /// A module with every symbol declared, whose definitions are read on request.
 trait Source {
     fn lowering(&mut self) -> &mut lower::Lowering;
@@ -44,6 +58,9 @@ trait Source {
     fn read_function(&mut self, id: FuncId) -> Result<()>;
     /// Reads any initial value. At most once for each variable.
     fn read_variable(&mut self, id: GlobalId) -> Result<()>;
+    /// Makes the functions that are read from now on record where their instructions come from.
+    fn start_locating(&mut self, path: &str);
+    fn take_source_map(&mut self) -> SourceMap;
     /// Reports a definition that was set aside because it cannot be compiled.
     fn check_complete(&self) -> Result<()> {
         Ok(())

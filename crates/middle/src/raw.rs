@@ -54,7 +54,9 @@ impl<'f> Raw<'f> {
     }
 
     pub fn param(&mut self, ty: Type) -> Value {
-        self.func.add_param(self.block, ty)
+        let param = self.func.add_param(self.block, ty);
+        self.func.set_span(param, self.span);
+        param
     }
 
     pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use wavecc_code_object::{CodeObject, Printable, SourceLine};
+
 /// The rule that a [`Finding`] breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FindingKind {
@@ -55,6 +57,16 @@ pub struct Finding {
     pub wave: Option<([u32; 3], u32)>,
     /// Absent when the fault concerns the whole wave.
     pub lane: Option<u32>,
+    /// The instruction's source line, and then each call that it was inlined at. Empty without debug information.
+    pub source: Vec<SourceLine>,
+}
+
+/// Debug information is read only once there is a finding.
+pub(crate) fn add_source_lines<'a>(object: &CodeObject, findings: impl IntoIterator<Item = &'a mut Finding>) {
+    let lines = std::cell::LazyCell::new(|| object.source_lines());
+    for finding in findings {
+        finding.source = lines.as_ref().map(|lines| lines.at(finding.address)).unwrap_or_default();
+    }
 }
 
 impl fmt::Display for Finding {
@@ -64,6 +76,14 @@ impl fmt::Display for Finding {
             "{}: {}\n  in `{}` at {:#x}: {}",
             self.kind, self.message, self.kernel, self.address, self.instruction
         )?;
+        for (depth, line) in self.source.iter().enumerate() {
+            write!(
+                f,
+                "\n  {} {line} in `{}`",
+                if depth == 0 { "at" } else { "inlined at" },
+                Printable(&line.function)
+            )?;
+        }
         if let Some(([x, y, z], wave)) = self.wave {
             write!(f, "\n  work-group ({x}, {y}, {z}), wave {wave}")?;
         }
@@ -108,7 +128,7 @@ impl Fault {
 
     pub fn at(self, kernel: &str, address: u64, instruction: String) -> Finding {
         let (kind, message, lane) = *self.0;
-        Finding { kind, message, kernel: kernel.to_owned(), address, instruction, wave: None, lane }
+        Finding { kind, message, kernel: kernel.to_owned(), address, instruction, wave: None, lane, source: Vec::new() }
     }
 
     pub fn in_lane(mut self, lane: usize) -> Fault {

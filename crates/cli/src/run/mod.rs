@@ -12,7 +12,7 @@ use wavecc_driver::ir::input::Kind;
 use wavecc_driver::sim::{self, Arg, Case, Launch, Outcome, Step};
 
 use crate::console::Source;
-use crate::options::CompileFlags;
+use crate::options::{CompileFlags, Purpose};
 use crate::{Console, Failure, Result};
 use engine::Engine;
 use values::Argument;
@@ -95,6 +95,7 @@ pub(crate) fn execute(mut arguments: Arguments, console: &mut Console) -> Result
             EXAMPLE_ARGUMENTS.join(" --arg ")
         ));
     }
+    arguments.flags.purpose = Purpose::FindingFaults;
     let engine = match arguments.interpret {
         true => Engine::interpreter(&source, &arguments.flags, console)?,
         false => Engine::simulator(&source, &arguments.flags, console)?,

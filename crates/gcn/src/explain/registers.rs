@@ -7,7 +7,7 @@ use crate::trace::Trace;
 use crate::{Options, select};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use wavecc_ir::{Function, LocationId, Opcode, Span};
+use wavecc_ir::{LocationId, Opcode, Span};
 use wavecc_isa::Target;
 use wavecc_regalloc::Pressure;
 
@@ -159,7 +159,8 @@ fn holders(trace: &Trace, selection: &select::Buffers) -> Vec<Holder> {
     for block in trace.flow.nodes.iter().map(|node| &func.blocks[node.block]) {
         for &value in block.params.iter().chain(&block.insts) {
             // Neighbouring loads have become one, and each is now a lane of it.
-            let is_part = func.op(value) == Opcode::ExtractLane && is_load(func, func.args(value)[0]);
+            let was = trace.map.site(trace.spans[value]).and_then(|site| site.operation);
+            let is_part = func.op(value) == Opcode::ExtractLane && matches!(was, Some(Opcode::Load(_)));
             for piece in selection.registers_of(value).flat_map(|reg| reg.pieces()) {
                 let own = named(trace.spans[value]);
                 holders[piece] = if is_part { own.or(holders[piece]) } else { holders[piece].or(own) };
@@ -186,13 +187,6 @@ fn holders(trace: &Trace, selection: &select::Buffers) -> Vec<Holder> {
         holders[piece].get_or_insert(Holder::Value(func.span));
     }
     holders.into_iter().map(|holder| holder.unwrap_or(Holder::LaneMask)).collect()
-}
-
-fn is_load(func: &Function, value: wavecc_ir::Value) -> bool {
-    match func.op(value) {
-        Opcode::Bitcast => matches!(func.op(func.args(value)[0]), Opcode::Load(_)),
-        op => matches!(op, Opcode::Load(_) | Opcode::Intrinsic(wavecc_ir::Intrinsic::LdsLoadPair)),
-    }
 }
 
 fn group(pieces: &[u32], holders: &[Holder]) -> Vec<Held> {

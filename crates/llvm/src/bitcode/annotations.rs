@@ -1,5 +1,6 @@
 //! The tables of attributes, metadata and scopes.
 
+use super::locations::{BLOCK, BLOCK_FILE, FILE, LOCATION, SUBPROGRAM};
 use super::stream::{BlockInfo, Nested, Operands, Stream, string};
 use super::{Reader, block, damaged, lookup};
 use crate::Result;
@@ -21,11 +22,13 @@ struct Group {
     attributes: Vec<Attribute>,
 }
 
-enum Node<'a> {
+pub enum Node<'a> {
     String(&'a [u8]),
     Value(u64),
     /// The numbers of its items, each plus one.
     Tuple(Vec<u64>),
+    /// The code of a node that locations are made of, and the fields after its flags.
+    Debug(u8, [u32; 5]),
     Other,
 }
 
@@ -79,6 +82,10 @@ impl<'a> Tables<'a> {
                 (_, 3 | 5, items) => self.nodes.push(Node::Tuple(items.to_vec())),
                 (_, 4, name) => is_module_flags = string(name) == "llvm.module.flags",
                 (_, 10, nodes) if is_module_flags => self.module_flags = nodes.to_vec(),
+                (_, LOCATION | FILE | SUBPROGRAM | BLOCK | BLOCK_FILE, fields) => {
+                    let field = |index: usize| fields.get(index + 1).map_or(0, |&field| field as u32);
+                    self.nodes.push(Node::Debug(code as u8, std::array::from_fn(field)));
+                }
                 // Named nodes, attachments to declarations and the index take no number.
                 (_, 10 | 36 | 38 | 39, _) => {}
                 _ => self.nodes.push(Node::Other),
@@ -96,6 +103,10 @@ impl<'a> Tables<'a> {
             self.nodes.push(Node::String(characters.split_off(..lengths.variable(6)? as usize).ok_or_else(cut_short)?));
         }
         Ok(())
+    }
+
+    pub fn node(&self, id: u64) -> Option<&Node<'a>> {
+        self.nodes.get(usize::try_from(id).ok()?)
     }
 
     /// How many nodes there are. A function's own follow the module's, and go when it ends.

@@ -2,6 +2,7 @@
 //!
 //! Metadata follows the instructions that it is attached to, so all records are gathered before any is lowered.
 
+use super::locations::Sources;
 use super::stream::{Entry, Nested, Operands, string};
 use super::{Reader, Slot, block, damaged, lookup};
 use crate::Result;
@@ -14,7 +15,7 @@ use wavecc_ir::{Block, FuncId, Function, Value};
 const DECLARE_BLOCKS: u32 = 1;
 
 /// Debug locations, operand bundles, block address users and debug records.
-fn is_instruction(code: u32) -> bool {
+pub fn is_instruction(code: u32) -> bool {
     !matches!(code, DECLARE_BLOCKS | 33 | 35 | 55 | 60..=66)
 }
 
@@ -61,9 +62,13 @@ impl<'a> Reader<'a> {
                 .into_iter()
                 .for_each(|index| self.out.name_param(id, index as usize, name));
         }
+        let sources = self.read_sources(id, body)?;
         let operands = self.out.begin_function(id, body.size() / 4)?;
         self.values[params].iter_mut().zip(operands).for_each(|(slot, operand)| *slot = Slot::Local(operand));
-        self.lower_blocks(id, &gathered)?;
+        self.lower_blocks(id, &gathered, sources.as_ref())?;
+        if let Some(resolver) = &mut self.resolver {
+            resolver.map.name_params(&mut self.out.func, std::iter::empty());
+        }
         self.values.truncate(values);
         self.pool.truncate(pool);
         self.tables.forget_nodes_from(nodes);
@@ -131,7 +136,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn lower_blocks(&mut self, id: FuncId, gathered: &Gathered) -> Result<()> {
+    fn lower_blocks(&mut self, id: FuncId, gathered: &Gathered, sources: Option<&Sources>) -> Result<()> {
         let mismatch = || damaged("a function's blocks and instructions do not match");
         if !(1..=gathered.instructions.len() as u64).contains(&gathered.block_count) {
             return Err(mismatch());
@@ -144,6 +149,9 @@ impl<'a> Reader<'a> {
             self.out.begin_block(block);
             loop {
                 self.out.check_growth()?;
+                if let Some(sources) = sources {
+                    self.enter_site(sources, gathered.instructions.len() - instructions.len());
+                }
                 let (code, range, notes) = instructions.next().ok_or_else(mismatch)?;
                 match self.instruction(id, *code, Operands(&gathered.operands[range.clone()]), *notes)? {
                     Some(result) if result.ty == Ty::VOID => {}

@@ -8,14 +8,16 @@ mod annotations;
 mod body;
 mod constant;
 mod instruction;
+mod locations;
 mod module;
 mod stream;
 
+use crate::debug::Resolver;
 use crate::lower::{Lowering, SymbolId};
 use crate::types::Ty;
 use crate::{Result, Source};
 use stream::{BlockInfo, Entry, Nested, Stream};
-use wavecc_ir::{AddressSpace, Diagnostic, FuncId, GlobalId, Span};
+use wavecc_ir::{AddressSpace, Diagnostic, FuncId, GlobalId, SourceMap, Span};
 
 /// How many bytes of text one of bitcode counts for, in the limit on what a module unfolds into.
 const DENSITY: usize = 8;
@@ -97,6 +99,7 @@ pub struct Reader<'a> {
     /// Why the first definition that was set aside cannot be compiled.
     refusal: Option<Diagnostic>,
     locals: body::Locals,
+    resolver: Option<Box<Resolver>>,
 }
 
 fn unwrap_header(bytes: &[u8]) -> Option<&[u8]> {
@@ -150,6 +153,14 @@ impl Source for Reader<'_> {
         let Some(value) = self.initial_values[id.as_u32() as usize] else { return Ok(()) };
         let initialised = self.constant(value).and_then(|value| self.out.initialise_global(id, &value));
         initialised.map_err(|error| error.note(format!("in `@{}`", self.out.module.globals[id].name)))
+    }
+
+    fn start_locating(&mut self, path: &str) {
+        self.resolver = Some(Box::new(Resolver::new(path)));
+    }
+
+    fn take_source_map(&mut self) -> SourceMap {
+        self.resolver.take().map(|resolver| resolver.map).unwrap_or_default()
     }
 
     fn check_complete(&self) -> Result<()> {

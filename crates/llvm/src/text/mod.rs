@@ -9,6 +9,7 @@ mod constant;
 mod cursor;
 mod instruction;
 mod literal;
+mod locations;
 mod module;
 mod types;
 
@@ -17,7 +18,7 @@ use crate::types::MAX_DEPTH;
 use crate::{Result, Source};
 use cursor::{Cursor, Name};
 use rustc_hash::FxHashMap;
-use wavecc_ir::{FuncId, GlobalId};
+use wavecc_ir::{FuncId, GlobalId, SourceMap};
 
 /// A function whose attributes and body are still to be read.
 #[derive(Default)]
@@ -43,6 +44,7 @@ pub struct Parser<'a> {
     initial_values: Vec<Option<Constant>>,
     locals: body::Locals<'a>,
     buffers: instruction::Buffers,
+    locator: Option<Box<locations::Locator<'a>>>,
 }
 
 impl<'a> Parser<'a> {
@@ -63,6 +65,7 @@ impl<'a> Parser<'a> {
             initial_values: Vec::new(),
             locals: body::Locals::default(),
             buffers: instruction::Buffers::default(),
+            locator: None,
         };
         parser.scan_module().map(|()| parser)
     }
@@ -107,7 +110,19 @@ impl Source for Parser<'_> {
 
     fn read_function(&mut self, id: FuncId) -> Result<()> {
         let function = std::mem::take(&mut self.functions[id.as_u32() as usize]);
-        self.read_definition(id, &function)
+        self.read_definition(id, &function)?;
+        if let Some(locator) = &mut self.locator {
+            locator.locate(&mut self.out.module.functions[id], &function, &self.metadata_nodes);
+        }
+        Ok(())
+    }
+
+    fn start_locating(&mut self, path: &str) {
+        self.locator = Some(Box::new(locations::Locator::new(self.start, path)));
+    }
+
+    fn take_source_map(&mut self) -> SourceMap {
+        self.locator.take().map(|locator| locator.resolver.map).unwrap_or_default()
     }
 
     fn read_variable(&mut self, id: GlobalId) -> Result<()> {

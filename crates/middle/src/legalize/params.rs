@@ -29,7 +29,7 @@ pub(crate) fn split_params(func: &mut Function, cfg: &Cfg, packed_16: bool, limi
         for (&param, &splits) in old.iter().zip(&splits) {
             if splits {
                 let ty = func.ty(param);
-                let joined = join_new_params(&mut Raw::new(func, block), carrier(ty));
+                let joined = join_new_params(&mut Raw { span: func.span_of(param), func, block }, carrier(ty));
                 func.redefine(param, Bitcast, ty, Flags::NONE, &[joined]);
                 func.blocks[block].insts.push(param);
                 limit.check(func)?;

@@ -323,6 +323,7 @@ impl<'a> Merger<'a> {
             let mut lanes = raw.lanes_of(whole, unit).into_iter();
             for member in members() {
                 let lanes: ValueList = lanes.by_ref().take((member.bytes / unit.bytes()) as usize).collect();
+                lanes.iter().for_each(|&lane| raw.func.set_span(lane, raw.func.span_of(member.value)));
                 let part = raw.concatenate(&lanes, unit);
                 raw.define(member.value, part);
             }

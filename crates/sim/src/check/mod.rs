@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use wavecc_code_object::{Binding, CodeObject, Definition, Field, Image, KernelDescriptor, SymbolKind};
 use wavecc_isa::{Feature, Target};
 
-use crate::finding::{Error, Fault, Finding};
+use crate::finding::{Error, Fault, Finding, add_source_lines};
 use crate::rules::{Facts, Machine, RegisterUse, Warnings, check_descriptor, check_instruction};
 use graph::Graph;
 
@@ -68,6 +68,7 @@ pub fn check(bytes: &[u8]) -> Result<Report, Error> {
     }
     let Log { mut findings, mut warnings, reached, .. } = log;
     [&mut findings, &mut warnings].into_iter().for_each(|list| list.sort_by_key(|finding| finding.address));
+    add_source_lines(&object, findings.iter_mut().chain(&mut warnings));
     Ok(Report { findings, warnings, functions: program.functions.len(), instructions: reached.len() })
 }
 

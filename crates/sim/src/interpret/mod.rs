@@ -37,7 +37,7 @@ pub fn interpret(module: &Module, launch: &Launch, wave_size: u32, options: &mut
     let mut runner = schedule::Runner::new(&dispatch, memory);
     let (groups, ids) = launch.group_ids();
     for (group, groups_done) in ids.zip(1..) {
-        runner.run_group(group, options)?;
+        runner.run_group(group, options).map_err(Error::Finding)?;
         if let Some(progress) = &mut options.progress {
             progress(Progress { groups_done, groups, instructions: runner.instructions });
         }

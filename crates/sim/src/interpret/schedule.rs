@@ -60,18 +60,26 @@ impl<'a> Runner<'a> {
         let (kind, message, _) = *fault.0;
         let inst = item.frames.last().and_then(|frame| frame.current());
         let span = item.frames.last().map(|frame| inst.map_or(frame.func.span, |inst| frame.func.span_of(inst)));
+        let (map, span) = (&self.dispatch.module.source_map, span.unwrap_or_default());
+        let line = |at: &wavecc_ir::Location| wavecc_code_object::SourceLine {
+            function: map.subprograms[at.subprogram].name.clone(),
+            file: map.files[at.file].path(),
+            line: at.line,
+            column: at.column,
+        };
         Finding {
             kind,
             message,
             kernel: self.dispatch.launch.kernel.clone(),
-            address: span.and_then(|span| span.offset()).unwrap_or(0) as u64,
+            address: map.text_of(span).offset().unwrap_or(0) as u64,
             instruction: describe(item, inst),
             wave: Some((item.group, item.number / self.dispatch.wave_size)),
             lane: Some(item.lane()),
+            source: map.frames(map.location_of(span)).map(line).collect(),
         }
     }
 
-    pub fn run_group(&mut self, group: [u32; 3], options: &mut Options) -> Result<(), Finding> {
+    pub fn run_group(&mut self, group: [u32; 3], options: &mut Options) -> Result<(), Box<Finding>> {
         let (dispatch, launch) = (self.dispatch, self.dispatch.launch);
         let [width, height, depth] =
             [0, 1, 2].map(|dim| (launch.grid[dim] - group[dim] * launch.block[dim]).min(launch.block[dim]));
@@ -92,7 +100,7 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn take_turn(&mut self, team: &mut [Item], options: &mut Options) -> Result<(), Finding> {
+    fn take_turn(&mut self, team: &mut [Item], options: &mut Options) -> Result<(), Box<Finding>> {
         for _ in 0..ROUNDS_PER_TURN {
             match team {
                 _ if !team.iter().any(is_runnable) => break,
@@ -108,7 +116,7 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn advance_together(&mut self, mut lanes: Vec<&mut Item>, options: &mut Options) -> Result<(), Finding> {
+    fn advance_together(&mut self, mut lanes: Vec<&mut Item>, options: &mut Options) -> Result<(), Box<Finding>> {
         if lanes.iter().any(|item| item.pause != Pause::Collective) {
             return lanes
                 .into_iter()
@@ -136,13 +144,13 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn advance(&mut self, item: &mut Item, options: &mut Options) -> Result<(), Finding> {
-        let wave_size = self.dispatch.wave_size;
+    fn advance(&mut self, item: &mut Item, options: &mut Options) -> Result<(), Box<Finding>> {
+        let (wave_size, map) = (self.dispatch.wave_size, &self.dispatch.module.source_map);
         let mut tracer = options.trace.as_mut().map(|trace| {
             move |item: &Item, inst: Value| {
                 let Some(frame) = item.frames.last() else { return };
                 let (instruction, results) = (&describe(item, Some(inst)), &format!("{:x?}", frame.get(inst)));
-                let address = frame.func.span_of(inst).offset().unwrap_or(0) as u64;
+                let address = map.text_of(frame.func.span_of(inst)).offset().unwrap_or(0) as u64;
                 trace(&Step {
                     group: item.group,
                     wave: item.number / wave_size,

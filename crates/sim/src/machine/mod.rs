@@ -67,6 +67,19 @@ impl Simulator {
 
     /// Runs a launch to its end, or to the first fault.
     pub fn run(&mut self, launch: &Launch, options: &mut Options) -> Result<Outcome, Error> {
+        let mut result = self.execute(launch, options);
+        match &mut result {
+            Ok(Outcome { warnings, buffers, .. }) => {
+                let stores = buffers.iter_mut().flatten().flat_map(|buffer| &mut buffer.undefined_store);
+                crate::finding::add_source_lines(&self.object, warnings.iter_mut().chain(stores));
+            }
+            Err(Error::Finding(finding)) => crate::finding::add_source_lines(&self.object, [&mut **finding]),
+            Err(_) => {}
+        }
+        result
+    }
+
+    fn execute(&mut self, launch: &Launch, options: &mut Options) -> Result<Outcome, Error> {
         let index = self.find_kernel(&launch.kernel)?;
         let kernel = &self.object.kernels[index];
         let machine = &Machine::new(&self.target, &kernel.descriptor);

@@ -1,0 +1,60 @@
+//! What `wavecc explain` shows: the back end's account of each function, and each kernel's occupancy.
+
+use wavecc_gcn::CompiledFunction;
+pub use wavecc_gcn::explain::*;
+pub use wavecc_gcn::mir::File;
+
+pub use crate::occupancy::{Limit, Occupancy, Resource};
+use crate::{KernelReport, Target, ir};
+
+#[derive(Clone, Debug)]
+pub struct Explained {
+    pub target: Target,
+    /// What the spans and locations refer to.
+    pub source_map: Box<ir::SourceMap>,
+    /// The kernels, and then the functions that were not inlined.
+    pub functions: Vec<ExplainedFunction>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ExplainedFunction {
+    pub name: String,
+    pub span: ir::Span,
+    pub kernel: Option<(KernelReport, Occupancy)>,
+    /// Whether the IR gives the work-group size, which is otherwise taken to be the largest.
+    pub states_group_size: bool,
+    /// A kernel's registers and scratch then cover those of its callees.
+    pub makes_calls: bool,
+    pub uses_dynamic_lds: bool,
+    pub code: Explanation,
+}
+
+impl Explained {
+    /// `reports` are those of the kernels among `functions`, in order.
+    pub(crate) fn new(
+        target: &Target,
+        module: &ir::Module,
+        functions: &[(ir::FuncId, CompiledFunction)],
+        reports: &[KernelReport],
+    ) -> Self {
+        let mut reports = reports.iter();
+        let explain = |(id, compiled): &(ir::FuncId, CompiledFunction)| {
+            let (func, report) = (&module.functions[*id], compiled.inputs.as_ref().and_then(|_| reports.next()));
+            let attributes = &func.attributes;
+            let occupancy = |report| Occupancy::of(target, report, attributes.max_workgroup_size().min(1024));
+            Some(ExplainedFunction {
+                name: func.name.clone(),
+                span: func.span,
+                kernel: report.map(|report| (report.clone(), occupancy(report))),
+                states_group_size: attributes.required_workgroup_size.is_some()
+                    || attributes.flat_workgroup_size.is_some(),
+                makes_calls: !compiled.callees.is_empty(),
+                uses_dynamic_lds: compiled.inputs.as_ref().is_some_and(|inputs| inputs.uses_dynamic_lds),
+                code: compiled.explanation.as_deref()?.clone(),
+            })
+        };
+        let mut functions: Vec<_> = functions.iter().filter_map(explain).collect();
+        functions.sort_by_key(|function| function.kernel.is_none());
+        Self { target: target.clone(), source_map: module.source_map.clone(), functions }
+    }
+}
