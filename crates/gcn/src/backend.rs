@@ -12,12 +12,13 @@ use wavecc_middle::flow::Flow;
 use wavecc_middle::{Pass, Timings};
 
 #[rustfmt::skip]
-const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 13] {
+const fn passes<'a>() -> [Pass<Backend, Job<'a>>; 14] {
     [
         Pass::required("structurise", Backend::structurise),
         Pass::required("uniformity",  Backend::find_uniformity),
         Pass::required("select",      Backend::select),
         Pass::required("dead-code",   Backend::remove_dead_code),
+        Pass::optional("fields",      Backend::fold_fields),
         Pass::optional("schedule",    Backend::schedule),
         Pass::required("operands",    Backend::describe_operands),
         Pass::required("allocate",    Backend::allocate),
@@ -86,6 +87,7 @@ pub struct Backend {
     flow: Flow,
     select: select::Buffers,
     dead_code: dead_code::Buffers,
+    fields: select::fields::Fields,
     program: Program,
     scheduler: Scheduler,
     allocator: allocate::Allocator,
@@ -164,6 +166,13 @@ impl Backend {
 
     fn remove_dead_code(&mut self, _: &mut Job<'_>) -> Outcome {
         dead_code::remove(&mut self.program, &mut self.dead_code);
+        Ok(())
+    }
+
+    fn fold_fields(&mut self, job: &mut Job<'_>) -> Outcome {
+        if self.fields.fold(&mut self.program, job.target) {
+            dead_code::remove(&mut self.program, &mut self.dead_code);
+        }
         Ok(())
     }
 

@@ -12,6 +12,7 @@ pub fn capabilities(target: &Target) -> Capabilities {
         // A call needs a stack, which only these can set up.
         calls: target.has(Feature::FlatAddressing)
             && (has_flat_scratch || matches!(target.os(), Os::AmdHsa | Os::Mesa3d)),
+        lane_operations: true,
         f16: target.has(Feature::Insts16Bit),
         packed_16: target.supports(Op::VPkAddF16),
         packed_32: target.supports(Op::VPkAddF32),

@@ -156,6 +156,8 @@ pub struct Attributes {
     pub uniform_workgroup_size: bool,
     /// The least and most waves per SIMD; zero leaves an end open.
     pub waves_per_eu: Option<(u32, u32)>,
+    /// Found by the shared passes: neither it nor what it calls reads the ids and pointers of the launch.
+    pub ignores_launch: bool,
 }
 
 impl Attributes {

@@ -79,7 +79,7 @@ pub enum Form {
     DualY,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Operand {
     /// Absent, or `off`.
     #[default]

@@ -11,6 +11,8 @@ pub struct Capabilities {
     pub first_argument_offset: u32,
     /// Whether a function that is large or `noinline` can stay a function, whatever its pointers point at.
     pub calls: bool,
+    /// `Ballot`, `MbcntLo`, `MbcntHi`, `ReadLane` and `ReadFirstLane`.
+    pub lane_operations: bool,
     /// Arithmetic on f16; otherwise it is done in f32.
     pub f16: bool,
     /// Pairs of 16-bit lanes stay whole in `FAdd FSub FMul Fma FMulAdd FNeg FAbs FMin FMax` on f16, and in `Add Sub Mul

@@ -7,7 +7,10 @@ use crate::loops::{Loops, hoist::Hoister, rotate, sink, unroll};
 use crate::memory::alias::{Aliases, Variable, describe_variables};
 use crate::memory::{clobbers, merge::Merger, reuse::Reuse, spaces};
 use crate::rewrite::{Buffers, Mode, Rewriter};
-use crate::{Capabilities, Cfg, Pass, Timings, blocks, branches, expand, inline, legalize, pairs, promote, signature};
+use crate::{
+    Capabilities, Cfg, Pass, Timings, blocks, branches, combine, expand, inline, launch, legalize, pairs, promote,
+    signature,
+};
 use wavecc_ir::{Denormals, Diagnostic, Flags, FuncId, Function, Module, Opcode, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,8 @@ pub type AfterPass<'a> = &'a mut dyn FnMut(&'static str, &Module, FuncId) -> Res
 /// Each pass finds `cfg` up to date and leaves it so.
 const PASSES: &[Pass<Optimizer, Function>] = &[
     Pass::required("spaces", Optimizer::infer_spaces).when(|state, _| state.census.has_flat_accesses),
+    Pass::optional("combine", Optimizer::combine)
+        .when(|state, _| state.census.has_atomics && state.capabilities.lane_operations),
     Pass::required("expand", Optimizer::expand).when(|state, _| state.census.has_expansions),
     Pass::required("promote", Optimizer::promote).when(|state, _| state.census.has_slots),
     Pass::optional("unroll", Optimizer::unroll).when(|state, _| state.census.has_slots || state.census.asks_to_unroll),
@@ -54,6 +59,7 @@ const UNROLLING_ROUNDS: usize = 6;
 #[derive(Default)]
 struct Census {
     has_expansions: bool,
+    has_atomics: bool,
     has_slots: bool,
     asks_to_unroll: bool,
     has_halves: bool,
@@ -98,6 +104,9 @@ impl Optimizer {
         self.growth = Growth::new(module);
         timings.time("inline", || {
             let may_call = inline::run(module, capabilities.calls);
+            if options.optimize && may_call.contains(&true) {
+                launch::mark_functions(module);
+            }
             signature::legalize(module, capabilities, &may_call, &mut self.growth)
         })?;
         for id in module.functions.keys() {
@@ -134,6 +143,7 @@ impl Optimizer {
                 }
                 Opcode::Atomic(..) | Opcode::CompareSwap(_) | Opcode::MemSet(_) | Opcode::MemCopy { .. } => {
                     census.has_flat_accesses |= is_flat(0) || is_flat(1);
+                    census.has_atomics |= matches!(inst.op, Opcode::Atomic(..));
                     // Once its address space is known, an atomic may turn out to need a loop.
                     census.has_expansions |= is_flat(0) || expand::is_needed(func, &self.capabilities, value);
                 }
@@ -250,6 +260,12 @@ impl Optimizer {
     fn sink(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         self.loops.compute(func, &self.cfg);
         sink::run(func, &self.cfg, &self.loops, &mut self.users);
+        Ok(())
+    }
+
+    fn combine(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.growth.allow(func, |func, limit| combine::run(func, &self.capabilities, limit))?;
+        self.cfg.compute(func);
         Ok(())
     }
 

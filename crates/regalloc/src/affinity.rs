@@ -59,7 +59,10 @@ impl Affinity {
                 let params = f.params(successor as usize);
                 let is_back_edge = successor as usize <= block;
                 f.regs(params.clone()).for_each(|(_, param)| self[param].is_anchor |= is_back_edge);
-                self.link(f, live, f.insts[data.last].uses(), params, weight | u16::from(is_back_edge));
+                self.link(f, live, f.insts[data.last].uses(), params.clone(), weight | u16::from(is_back_edge));
+                if !is_back_edge {
+                    self.keep_parts_together(f, live, f.insts[data.last].uses(), params);
+                }
             }
             for inst in f.insts[data.first..data.last].iter().rev() {
                 let (defs, uses) = (inst.defs(), inst.uses());
@@ -83,6 +86,23 @@ impl Affinity {
         }
     }
 
+    /// Parameters that take the parts of one tuple aim for that tuple's places, and so do their other arguments.
+    /// Otherwise a guarded load would be waited for at once, only to be moved.
+    fn keep_parts_together(&mut self, f: &Function, live: &Liveness, sources: Range<usize>, params: Range<usize>) {
+        if sources.len() != params.len() {
+            return;
+        }
+        for (source, (_, param)) in f.operands[sources].iter().zip(f.regs(params)) {
+            let Some(part) = source.reg().filter(|part| part.dwords() == param.dwords()) else { continue };
+            let tuple = live.pieces[part.first_piece() as usize].tuple;
+            let is_for_param = self[tuple].goal.is_none_or(|goal| goal.tuple.dwords() < tuple.dwords());
+            if tuple.dwords() > part.dwords() && is_for_param && self[param].goal.is_none() && !self[param].is_anchor {
+                self[param].goal = Some(Goal { tuple, offset: (part.first_piece() - tuple.first_piece()) as i32 });
+                self[tuple].goal = None;
+            }
+        }
+    }
+
     /// Judges by the order of the instructions alone, which is enough for a hint.
     fn find_survivors(&mut self, f: &Function, live: &Liveness) {
         let mut clobbers_before_def = vec![0; f.piece_count];
@@ -101,14 +121,18 @@ impl Affinity {
     /// lead up to that one may have it meanwhile, which costs nothing and saves a register.
     #[inline]
     fn follow_recurrence(&mut self, f: &Function, live: &Liveness, result: Reg, uses: Range<usize>) {
-        let Some(goal) = self[result].goal.filter(|goal| self[goal.tuple].is_anchor) else { return };
+        let Some(goal) = self[result].goal else { return };
         let hands_over = |&(operand, reg): &(usize, Reg)| {
             let is_whole = live.pieces[reg.first_piece() as usize].tuple == reg && reg.dwords() == result.dwords();
             is_whole && live.dying[operand].count_ones() == reg.dwords() && self[reg].goal.is_none()
         };
         // The oldest is the likeliest to come from the parameter.
         let oldest = f.regs(uses).filter(hands_over).map(|(_, reg)| reg).min_by_key(|reg| reg.first_piece());
-        if let Some(reg) = oldest.filter(|&reg| !self[reg].is_anchor) {
+        // The other way round, a parameter that is changed only to join a tuple had better be in that tuple's place.
+        let joins_tuple = goal.tuple.dwords() > result.dwords();
+        if let Some(reg) =
+            oldest.filter(|&reg| if self[reg].is_anchor { joins_tuple } else { self[goal.tuple].is_anchor })
+        {
             self[reg].goal = Some(goal);
         }
     }

@@ -188,8 +188,14 @@ fn allocate(ssa: &mut SsaAllocator, f: &Function, registers: &Registers) -> Allo
     allocation
 }
 
-const ROOMY: Registers =
-    Registers { usable: RegSet::below(100), comfortable: 100, costly: RegSet::EMPTY, max_align: 4, can_swap: false };
+const ROOMY: Registers = Registers {
+    usable: RegSet::below(100),
+    comfortable: 100,
+    costly: RegSet::EMPTY,
+    max_align: 4,
+    can_swap: false,
+    has_banks: false,
+};
 
 #[test]
 fn ssa_allocations_pass_the_checker() {
@@ -204,6 +210,7 @@ fn ssa_allocations_pass_the_checker() {
             comfortable,
             max_align,
             can_swap: seed % 7 < 4,
+            has_banks: seed % 5 < 2,
         };
         let allocation = allocate(&mut ssa, &f, &registers);
         assert_eq!(check(&f, &registers, &allocation), Ok(()), "seed {seed}");

@@ -41,9 +41,6 @@ fn census(assembly: &[u8]) -> Census {
     }
 }
 
-/// Kernels for which we still spill and LLVM does not.
-const KNOWN_SPILLS: [&str; 1] = ["matvec_q4k.gfx1100"];
-
 /// From the raw IR we come within a tenth of `opt -O2` without unrolling, and llc. `--nocapture` shows each kernel.
 fn needs_no_opt() -> Outcome {
     let (files, mut sum, mut faults) = (files_in(&shared("frontends/tinygrad"), "ll"), 0.0, String::new());
@@ -63,7 +60,7 @@ fn needs_no_opt() -> Outcome {
         let remark = if spills { " (scratch)" } else { "" };
         println!("{ratio:.2} {:5} {:5} {}{remark}", ours.instructions, theirs.instructions, stem(file));
         sum += ratio.ln();
-        if ours.has_flat && !theirs.has_flat || spills && !KNOWN_SPILLS.contains(&stem(file)) {
+        if ours.has_flat && !theirs.has_flat || spills {
             writeln!(faults, "{} has flat accesses or scratch that LLVM avoids", stem(file))?;
         }
     }

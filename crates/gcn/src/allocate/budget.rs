@@ -34,6 +34,11 @@ impl<'a> Budget<'a> {
         self.step(pressure, |waves| self.target.vgprs_for_occupancy(waves).min(RegSet::CAPACITY))
     }
 
+    pub fn waves_with(&self, vgprs: u32) -> u32 {
+        let fits = |&waves: &u32| self.target.vgprs_for_occupancy(waves) >= vgprs;
+        (self.min_waves..=self.max_waves).rev().find(fits).unwrap_or(self.min_waves)
+    }
+
     pub fn sgpr_step(&self, pressure: u32) -> u32 {
         self.step(pressure, |waves| self.target.sgprs_for_occupancy(waves))
     }
@@ -67,7 +72,14 @@ impl<'a> Budget<'a> {
     pub fn agprs(&self, pressure: u32, limit: Option<u32>) -> Registers {
         let usable = RegSet::range(self.frame.agprs..self.agpr_count().min(limit.unwrap_or(u32::MAX)));
         let comfortable = self.vgpr_step(self.frame.agprs + pressure);
-        Registers { usable, comfortable, costly: RegSet::EMPTY, max_align: self.vector_align(), can_swap: true }
+        Registers {
+            usable,
+            comfortable,
+            costly: RegSet::EMPTY,
+            max_align: self.vector_align(),
+            can_swap: true,
+            has_banks: false,
+        }
     }
 
     /// The AGPRs that can hold spilled VGPRs, given those that hold accumulators.
@@ -129,6 +141,7 @@ impl<'a> Budget<'a> {
             costly: self.preserved(all, caller_saved_vgprs()),
             max_align: self.vector_align(),
             can_swap: self.target.supports(Op::VSwapB32),
+            has_banks: self.target.has(Feature::Vopd) && self.target.wave_size() == 32,
         }
     }
 
@@ -143,6 +156,7 @@ impl<'a> Budget<'a> {
             costly: self.preserved(all, caller_saved_sgprs()),
             max_align: 4,
             can_swap: false,
+            has_banks: false,
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::mir::{Block, Exit, Frame};
 use crate::stream::{Item, Label, Stream};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
-use wavecc_isa::{Implicit, Inst, Op, Operand, Special, Trait, Unit};
+use wavecc_isa::{Form, Implicit, Inst, Op, Operand, Special, Trait, Unit};
 
 /// A body of up to this many instructions costs less to run with no lanes than to test for that.
 const MAX_UNSKIPPED: usize = 8;
@@ -46,6 +46,9 @@ impl Code {
     }
 
     pub fn lay_out(&mut self, exec: Operand, optimise: bool, stream: &mut Stream) {
+        if optimise {
+            (1..self.nodes.len()).for_each(|block| self.branch_after_moves(block));
+        }
         for block in (0..self.nodes.len()).rev() {
             self.simplify_exit(block, optimise);
             if optimise {
@@ -64,6 +67,20 @@ impl Code {
             }
         }
         self.write(stream);
+    }
+
+    /// Where a loop ends when no lane is left, the moves of its way back can come before the test, which saves a jump.
+    fn branch_after_moves(&mut self, latch: usize) {
+        let Node { ref items, exit: Exit::Jump(header), .. } = self.nodes[latch] else { return };
+        let Exit::Branch { op: op @ Op::SCbranchExecz, taken, otherwise } = self.nodes[latch - 1].exit else { return };
+        let is_lane_move = |item: &Item| {
+            matches!(item, Item::Inst(Inst { op: Op::VMovB32 | Op::VMovB64 | Op::VSwapB32, form: Form::Native, .. }))
+        };
+        let goes_round = otherwise.index() == latch && header.index() < latch && taken.index() > latch;
+        if goes_round && !items.is_empty() && self.items[items.clone()].iter().all(is_lane_move) {
+            self.nodes[latch - 1].exit = Exit::Jump(otherwise);
+            self.nodes[latch].exit = Exit::Branch { op, taken, otherwise: header };
+        }
     }
 
     /// Blocks after this one are final. A loop header is not, and still stands for itself and needs EXEC.

@@ -52,14 +52,20 @@ fn make_short(inst: &mut Inst, target: &Target) -> bool {
         Operand::Vgpr { index: 128.., .. } => !ty.is_16_bit() || !target.has(Feature::True16),
         _ => true,
     };
-    if needs_long_form(&inst.mods) || !operands().all(|(info, operand)| fits(info.ty, operand)) {
+    // Where the field names the half, the long form is not needed for that.
+    let names_halves = target.has(Feature::True16) && target.op_has(inst.op, Trait::True16);
+    let mods = Modifiers { op_sel: if names_halves { 0 } else { inst.mods.op_sel }, ..inst.mods };
+    if needs_long_form(&mods) || !operands().all(|(info, operand)| fits(info.ty, operand)) {
         return false;
     }
     if info.src.len() < 2 || is_vgpr(inst.src[1]) {
         return true;
     }
     let is_short = |op: Op| target.format(op) == target.format(inst.op);
-    let Some(commuted) = info.swapped.filter(|&op| is_vgpr(inst.src[0]) && is_short(op)) else { return false };
+    let Some(commuted) = info.swapped.filter(|&op| is_vgpr(inst.src[0]) && is_short(op) && inst.mods.op_sel == 0)
+    else {
+        return false;
+    };
     inst.op = commuted;
     inst.src.swap(0, 1);
     true

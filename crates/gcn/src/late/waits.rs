@@ -6,7 +6,7 @@
 //! entry for all that its caller left pending, and before it returns for its own; only a separate store counter
 //! stays outstanding across both.
 
-use wavecc_isa::{Feature, Inst, Op, Operand, Special, Target};
+use wavecc_isa::{Feature, Inst, Op, Operand, Special, Target, Trait};
 
 use super::counters::{Counter, Counters, Limits};
 use super::facts::{Facts, Unit};
@@ -170,14 +170,19 @@ impl Board {
                 self.wait_for(regs, rules, limits, |pending| pending.counter != Counter::Export);
             }
         };
-        facts.for_each_read(&mut read);
+        let lands_in_order = facts.unit == Unit::Vmem && rules.loads_write_in_order;
+        // A load into half a register keeps the other half as it lands, and does not read it.
+        if lands_in_order && facts.info.has(Trait::Tied) && facts.info.has(Trait::Load) {
+            facts.inst.src.into_iter().for_each(|src| read(Regs::of(src)));
+        } else {
+            facts.for_each_read(&mut read);
+        }
         if matches!(facts.unit, Unit::Lds | Unit::Flat) {
             read(Regs::LDS);
         }
         if facts.indexes_registers() {
             self.pending.iter().for_each(|pending| limits.lower(pending.counter, 0));
         }
-        let lands_in_order = facts.unit == Unit::Vmem && rules.loads_write_in_order;
         facts.for_each_write(|regs| {
             if self.busy.overlaps(regs) {
                 let lands_first = |pending: &Pending| pending.counter == Counter::Load && pending.kind == IN_ORDER;

@@ -1,7 +1,7 @@
 //! What the order of one block's instructions must respect. Instructions are numbered within the block.
 
 use super::pressure::Pressure;
-use crate::mir::{Arg, Inst, Kind};
+use crate::mir::{Arg, BlockData, Exit, Inst, Kind, Program};
 use wavecc_isa::{Implicit, Op, Operand, Special, Trait, Unit};
 
 /// Memories that cannot alias, as bits.
@@ -20,11 +20,24 @@ pub(super) enum Class {
     Fixed,
 }
 
+impl Class {
+    /// Numbers the classes of loads.
+    pub fn queue(self) -> Option<usize> {
+        (self as usize).checked_sub(Class::ScalarLoad as usize).filter(|_| self != Class::Fixed)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
     pub class: Class,
     pub is_valu: bool,
     pub is_build: bool,
+    pub is_matrix: bool,
+    /// A load into the half of a register that the load before it leaves: its last producer need only have issued.
+    pub continues_load: bool,
+    /// Scalar arithmetic that passes no value through SCC, though it may overwrite that.
+    pub is_loose_scalar: bool,
+    /// A store, or anything else that loads may not pass.
     pub is_store: bool,
     pub is_fence: bool,
     /// It may not go before this instruction's place.
@@ -32,8 +45,12 @@ pub(super) struct Fact {
     /// By file: the dwords it defines that are read, and those it is the last to read.
     pub born: [i16; 2],
     pub dying: [i16; 2],
+    /// Those of the dying that nothing else reads, which die here in any order.
+    pub freed: [i16; 2],
     /// Whether SCC is live just before it.
     pub splits_scc: bool,
+    /// Whether the block's exit reads the SCC that it writes.
+    pub sets_exit: bool,
     /// The last instruction that reads the SCC it writes, or itself.
     pub last_scc_reader: u32,
     producers: (u32, u32),
@@ -49,12 +66,14 @@ impl Fact {
 pub(super) struct Facts {
     pub insts: Vec<Fact>,
     producers: Vec<u32>,
-    /// The last instruction that writes SCC.
-    scc_writer: u32,
 }
 
 pub(super) fn is_load(inst: &Inst) -> bool {
     matches!(inst.kind, Kind::Real(op) if op.info().has(Trait::Load))
+}
+
+pub(super) fn is_arithmetic(inst: &Inst, args: &[Arg]) -> bool {
+    matches!(effect(inst, args), Effect::Moves(Class::Arithmetic))
 }
 
 fn memories(op: Op) -> u8 {
@@ -77,12 +96,16 @@ enum Effect {
 fn effect(inst: &Inst, args: &[Arg]) -> Effect {
     let op = match inst.kind {
         _ if inst.has(Inst::OPENS_BLOCK | Inst::CLOSES_BLOCK) => return Effect::Fence,
+        Kind::Wait(_)
+        | Kind::Real(Op::SBarrier | Op::SBarrierSignal | Op::SBarrierWait | Op::BufferGl0Inv | Op::GlobalInv) => {
+            return Effect::Stores(GLOBAL | LDS | SCRATCH);
+        }
         Kind::Real(op) => op,
         Kind::Build if !args[inst.uses()].iter().any(|arg| matches!(arg, Arg::Final(_))) => {
             return Effect::Moves(Class::Arithmetic);
         }
         Kind::Build | Kind::Address(_) => return Effect::Moves(Class::Fixed),
-        Kind::Call | Kind::Entry | Kind::Return | Kind::Wait(_) | Kind::Assembly(_) => return Effect::Fence,
+        Kind::Call | Kind::Entry | Kind::Return | Kind::Assembly(_) => return Effect::Fence,
     };
     let info = op.info();
     let (mut names_vcc, mut writes_state) = ((info.reads | info.writes).contains(Implicit::VCC), false);
@@ -117,8 +140,15 @@ impl Facts {
         &self.producers[start as usize..end as usize]
     }
 
-    /// `base` is the number of the block's first instruction in the program.
-    pub fn compute(&mut self, insts: &[Inst], args: &[Arg], base: usize, pressure: &Pressure) {
+    /// The producers whose results must be there before it can issue.
+    pub fn awaited(&self, inst: usize) -> &[u32] {
+        let producers = self.producers(inst);
+        &producers[..producers.len() - usize::from(self.insts[inst].continues_load)]
+    }
+
+    pub fn compute(&mut self, program: &Program, block: &BlockData, pressure: &Pressure) {
+        let (base, args) = (block.insts.start as usize, &program.args[..]);
+        let insts = &program.insts[base..block.insts.end as usize];
         self.insts.clear();
         self.producers.clear();
         let (mut after_fence, mut after_store, mut scc_writer) = (0, [0; 3], 0);
@@ -149,23 +179,24 @@ impl Facts {
                 self.producers.push(scc_writer);
                 fact.producers.1 += 1;
             }
+            fact.is_loose_scalar = !reads_scc
+                && fact.class == Class::Arithmetic
+                && matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Salu);
             self.insts.push(fact);
             if reads_scc {
                 self.keep_scc(scc_writer, at);
             }
             scc_writer = if writes_scc { at } else { scc_writer };
         }
-        self.scc_writer = scc_writer;
-    }
-
-    /// Notes that the block's exit reads SCC.
-    pub fn keep_scc_to_end(&mut self) {
-        self.insts[self.scc_writer as usize].class = Class::Fixed;
-        self.keep_scc(self.scc_writer, self.insts.len() as u32 - 1);
+        if matches!(block.exit, Exit::Branch { op, .. } if op.info().reads.contains(Implicit::SCC)) {
+            self.keep_scc(scc_writer, insts.len() as u32 - 1);
+            (self.insts[scc_writer as usize].class, self.insts[scc_writer as usize].sets_exit) = (Class::Fixed, true);
+        }
     }
 
     fn keep_scc(&mut self, writer: u32, reader: u32) {
         let previous = std::mem::replace(&mut self.insts[writer as usize].last_scc_reader, reader);
+        self.insts[writer as usize].is_loose_scalar = false;
         self.insts[previous as usize + 1..=reader as usize].iter_mut().for_each(|fact| fact.splits_scc = true);
         // A writer moves only together with its one reader.
         if previous != writer {
@@ -175,7 +206,7 @@ impl Facts {
 
     #[inline]
     fn operands(&mut self, inst: &Inst, args: &[Arg], base: u32, at: u32, pressure: &Pressure) -> Fact {
-        let (first_producer, mut born, mut dying) = (self.producers.len() as u32, [0; 2], [0; 2]);
+        let (first_producer, mut born, mut dying, mut freed) = (self.producers.len() as u32, [0; 2], [0; 2], [0; 2]);
         for reg in args[inst.defs()].iter().filter_map(Arg::reg) {
             born[reg.file() as usize] +=
                 pressure.intervals[reg.pieces()].iter().filter(|live| live.end > live.start).count() as i16;
@@ -184,8 +215,10 @@ impl Facts {
         for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.reg()?))) {
             let intervals = &pressure.intervals[reg.pieces()];
             if !uses[..index].contains(&uses[index]) {
-                dying[reg.file() as usize] +=
-                    intervals.iter().filter(|live| live.end == base + at && !live.ends_on_edge).count() as i16;
+                for live in intervals.iter().filter(|live| live.end == base + at && !live.ends_on_edge) {
+                    dying[reg.file() as usize] += 1;
+                    freed[reg.file() as usize] += i16::from(!live.is_shared);
+                }
             }
             self.producers.extend(intervals[0].start.checked_sub(base).filter(|_| !intervals[0].is_param));
         }
@@ -194,14 +227,20 @@ impl Facts {
             (matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Valu), inst.kind == Kind::Build);
         Fact {
             class: Class::Fixed,
+            is_loose_scalar: false,
             is_store: false,
             is_fence: false,
             is_valu,
             is_build,
+            is_matrix: matches!(inst.kind, Kind::Real(op) if op.info().has(Trait::Matrix)),
+            continues_load: inst.has(Inst::TIED)
+                && matches!(inst.kind, Kind::Real(Op::GlobalLoadD16B16 | Op::GlobalLoadD16HiB16)),
             earliest: 0,
             born,
             dying,
+            freed,
             splits_scc: false,
+            sets_exit: false,
             last_scc_reader: at,
             producers,
         }

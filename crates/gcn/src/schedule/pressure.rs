@@ -2,6 +2,7 @@
 //!
 //! It is exact for straight code and loops, and a little high where a value is live on one side of a branch only.
 
+use super::facts::Fact;
 use crate::mir::{Arg, Exit, File, Program, Reg};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
@@ -15,8 +16,21 @@ pub(super) struct Interval {
     pub is_param: bool,
     /// It lives on after the last instruction of some block that reads it.
     pub ends_on_edge: bool,
+    /// Whether more than one operand reads it.
+    pub is_shared: bool,
+    is_read: bool,
     file: File,
 }
+
+const UNUSED: Interval = Interval {
+    start: 0,
+    end: 0,
+    is_param: false,
+    ends_on_edge: false,
+    is_shared: false,
+    is_read: false,
+    file: File::Scalar,
+};
 
 #[derive(Default)]
 pub(super) struct Pressure {
@@ -31,8 +45,7 @@ pub(super) struct Pressure {
 impl Pressure {
     pub fn compute(&mut self, program: &Program) {
         self.intervals.clear();
-        let unused = Interval { start: 0, end: 0, is_param: false, ends_on_edge: false, file: File::Scalar };
-        self.intervals.resize(program.piece_count as usize, unused);
+        self.intervals.resize(program.piece_count as usize, UNUSED);
         self.loop_ends.clear();
         self.loop_ends.resize(program.blocks.len(), 0);
         for (block, data) in program.blocks.iter() {
@@ -63,13 +76,7 @@ impl Pressure {
 
     #[inline]
     fn define(&mut self, reg: Reg, at: u32, is_param: bool) {
-        self.intervals[reg.pieces()].fill(Interval {
-            start: at,
-            end: at,
-            is_param,
-            ends_on_edge: false,
-            file: reg.file(),
-        });
+        self.intervals[reg.pieces()].fill(Interval { start: at, end: at, is_param, file: reg.file(), ..UNUSED });
     }
 
     #[inline]
@@ -78,8 +85,11 @@ impl Pressure {
         let start = self.intervals[reg.pieces().start].start;
         let entered = self.open_loops.get(self.open_loops.partition_point(|open| open.start <= start));
         let (end, ends_on_edge) = entered.map_or((at, is_on_edge), |open| (open.end, true));
-        for interval in self.intervals[reg.pieces()].iter_mut().filter(|interval| interval.end <= end) {
-            (interval.end, interval.ends_on_edge) = (end, ends_on_edge);
+        for interval in self.intervals[reg.pieces()].iter_mut() {
+            interval.is_shared = std::mem::replace(&mut interval.is_read, true);
+            if interval.end <= end {
+                (interval.end, interval.ends_on_edge) = (end, ends_on_edge);
+            }
         }
     }
 
@@ -103,15 +113,22 @@ impl Pressure {
         }
     }
 
-    pub fn peaks(&self) -> [u32; 2] {
-        self.profiles.each_ref().map(|profile| profile.iter().fold(0, |peak, &live| live.max(peak)) as u32)
+    pub fn peaks(&self, insts: Range<usize>) -> [u32; 2] {
+        let peak = |profile: &Vec<i16>| profile[insts.clone()].iter().fold(0, |peak, &live| live.max(peak)) as u32;
+        self.profiles.each_ref().map(peak)
     }
 
-    pub fn vector_peak(&self, insts: Range<usize>) -> u32 {
-        self.profiles[File::Vector as usize][insts].iter().fold(0, |peak, &live| live.max(peak)) as u32
+    /// The first instruction after which this many VGPRs are live.
+    pub fn place_of(&self, vgprs: u32) -> u32 {
+        self.profiles[File::Vector as usize].iter().position(|&live| live as u32 == vgprs).unwrap_or(0) as u32
     }
 
-    pub fn profiles(&mut self, insts: Range<usize>) -> [&mut [i16]; 2] {
-        self.profiles.each_mut().map(|profile| &mut profile[insts.clone()])
+    /// The pressure before the first instruction of a block, given what that does.
+    pub fn on_entry(&self, at: usize, first: &Fact) -> [i16; 2] {
+        [0, 1].map(|file| self.profiles[file][at].wrapping_sub(first.born[file] - first.dying[file]))
+    }
+
+    pub fn profiles(&self, insts: Range<usize>) -> [&[i16]; 2] {
+        self.profiles.each_ref().map(|profile| &profile[insts.clone()])
     }
 }

@@ -78,15 +78,36 @@ impl Selector<'_> {
             };
         }
         let fits = |offset| self.fits(Op::GlobalLoadB32, offset) && self.fits(Op::GlobalLoadB32, offset + spare);
-        let (pointer, offset) = self.split_offset(pointer, fits);
+        // Beyond the instruction's reach, a round part of the constant goes into a base that neighbours share.
+        let reach = i64::from(*self.target.offset_range(Op::GlobalLoadB32).end()) + 1;
+        let round = |offset: i64| if fits(offset) { 0 } else { offset.wrapping_add(reach) & !(2 * reach - 1) };
+        let (pointer, total) = self.split_offset(pointer, |offset| fits(offset.wrapping_sub(round(offset))));
+        let (far, offset) = (round(total), total.wrapping_sub(round(total)));
         let split = match self.base_and_index(pointer) {
             Some(split) => Some(split),
             None => self.is_scalar(pointer).then_some((pointer, 0.into())),
         };
         match split {
-            Some((base, index)) => Address::new(Family::Global, self.vgpr(index), self.scalar_base(base), offset),
-            None => Address::new(Family::Global, Arg::Reg(self.in_vgprs(pointer)), NO_OPERAND, offset),
+            Some((base, index)) => {
+                Address::new(Family::Global, self.vgpr(index), self.advanced(base, far, File::Scalar), offset)
+            }
+            None => Address::new(Family::Global, self.advanced(pointer, far, File::Vector), NO_OPERAND, offset),
         }
+    }
+
+    /// A 64-bit pointer plus a constant.
+    fn advanced(&mut self, pointer: Value, bytes: i64, file: File) -> Arg {
+        if bytes == 0 {
+            return if file == File::Scalar { self.scalar_base(pointer) } else { Arg::Reg(self.in_vgprs(pointer)) };
+        }
+        Arg::Reg(self.copies.recent_base((pointer, bytes, file)).unwrap_or_else(|| {
+            let (halves, step) = (self.halves(pointer), Src::wide(bytes as u64));
+            let sum = self.wide_add(halves, [step.half(0), step.half(1)]);
+            let sum = self.join(&sum);
+            let base = self.tuple(sum, file);
+            self.copies.add_base((pointer, bytes, file), base);
+            base
+        }))
     }
 
     /// The hardware picks the memory before it adds the offset, so only an offset within the object may fold.

@@ -151,7 +151,7 @@ impl Selector<'_> {
     }
 
     fn operand_dwords(&self, ty: Type) -> u32 {
-        if ty == Type::I1 { self.mask_dwords() } else { ty.dwords() }
+        if ty == Type::I1 { self.target.mask_dwords().into() } else { ty.dwords() }
     }
 
     fn operand_place(&mut self, arg: Value) -> Place {
@@ -159,7 +159,7 @@ impl Selector<'_> {
             return self.place(arg);
         }
         // The selector lets inactive lanes hold anything, which assembly does not expect.
-        let (mask, exec) = (self.mask(arg), self.exec().into());
+        let (mask, exec) = (self.mask(arg), self.target.exec().into());
         let mask = self.salu(self.by_wave(Op::SAndB32, Op::SAndB64), &[mask, exec]);
         self.place_of(mask)
     }

@@ -62,7 +62,7 @@ impl Selector<'_> {
             self.scc = Some(value);
         }
         // A constant stands for as many dwords as the wave needs, which one piece cannot.
-        Some(self.in_file(mask, File::Scalar, self.mask_dwords()).into())
+        Some(self.in_file(mask, File::Scalar, self.target.mask_dwords().into()).into())
     }
 
     /// Whether a mask is the same in its inactive lanes too, so that logic on it leaves its truth in SCC.
@@ -194,7 +194,7 @@ impl Selector<'_> {
         let (condition, inverted) = self.without_not(condition);
         if self.scc != Some(condition) && !self.scalar_compare(condition, false) {
             let mask = self.mask(condition);
-            self.salu(self.by_wave(SAndB32, SAndB64), &[mask, self.exec().into()]);
+            self.salu(self.by_wave(SAndB32, SAndB64), &[mask, self.target.exec().into()]);
             self.scc = Some(condition);
         }
         inverted

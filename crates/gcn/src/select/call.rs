@@ -157,7 +157,9 @@ impl Selector<'_> {
         };
         let mut uses: SmallVec<[Arg; 24]> = SmallVec::new();
         uses.push(Arg::Reg(self.tuple(address, File::Scalar)));
-        uses.extend_from_slice(&self.inputs.for_calls);
+        if !matches!(func.op(call), Opcode::Call(callee) if module.functions[callee].attributes.ignores_launch) {
+            uses.extend_from_slice(&self.inputs.for_calls);
+        }
         let top = if convention.stack_bytes > 0 { self.lane_address(Frame::STACK_POINTER) } else { 0.into() };
         for (location, piece) in passed.into_iter().filter(|&(_, piece)| piece != Piece::Undef) {
             match location {

@@ -10,7 +10,6 @@ use crate::mir::{Arg, Block, BlockData, Exit, File, Inst, Reg};
 use smallvec::SmallVec;
 use wavecc_ir::{Edge, Opcode, Terminator, Type, Value};
 use wavecc_isa::Op::*;
-use wavecc_isa::Operand;
 use wavecc_middle::flow::{Flow, Position, Spread};
 
 /// The most instructions that run with no lanes rather than being branched over.
@@ -166,7 +165,7 @@ impl Selector<'_> {
         let file = if self.flow.spread(param) == Spread::Scalar { File::Scalar } else { File::Vector };
         match ty {
             Type::I1 if gathers => (File::Vector, 1),
-            Type::I1 => (File::Scalar, self.mask_dwords()),
+            Type::I1 => (File::Scalar, self.target.mask_dwords().into()),
             // Integers are mostly worked on in halves, which then need not stay together.
             Type::I64 => (file, 1),
             _ => (file, ty.dwords()),
@@ -250,7 +249,7 @@ impl Selector<'_> {
             let mut masks = arrivals.iter().map(|arrival| mask_for(&arrival.waiting, target));
             let common = masks.next().flatten().filter(|&mask| masks.all(|other| other == Some(mask)));
             let mask = common.filter(|_| !loop_masks.contains(&target)).unwrap_or_else(|| {
-                let param = self.new_reg(File::Scalar, self.mask_dwords());
+                let param = self.new_reg(File::Scalar, self.target.mask_dwords().into());
                 self.program.blocks[first].scalar_params.push(param);
                 for arrival in arrivals {
                     let arg = mask_for(&arrival.waiting, target).map_or(Arg::Const(0), Arg::Reg);
@@ -264,7 +263,7 @@ impl Selector<'_> {
     }
 
     fn exec_def(&self) -> Arg {
-        Arg::Final(Operand::Special(self.exec()))
+        Arg::Final(self.target.exec())
     }
 
     fn saved_at(&mut self, position: Position) -> Src {
@@ -275,7 +274,7 @@ impl Selector<'_> {
         self.flags = Inst::OPENS_BLOCK;
         let (exec, position) = (self.exec_def(), self.position);
         if let Some(branch) = self.site(position).else_of {
-            let srcs = [self.exec().into(), self.saved_at(branch)];
+            let srcs = [self.target.exec().into(), self.saved_at(branch)];
             self.salu_into(self.by_wave(SXorB32, SXorB64), &[exec], &srcs);
         } else {
             let lanes = match self.flow.node(position).anchor {
@@ -300,12 +299,12 @@ impl Selector<'_> {
 
     /// A mask in a virtual register. EXEC is copied anew each time, since it changes.
     fn scalar_copy(&mut self, mask: Src) -> Reg {
-        self.in_file(mask, File::Scalar, self.mask_dwords())
+        self.in_file(mask, File::Scalar, self.target.mask_dwords().into())
     }
 
     fn save_lanes_if_anchor(&mut self) {
         if self.site(self.position).is_anchor {
-            self.site(self.position).saved = Some(self.scalar_copy(self.exec().into()));
+            self.site(self.position).saved = Some(self.scalar_copy(self.target.exec().into()));
         }
     }
 
@@ -346,7 +345,7 @@ impl Selector<'_> {
             return;
         }
         if self.flow.node(target).gathers && self.flow.node(target).anchor.is_none() {
-            self.add_waiting(target, self.exec().into());
+            self.add_waiting(target, self.target.exec().into());
         }
         let from = self.end_block(Exit::End);
         self.head_for(from, Way::Jump, self.first_needed(target));
@@ -369,7 +368,7 @@ impl Selector<'_> {
         let (mask, inverted) = self.branch_mask(condition, enters_if_false);
         let [and, and_not] = self.by_wave([SAndB32, SAndNot1B32], [SAndB64, SAndNot1B64]);
         let (keep, leave) = if inverted { (and_not, and) } else { (and, and_not) };
-        let (exec, position) = (Src::from(self.exec()), self.position);
+        let (exec, position) = (Src::from(self.target.exec()), self.position);
         if self.flow.node(later).anchor.is_none() {
             if self.is_plain_else(later) {
                 self.site(later).else_of = Some(position);

@@ -5,7 +5,7 @@ use super::{Piece, Place, Selector};
 use crate::mir::{Arg, File};
 use smallvec::SmallVec;
 use wavecc_ir::{AddressSpace, Opcode, Type, Value};
-use wavecc_isa::{Feature, Op, Special};
+use wavecc_isa::{Feature, Op, Operand, Special};
 use wavecc_middle::flow::Spread;
 
 impl Selector<'_> {
@@ -77,6 +77,11 @@ impl Selector<'_> {
         if width == 32 || self.is_extended_by_load(value, signed) {
             return low;
         }
+        if width == 16
+            && let (dword, true) = self.half_of(value)
+        {
+            return self.extract(dword, 16, 16, signed);
+        }
         let Some(wide) = self.peel(value, Opcode::Trunc).filter(|&wide| self.func.ty(wide).bits() >= 32) else {
             return self.extract(low, 0, width, signed);
         };
@@ -132,25 +137,6 @@ impl Selector<'_> {
         Some(self.values.of(&pieces))
     }
 
-    fn pack(&mut self, low: Value, high: Option<Value>) -> Src {
-        let x = self.low(low);
-        let Some(high) = high.filter(|&high| self.func.op(high) != Opcode::Undef) else { return x };
-        let y = self.low(high);
-        match (x.as_const(), y.as_const()) {
-            (Some(x), Some(y)) => (x as u32 & 0xffff | (y as u32) << 16).into(),
-            _ if x.is_scalar() && y.is_scalar() && self.target.supports(Op::SPackLlB32B16) => {
-                self.salu(Op::SPackLlB32B16, &[x, y])
-            }
-            (None, None) if self.target.supports(Op::VPermB32) => self.valu(Op::VPermB32, &[y, x, 0x0504_0100.into()]),
-            _ => {
-                let x = self.extract(x, 0, 16, false);
-                let y =
-                    y.as_const().map_or_else(|| self.shift(Opcode::Shl, y, 16.into()), |y| ((y as u32) << 16).into());
-                self.or(x, y)
-            }
-        }
-    }
-
     pub(super) fn convert(&mut self, value: Value) -> Option<Place> {
         use Opcode::*;
         let inst = self.func.values[value];
@@ -172,7 +158,15 @@ impl Selector<'_> {
             (FpToSi | FpToSiSat, Type::F64, Type::I32) => Op::VCvtI32F64,
             _ => return None,
         };
+        if op == Op::VCvtF16F32
+            && let Some(result) = self.narrowed_multiply_add(inst.arg(0))
+        {
+            return Some(self.place_of(result));
+        }
         let place = self.with_operands_of(value, op);
+        if op == Op::VCvtF32F16 {
+            self.note_widened(value, place);
+        }
         if self.flow.spread(value) != Spread::Scalar {
             return Some(place);
         }
@@ -225,7 +219,7 @@ impl Selector<'_> {
         let is_local = space == AddressSpace::LOCAL;
         if self.target.has(Feature::ApertureRegs) {
             let base = if is_local { Special::SharedBase } else { Special::PrivateBase };
-            return Some(self.salu(Op::SMovB64, &[base.into()]).half(1));
+            return Some(self.salu(Op::SMovB64, &[Operand::Special(base).into()]).half(1));
         }
         // The queue holds both, under every code object version.
         let queue = self.inputs.queue_ptr.filter(|_| self.target.has(Feature::FlatAddressing))?;

@@ -13,6 +13,10 @@ use wavecc_middle::flow::Position;
 const LIFETIME: u32 = 96;
 /// How many SGPRs and VGPRs a loop may spend on copies that are made before it.
 const HOISTED_DWORDS: [u32; 2] = [24, 8];
+/// How many pointers with a constant added a block keeps for its later accesses.
+const SHARED_BASES: usize = 16;
+
+type Base = (wavecc_ir::Value, i64, File);
 
 #[derive(Clone, Copy)]
 enum Scope {
@@ -34,6 +38,8 @@ struct Loop {
 pub struct Copies {
     made: FxHashMap<(Source, File, u8), (Reg, Scope)>,
     addresses: SmallVec<[(u32, Reg); 4]>,
+    /// The one used last comes last.
+    bases: Vec<(Base, Reg)>,
     block_start: u32,
     loops: Vec<Loop>,
     hoisted: Vec<(Block, Inst)>,
@@ -50,10 +56,25 @@ impl Copies {
     pub fn forget(&mut self) {
         self.made.clear();
         self.addresses.clear();
+        self.bases.clear();
+    }
+
+    pub fn recent_base(&mut self, base: Base) -> Option<Reg> {
+        let index = self.bases.iter().rposition(|&(known, _)| known == base)?;
+        self.bases[index..].rotate_left(1);
+        self.bases.last().map(|&(_, reg)| reg)
+    }
+
+    pub fn add_base(&mut self, base: Base, reg: Reg) {
+        if self.bases.len() == SHARED_BASES {
+            self.bases.remove(0);
+        }
+        self.bases.push((base, reg));
     }
 
     pub fn open_block(&mut self, position: Position, first_inst: u32) {
         self.addresses.clear();
+        self.bases.clear();
         self.block_start = first_inst;
         while self.loops.pop_if(|innermost| innermost.latch < position).is_some() {}
     }

@@ -3,14 +3,15 @@
 use super::Selector;
 use crate::mir::{Arg, File, Inst, Kind, Reg};
 use smallvec::SmallVec;
-use wavecc_isa::{Feature, Format, Implicit, Modifiers, Op, Operand, Special, Trait, Type as OperandType};
+use wavecc_isa::{Feature, Format, Implicit, Modifiers, Op, Operand, Trait, Type as OperandType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Reg(Reg),
     /// As wide as the operand that it becomes.
     Const(u64),
-    Final(Special),
+    /// A special register.
+    Final(Operand),
 }
 
 /// An operand before it is made legal.
@@ -80,8 +81,8 @@ impl From<u32> for Src {
     }
 }
 
-impl From<Special> for Src {
-    fn from(special: Special) -> Src {
+impl From<Operand> for Src {
+    fn from(special: Operand) -> Src {
         Source::Final(special).into()
     }
 }
@@ -157,21 +158,13 @@ impl Selector<'_> {
         inst
     }
 
-    pub(super) fn mask_dwords(&self) -> u32 {
-        self.target.wave_size() / 32
-    }
-
     /// The one of two things that suits the wave size.
     pub(super) fn by_wave<T>(&self, wave32: T, wave64: T) -> T {
-        if self.mask_dwords() == 1 { wave32 } else { wave64 }
-    }
-
-    pub(super) fn exec(&self) -> Special {
-        self.by_wave(Special::ExecLo, Special::Exec)
+        if self.target.wave_size() == 32 { wave32 } else { wave64 }
     }
 
     fn dwords_of(&self, ty: OperandType) -> u32 {
-        if ty == OperandType::Mask { self.mask_dwords() } else { ty.dwords().into() }
+        self.sized(ty).dwords().into()
     }
 
     /// An instruction with legal operands and a one-dword result.
@@ -181,16 +174,21 @@ impl Selector<'_> {
         result
     }
 
-    pub(super) fn inline(&self, src: Src, ty: OperandType) -> Option<Operand> {
-        let ty = if ty == OperandType::Mask { self.by_wave(OperandType::B32, OperandType::B64) } else { ty };
-        Operand::inline(src.as_const()?, ty, self.target)
+    fn sized(&self, ty: OperandType) -> OperandType {
+        if ty == OperandType::Mask { self.by_wave(OperandType::B32, OperandType::B64) } else { ty }
     }
 
-    fn literal(&self, bits: u64, ty: OperandType) -> Option<u32> {
-        match Operand::constant(bits, ty, self.target)? {
-            Operand::Literal(literal) => Some(literal),
-            _ => None,
-        }
+    pub(super) fn inline(&self, src: Src, ty: OperandType) -> Option<Operand> {
+        Operand::inline(src.as_const()?, self.sized(ty), self.target)
+    }
+
+    /// A constant as an operand of its own: inline, or a literal if the instruction has room for that.
+    fn encoded_constant(&self, bits: u64, ty: OperandType, claims: &mut Claims, allows_literal: bool) -> Option<Arg> {
+        let fits = |operand: &Operand| match *operand {
+            Operand::Literal(literal) => allows_literal && claims.claim_literal(literal),
+            _ => true,
+        };
+        Operand::constant(bits, ty, self.target).filter(fits).map(Arg::Final)
     }
 
     /// A scalar instruction with a new register as its result.
@@ -205,12 +203,13 @@ impl Selector<'_> {
         let mut claims = Claims { scalar_limit: usize::MAX, ..Claims::default() };
         let mut uses = [NO_OPERAND; 3];
         for ((&src, info), slot) in srcs.iter().zip(op.info().src).zip(&mut uses) {
-            let literal = src.as_const().and_then(|bits| self.literal(bits, info.ty));
-            *slot = match (src.value, self.inline(src, info.ty), literal) {
-                (Source::Final(special), ..) => Arg::Final(Operand::Special(special)),
-                (_, Some(inline), _) => Arg::Final(inline),
-                (.., Some(literal)) if claims.claim_literal(literal) => Arg::Final(Operand::Literal(literal)),
-                _ => Arg::Reg(self.in_file(src, File::Scalar, self.dwords_of(info.ty))),
+            let ty = self.sized(info.ty);
+            *slot = match src.value {
+                Source::Final(special) => Arg::Final(special),
+                Source::Const(bits) if let Some(constant) = self.encoded_constant(bits, ty, &mut claims, true) => {
+                    constant
+                }
+                _ => Arg::Reg(self.in_file(src, File::Scalar, self.dwords_of(ty))),
             };
         }
         self.push(Kind::Real(op), defs, &uses[..srcs.len()]);
@@ -246,7 +245,7 @@ impl Selector<'_> {
         let info = op.info();
         let mut claims = Claims { scalar_limit: self.target.constant_bus_limit(op) as usize, ..Claims::default() };
         if info.reads.contains(Implicit::VCC) {
-            claims.scalars.push(Source::Final(Special::Vcc));
+            claims.scalars.push(Source::Final(self.target.vcc()));
         }
         let mut uses = [NO_OPERAND; 3];
         let mut mods = Modifiers::default();
@@ -289,17 +288,14 @@ impl Selector<'_> {
         match src.value {
             Source::Reg(reg) if reg.file() == File::Vector => return Arg::Reg(reg),
             Source::Const(bits) if ty != OperandType::Mask => {
-                if let Some(inline) = self.inline(src, ty) {
-                    return Arg::Final(inline);
-                }
-                if let Some(literal) = self.literal(bits, ty).filter(|&l| allows_literal && claims.claim_literal(l)) {
-                    return Arg::Final(Operand::Literal(literal));
+                if let Some(constant) = self.encoded_constant(bits, ty, claims, allows_literal) {
+                    return constant;
                 }
             }
             _ => {}
         }
         match (claims.claim_scalar(src.value), src.value) {
-            (true, Source::Final(special)) => Arg::Final(Operand::Special(special)),
+            (true, Source::Final(special)) => Arg::Final(special),
             (true, _) => Arg::Reg(self.in_file(src, File::Scalar, dwords)),
             (false, _) => Arg::Reg(self.in_file(src, File::Vector, dwords)),
         }

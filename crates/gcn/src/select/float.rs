@@ -6,13 +6,6 @@ use crate::mir::{Arg, File};
 use wavecc_ir::{Flags, Opcode, Type, Value};
 use wavecc_isa::{Feature, Op, Operand, Type as OperandType};
 
-/// How a multiply and an add become instructions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum MultiplyAdd {
-    Single(Op),
-    Separate,
-}
-
 impl Selector<'_> {
     /// The one of the f16, f32 and f64 instructions that suits a type, if the target has it.
     pub(super) fn by_type(&self, ty: Type, ops: [Op; 3]) -> Option<Op> {
@@ -48,8 +41,9 @@ impl Selector<'_> {
         let inst = self.func.values[value];
         let ops = match inst.op {
             Opcode::FNeg | Opcode::FAbs | Opcode::CopySign => return self.change_sign(value),
-            Opcode::FAdd | Opcode::FSub => return self.float_sum(value).map(|sum| self.place_of(sum)),
-            Opcode::FMulAdd | Opcode::Fma => return self.multiply_add(value).map(|sum| self.place_of(sum)),
+            Opcode::FAdd | Opcode::FSub | Opcode::FMulAdd | Opcode::Fma => {
+                return self.float_sum(value).map(|sum| self.place_of(sum));
+            }
             Opcode::FDiv => return self.divide(value).map(|quotient| self.place_of(quotient)),
             Opcode::FMin | Opcode::FMax => return self.min_max(value).map(|result| self.place_of(result)),
             Opcode::Canonicalize => {
@@ -110,36 +104,48 @@ impl Selector<'_> {
         Some(self.join(&parts[1 - top_index as usize..]))
     }
 
-    /// The cheapest form that honours the denormal mode. `may_fuse` allows rounding once instead of twice.
-    fn multiply_add_form(&self, ty: Type, may_fuse: bool) -> MultiplyAdd {
+    /// The cheapest single instruction that honours the denormal mode. `may_fuse` allows rounding once instead of twice.
+    fn multiply_add_form(&self, ty: Type, may_fuse: bool) -> Option<Op> {
         let flushes = self.func.attributes.flushes_denormals(ty);
         let fma = self.by_type(ty, FMA).filter(|_| may_fuse);
         // v_mad rounds twice, like the separate instructions, but always flushes denormals.
         let mad = self.by_type(ty, [Op::VMadF16, Op::VMadF32, Op::VFmaF64]).filter(|_| flushes && ty != Type::F64);
-        let choice = match ty {
+        match ty {
             Type::F32 if !self.target.has(Feature::FastFma32) => mad,
             // With v_fmac, fusing also has a short form, and mad has no advantage left.
             Type::F32 if self.target.supports(Op::VFmacF32) => fma.or(mad),
             Type::F16 if flushes => mad,
             _ => mad.or(fma),
-        };
-        choice.map_or(MultiplyAdd::Separate, MultiplyAdd::Single)
+        }
     }
 
-    fn multiply_add(&mut self, value: Value) -> Option<Src> {
-        let inst = self.func.values[value];
-        let [a, b, c] = [0, 1, 2].map(|index| self.float_src(inst.arg(index)));
-        let form = match inst.op {
-            Opcode::Fma => MultiplyAdd::Single(self.by_type(inst.ty, FMA)?),
-            _ => self.multiply_add_form(inst.ty, true),
-        };
-        match form {
-            MultiplyAdd::Single(op) => Some(self.three_floats(op, [a, b, c])),
-            MultiplyAdd::Separate => {
-                let product = self.valu(self.by_type(inst.ty, MULTIPLY)?, &[a, b]);
-                self.float_add(product, c, inst.ty)
-            }
+    /// A sum, difference or multiply-add.
+    fn float_sum(&mut self, value: Value) -> Option<Src> {
+        if let Some((op, srcs)) = self.as_multiply_add(value) {
+            let mixed = (op == Op::VFmaF32).then(|| self.mixed_multiply_add(Op::VFmaMixF32, srcs)).flatten();
+            return Some(mixed.unwrap_or_else(|| self.three_floats(op, srcs)));
         }
+        let inst = self.func.values[value];
+        let (a, b) = (self.float_src(inst.arg(0)), self.float_src(inst.arg(1)));
+        let (a, b) = match inst.op {
+            Opcode::FAdd => (a, b),
+            Opcode::FSub => (a, -b),
+            Opcode::FMulAdd => (self.valu(self.by_type(inst.ty, MULTIPLY)?, &[a, b]), self.float_src(inst.arg(2))),
+            _ => return None,
+        };
+        self.float_add(a, b, inst.ty)
+    }
+
+    /// The one instruction that multiplies and adds to give a value, with its operands.
+    pub(super) fn as_multiply_add(&mut self, value: Value) -> Option<(Op, [Src; 3])> {
+        let inst = self.func.values[value];
+        let op = match inst.op {
+            Opcode::FAdd | Opcode::FSub => return self.as_fused_sum(value),
+            Opcode::Fma => self.by_type(inst.ty, FMA)?,
+            Opcode::FMulAdd => self.multiply_add_form(inst.ty, true)?,
+            _ => return None,
+        };
+        Some((op, [0, 1, 2].map(|index| self.float_src(inst.arg(index)))))
     }
 
     /// Where the long form takes no literal, the short forms with a constant operand save a move.
@@ -166,7 +172,7 @@ impl Selector<'_> {
         self.with_result(short, File::Vector, &uses).into()
     }
 
-    fn float_sum(&mut self, value: Value) -> Option<Src> {
+    fn as_fused_sum(&mut self, value: Value) -> Option<(Op, [Src; 3])> {
         let inst = self.func.values[value];
         let subtracts = inst.op == Opcode::FSub;
         for (term, other) in [(0, 1), (1, 0)] {
@@ -175,13 +181,12 @@ impl Selector<'_> {
             match (subtracts, term, b.as_const()) {
                 (false, ..) => {}
                 (true, 0, _) => c = self.negated(c, inst.ty),
-                (true, _, Some(_)) => return Some(self.three_floats(op, [a, self.negated(b, inst.ty), c])),
+                (true, _, Some(_)) => return Some((op, [a, self.negated(b, inst.ty), c])),
                 (true, ..) => a = -a,
             }
-            return Some(self.three_floats(op, [a, b, c]));
+            return Some((op, [a, b, c]));
         }
-        let (a, b) = (self.float_src(inst.arg(0)), self.float_src(inst.arg(1)));
-        self.float_add(a, if subtracts { -b } else { b }, inst.ty)
+        None
     }
 
     /// The factors of a term that is a product, or a value added to itself, and the instruction that takes them.
@@ -192,7 +197,7 @@ impl Selector<'_> {
         let [a, b] = self.fold(product, Opcode::FMul).or(doubled)?;
         let inst = self.func.values[product];
         let may_fuse = (sum_flags & inst.flags).contains(Flags::CONTRACT);
-        let MultiplyAdd::Single(op) = self.multiply_add_form(inst.ty, may_fuse) else { return None };
+        let op = self.multiply_add_form(inst.ty, may_fuse)?;
         let a = self.float_src(a);
         let b = if doubled.is_some() { Src::wide(1 << (inst.ty.bits() - 2)) } else { self.float_src(b) };
         Some((op, [if negation.is_some() { -a } else { a }, b]))
@@ -211,30 +216,52 @@ impl Selector<'_> {
 
     fn min_max(&mut self, value: Value) -> Option<Src> {
         let inst = self.func.values[value];
-        let op = self.by_type(inst.ty, if inst.op == Opcode::FMin { MINIMUM } else { MAXIMUM })?;
-        let mut srcs = [0, 1].map(|index| self.float_src(inst.arg(index)));
-        // In IEEE mode a signalling NaN would come through, and the operation must ignore it.
-        if self.target.has(Feature::IeeeMode) && !inst.flags.contains(Flags::NNAN) {
-            for (index, src) in srcs.iter_mut().enumerate() {
-                if !self.is_quiet(inst.arg(index)) {
-                    *src = self.canonicalize(*src, inst.ty)?;
-                }
+        let (ops, of_three) = if inst.op == Opcode::FMin { (MINIMUM, Op::VMin3F32) } else { (MAXIMUM, Op::VMax3F32) };
+        let (a, b) = (inst.arg(0), inst.arg(1));
+        let outer_trusts = inst.flags.contains(Flags::NNAN);
+        for (inner, other) in [(a, b), (b, a)] {
+            if let Some([x, y]) = self.fold(inner, inst.op).filter(|_| inst.ty == Type::F32 && !self.has_three(inner)) {
+                let inner_trusts = self.func.values[inner].flags.contains(Flags::NNAN);
+                let srcs =
+                    [self.quiet(x, inner_trusts)?, self.quiet(y, inner_trusts)?, self.quiet(other, outer_trusts)?];
+                return Some(self.valu(of_three, &srcs));
             }
         }
-        Some(self.valu(op, &srcs))
+        let srcs = [self.quiet(a, outer_trusts)?, self.quiet(b, outer_trusts)?];
+        Some(self.valu(self.by_type(inst.ty, ops)?, &srcs))
+    }
+
+    /// Whether a minimum or maximum was among the last instructions, and took in another already.
+    fn has_three(&mut self, value: Value) -> bool {
+        const LOOKBACK: usize = 32;
+        let Source::Reg(result) = self.low(value).value else { return true };
+        let mut recent = self.program.insts.iter().rev().take(LOOKBACK);
+        recent.find(|inst| self.program.defs(inst) == [Arg::Reg(result)]).is_none_or(|inst| inst.use_count == 3)
+    }
+
+    /// In IEEE mode a signalling NaN would come through a minimum or maximum, which must ignore it.
+    fn quiet(&mut self, value: Value, is_never_nan: bool) -> Option<Src> {
+        const DEPTH: u32 = 3;
+        let src = self.float_src(value);
+        match is_never_nan || !self.target.has(Feature::IeeeMode) || self.is_quiet(value, DEPTH) {
+            true => Some(src),
+            false => self.canonicalize(src, self.func.ty(value)),
+        }
     }
 
     /// Whether a value cannot be a signalling NaN.
-    fn is_quiet(&self, value: Value) -> bool {
+    fn is_quiet(&self, value: Value, depth: u32) -> bool {
         use Opcode::*;
         let inst = &self.func.values[value];
+        let is_quiet = |index: usize| depth > 0 && self.is_quiet(inst.arg(index), depth - 1);
         match inst.op {
             Const(bits) => {
                 let (width, mantissa) = (inst.ty.bits(), [10, 23, 52][inst.ty.bits() as usize / 32]);
                 let infinity = (1u64 << (width - 1)) - (1 << mantissa);
                 bits.get() & ((1 << (width - 1)) - 1) <= infinity
             }
-            FNeg | FAbs => matches!(self.func.op(inst.arg(0)), FAdd | FSub | FMul | Fma | FMulAdd),
+            FNeg | FAbs | CopySign => is_quiet(0),
+            Select => is_quiet(1) && is_quiet(2),
             FAdd | FSub | FMul | FDiv | Fma | FMulAdd | FMin | FMax | Floor | Ceil | FTrunc | RoundEven | Ldexp => true,
             Canonicalize | FpTrunc | FpExt | UiToFp | SiToFp => true,
             _ => false,

@@ -151,7 +151,7 @@ impl Selector<'_> {
             let trial = self.or(largest, (1 << bit).into());
             let trial = self.in_file(trial, File::Scalar, 1).into();
             let reached = self.valu(Op::VCmpLeU32, &[trial, bytes]);
-            self.salu(self.by_wave(Op::SAndB32, Op::SAndB64), &[reached, self.exec().into()]);
+            self.salu(self.by_wave(Op::SAndB32, Op::SAndB64), &[reached, self.target.exec().into()]);
             self.salu(Op::SCselectB32, &[trial, largest])
         })
     }

@@ -141,8 +141,21 @@ impl Selector<'_> {
             let whole = self.low(whole);
             return self.extract(whole, right - left, 32 - right, inst.op == Opcode::AShr);
         }
+        if let Some(raised) = self.raised_half(value) {
+            return raised;
+        }
         let (a, amount) = (self.low(inst.arg(0)), self.shift_amount(inst.arg(1), 32));
         self.shift(inst.op, a, amount)
+    }
+
+    /// A 16-bit value that moves to the high half, as a bfloat does, needs no extending first.
+    fn raised_half(&mut self, value: Value) -> Option<Src> {
+        let (extended, _) = self.constant_shift(value, Opcode::Shl).filter(|&(_, amount)| amount == 16)?;
+        let half = self.peel(extended, Opcode::ZExt).filter(|&half| self.func.ty(half).bits() == 16)?;
+        Some(match self.half_of(half) {
+            (dword, true) => self.and(dword, 0xffff_0000.into()),
+            (dword, false) => self.shift(Opcode::Shl, dword, 16.into()),
+        })
     }
 
     /// `(x >> offset) & mask`, where the mask is a run of low bits.
@@ -203,7 +216,14 @@ impl Selector<'_> {
 
     fn clamped(&mut self, op: Op, a: Src, b: Src) -> Option<Src> {
         (self.target.has(Feature::IntClamp) && self.target.supports(op)).then(|| {
-            let result = self.valu(op, &[a, b]);
+            // Clamping needs the long form, which may take no literal.
+            let srcs = [a, b].map(|src| match self.inline(src, wavecc_isa::Type::B32) {
+                None if src.as_const().is_some() && !self.target.has(Feature::Vop3Literal) => {
+                    self.in_file(src, crate::mir::File::Scalar, 1).into()
+                }
+                _ => src,
+            });
+            let result = self.valu(op, &srcs);
             self.last().mods.clamp = true;
             result
         })
@@ -272,7 +292,11 @@ impl Selector<'_> {
                     Mul => self.by_24_bits(a, b, [op, Op::VMadI32I24]).unwrap_or(Op::VMadU64U32),
                     _ => op,
                 };
-                if self.target.supports(op) && self.takes_without_copies(op, &srcs) {
+                // A constant with many readers is worth a register.
+                let is_common = |value: Value| self.func.as_const(value).is_some() && self.uses(value) >= 4;
+                if self.target.supports(op)
+                    && self.takes_without_copies(op, &srcs, [a, b, other].into_iter().any(is_common))
+                {
                     return Some(if op == Op::VMadU64U32 { self.multiply_add_low(srcs) } else { self.valu(op, &srcs) });
                 }
             }
@@ -288,11 +312,11 @@ impl Selector<'_> {
         self.multiply_add_wide(Op::VMadU64U32, [a, b, addend]).half(0)
     }
 
-    fn takes_without_copies(&self, op: Op, srcs: &[Src; 3]) -> bool {
+    fn takes_without_copies(&self, op: Op, srcs: &[Src; 3], shares_constant: bool) -> bool {
         let is_inline = |src: Src| self.inline(src, wavecc_isa::Type::B32).is_some();
         let scalars = srcs.iter().filter(|&&src| src.is_scalar() && !is_inline(src)).count();
         let literals = srcs.iter().filter(|&&src| src.as_const().is_some() && !is_inline(src)).count();
-        let literal_limit = usize::from(self.target.has(Feature::Vop3Literal));
+        let literal_limit = usize::from(self.target.has(Feature::Vop3Literal) || shares_constant);
         let scalar_product =
             op == Op::VMadU64U32 && (srcs[0].is_scalar() && srcs[1].is_scalar() || srcs[2].as_const().is_some());
         scalars <= self.target.constant_bus_limit(op) as usize && literals <= literal_limit && !scalar_product

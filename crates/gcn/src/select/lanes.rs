@@ -11,7 +11,7 @@ use wavecc_isa::{Form, Modifier, Operand};
 impl Selector<'_> {
     pub(super) fn ballot(&mut self, condition: Value, ty: Type) -> Place {
         let mask = self.mask(condition);
-        let active = self.salu(self.by_wave(SAndB32, SAndB64), &[mask, self.exec().into()]);
+        let active = self.salu(self.by_wave(SAndB32, SAndB64), &[mask, self.target.exec().into()]);
         let place = self.place_of(active);
         match (place.dwords, ty.dwords()) {
             (1, 2) => self.join(&[active, 0.into()]),

@@ -110,6 +110,9 @@ impl Selector<'_> {
             let result = self.new_reg(File::Vector, ty.dwords().min(4));
             let op = row[address.family as usize];
             self.access(op, (access, space, AccessKind::Load), address, Some(result), &[]);
+            if op == GlobalLoadU16 && access.is_plain() {
+                self.note_half_load(result);
+            }
             pieces.extend((0..result.dwords()).map(|index| Piece::Reg(result.slice(index, 1))));
             if 4 * (part + 1) < ty.dwords() {
                 self.advance(&mut address, pointer, 16 * (part + 1));

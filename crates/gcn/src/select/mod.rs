@@ -16,14 +16,17 @@ mod convert;
 mod copies;
 pub mod dead_code;
 mod emit;
+pub mod fields;
 mod float;
 mod frame;
+mod halves;
 mod inputs;
 mod integer;
 mod intrinsic;
 mod lanes;
 mod matrix;
 mod memory;
+mod mixed;
 mod packed;
 mod pieces;
 mod wide;
@@ -228,7 +231,7 @@ impl Selector<'_> {
     /// An intrinsic with two results holds them end to end.
     fn result_of_pair(&mut self, value: Value, index: u32) -> Option<Place> {
         let (both, ty) = (self.place(self.func.args(value)[0]), self.func.ty(value));
-        let dwords = if ty == Type::I1 { self.mask_dwords() } else { ty.dwords() };
+        let dwords = if ty == Type::I1 { self.target.mask_dwords().into() } else { ty.dwords() };
         let spare = both.dwords.checked_sub(dwords).filter(|_| index < 2)?;
         Some(both.slice(index * spare, dwords))
     }

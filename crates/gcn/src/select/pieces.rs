@@ -66,6 +66,10 @@ pub struct Values {
     pieces: Vec<Piece>,
     /// For each register piece, its index within its tuple.
     offsets: Vec<u8>,
+    /// The conversions from f16 that a multiply-add may make itself, by their results.
+    pub widened: rustc_hash::FxHashMap<Reg, Value>,
+    /// The loads that could write half a register instead, by their results.
+    pub half_loads: rustc_hash::FxHashMap<Reg, usize>,
 }
 
 impl Values {
@@ -74,6 +78,8 @@ impl Values {
         self.places.resize(values, Place::NONE);
         self.pieces.clear();
         self.offsets.clear();
+        self.widened.clear();
+        self.half_loads.clear();
     }
 
     pub fn define(&mut self, value: Value, place: Place) {
@@ -132,7 +138,7 @@ impl Selector<'_> {
 
     fn place_constant(&mut self, value: Value) -> Place {
         let ty = self.func.ty(value);
-        let dwords = if ty == Type::I1 { self.mask_dwords() } else { ty.dwords() };
+        let dwords = if ty == Type::I1 { self.target.mask_dwords().into() } else { ty.dwords() };
         let bits = match self.func.op(value) {
             Opcode::Address(symbol) => match self.frame.lds_address(symbol) {
                 Some(address) => u64::from(address),

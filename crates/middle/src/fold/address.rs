@@ -41,7 +41,9 @@ impl Rewriter<'_> {
                 let is_positive = inst.flags.contains(Flags::NNEG) || self.known(inst.arg(0)).is_non_negative();
                 let unsigned = (inst.op == ZExt).then(|| self.peel_extended(value, Extension::Zero, depth)).flatten();
                 let is_signed = inst.op == SExt || is_positive;
-                return unsigned.or_else(|| is_signed.then(|| self.peel_extended(value, Extension::Sign, depth))?);
+                let signed =
+                    unsigned.or_else(|| is_signed.then(|| self.peel_extended(value, Extension::Sign, depth))?);
+                return signed.or_else(|| self.peel_low_bits(value, depth));
             }
             _ => return None,
         }
@@ -79,6 +81,35 @@ impl Rewriter<'_> {
     fn peel_extended(&mut self, extended: Value, extension: Extension, depth: u32) -> Option<(Value, u64)> {
         let (rest, constant) = self.peel(self.func.args(extended)[0], extension, depth)?;
         Some((self.resize(rest, self.ty(extended), extension), constant))
+    }
+
+    /// A sum that may wrap still gives up the part of its constant that only fills the zero bits below its other terms.
+    fn peel_low_bits(&mut self, extended: Value, depth: u32) -> Option<(Value, u64)> {
+        let inst = self.func.values[extended];
+        let (sum, (zeros, constant)) = (inst.arg(0), self.terms_of(inst.arg(0), depth));
+        let low = constant & low_mask(zeros.min(31));
+        // With nothing to give up it is still put in the same form as its neighbours, `rest + constant`.
+        let is_in_form = self.with_constant(Add, sum).is_some_and(|(_, outer)| outer == constant & low_mask(32));
+        if zeros == 0 || constant == 0 || low == 0 && (is_in_form || zeros < 2) {
+            return None;
+        }
+        let (rest, peeled) = self.peel(sum, Extension::None, depth)?;
+        let low = peeled & low_mask(self.known(rest).trailing_zeros().min(31));
+        let rest = build!(self, (Add rest {(peeled - low) & low_mask(32)}));
+        (rest != sum).then(|| (self.cast(inst.op, inst.ty, rest), low))
+    }
+
+    /// For a sum: the low bits that are zero in all its variable terms, and the total of its constant ones.
+    fn terms_of(&self, value: Value, depth: u32) -> (u32, u64) {
+        let inst = &self.func.values[value];
+        match inst.op {
+            Const(bits) => (u32::MAX, bits.get()),
+            Add | Or if depth > 0 && self.cannot_wrap(value, Extension::None) => {
+                let [a, b] = [0, 1].map(|index| self.terms_of(inst.arg(index), depth - 1));
+                (a.0.min(b.0), a.1.wrapping_add(b.1))
+            }
+            _ => (self.known(value).trailing_zeros(), 0),
+        }
     }
 
     /// Whether an operation is the plain sum or product of its extended operands.

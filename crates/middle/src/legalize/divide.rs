@@ -39,6 +39,11 @@ impl Rewriter<'_> {
         if ty == I64 && fits {
             return build!(self, ([{if signed { SExt } else { ZExt }} ty] (op ([Trunc I32] n) ([Trunc I32] d))));
         }
+        if ty == I64 && !signed && top.unsigned_bits() <= 32 && self.func.as_const(d).is_none() {
+            let ([n, _], [low, high]) = (self.halves(n), self.halves(d));
+            let beyond = if is_remainder { n } else { self.constant(I32, 0) };
+            return build!(self, ([ZExt ty] (Select (Eq high 0) (op n low) beyond)));
+        }
         let is_power_of_two = self.func.as_const(d).is_some_and(u64::is_power_of_two)
             || self.operand_of(Shl, d).is_some_and(|one| self.func.as_const(one) == Some(1));
         let quotient = match self.func.as_const(d) {

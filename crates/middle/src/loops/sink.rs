@@ -1,15 +1,31 @@
 //! Moves a cheap instruction down into the one block that uses it, within the same loop.
 //!
-//! That shortens live ranges, spares the paths that do not need it, and puts a comparison beside its branch. Float
-//! arithmetic stays: its operands are usually loads, which would stay live instead.
+//! That shortens live ranges, spares the paths that do not need it, and puts a comparison beside its branch.
+//!
+//! In a block that loads, float arithmetic moves too, although its operands then stay live instead: the wave need not
+//! wait for them before it has issued the loads of later blocks. So do LDS loads that only the next block reads.
 
 use super::Loops;
 use crate::Cfg;
 use cranelift_entity::EntityRef;
-use wavecc_ir::{Block, Function, Opcode::*, Value};
+use wavecc_ir::{AddressSpace, Block, Function, Opcode::*, Value};
 
 const UNUSED: u32 = u32::MAX;
 const SEVERAL: u32 = u32::MAX - 1;
+
+/// How many more values the float arithmetic that moves to one block may keep live.
+const MAX_HELD: usize = 80;
+
+fn is_float_arithmetic(func: &Function, value: Value) -> bool {
+    matches!(func.op(value), FAdd | FSub | FMul | Fma | FMulAdd)
+}
+
+fn is_lds_load(func: &Function, value: Value) -> bool {
+    match func.op(value) {
+        Load(access) => access.is_plain() && crate::space_of(func, func.args(value)[0]) == AddressSpace::LOCAL,
+        op => op == Intrinsic(wavecc_ir::Intrinsic::LdsLoadPair),
+    }
+}
 
 fn is_cheap(func: &Function, value: Value) -> bool {
     let variables = || func.args(value).iter().filter(|&&arg| !func.op(arg).is_constant()).count();
@@ -29,14 +45,36 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec
     };
     // In reverse, so that a chain follows its last link. What arrives in a block collects in reverse too.
     let mut arrivals: Vec<(Block, Value)> = Vec::new();
+    let mut held: Vec<usize> = Vec::new();
     for &block in cfg.order().iter().rev() {
         func.blocks[block].terminator.for_each_use(|value| note(users, value, block));
         let before = arrivals.len();
-        for &value in func.blocks[block].insts.iter().rev() {
+        let insts = &func.blocks[block].insts;
+        let loads = insts.iter().any(|&value| matches!(func.op(value), Load(_)) || is_lds_load(func, value));
+        let mut passes_effects = false;
+        for &value in insts.iter().rev() {
             let user = Some(users[value.index()])
                 .filter(|&user| user < SEVERAL && user != block.as_u32())
                 .map(Block::from_u32);
-            let target = user.filter(|&user| loops.of(user) == loops.of(block) && is_cheap(func, value));
+            let target = user.filter(|&user| loops.of(user) == loops.of(block)).filter(|&user| match func.op(value) {
+                ExtractLane | BuildVector => loads,
+                op if loads && is_float_arithmetic(func, value) => {
+                    let is_leaf = |&&arg: &&Value| {
+                        !func.op(arg).is_constant()
+                            && !is_float_arithmetic(func, arg)
+                            && users[arg.index()] != user.as_u32()
+                    };
+                    held.resize(func.blocks.len(), 0);
+                    let leaves = func.args(value).iter().filter(is_leaf).count();
+                    // A product stays with its sum, to fuse with it.
+                    let fits = held[user.index()] < MAX_HELD + if op == FMul { 4 } else { 0 };
+                    held[user.index()] += leaves * func.ty(value).dwords() as usize;
+                    fits
+                }
+                _ if is_lds_load(func, value) => !passes_effects && cfg.predecessors(user) == [block],
+                _ => is_cheap(func, value),
+            });
+            passes_effects |= func.op(value).has_side_effects();
             arrivals.extend(target.map(|target| (target, value)));
             users[value.index()] = if target.is_some() { UNUSED } else { SEVERAL };
             func.args(value).iter().for_each(|&arg| note(users, arg, target.unwrap_or(block)));

@@ -7,7 +7,7 @@ use super::hoist::Hoister;
 use super::latches;
 use crate::raw::Raw;
 use crate::rewrite::build;
-use wavecc_ir::{Block, Extension, Flags, Opcode::*, Type, Value};
+use wavecc_ir::{Block, Extension, Flags, IntCC, Opcode::*, Terminator, Type, Value};
 
 const DEPTH: u32 = 8;
 /// Each new counter holds registers throughout the loop.
@@ -41,6 +41,7 @@ impl Hoister<'_> {
                     self.func.redefine(pointer, Bitcast, self.func.ty(pointer), Flags::NONE, &[counter]);
                 }
             }
+            self.test_next_value(counted);
         }
         added
     }
@@ -86,6 +87,30 @@ impl Hoister<'_> {
         let steps =
             matches!(inst.op, Add | PtrAdd) && inst.arg(0) == value && self.is_invariant(inst.arg(1), counted.id);
         steps.then_some((index, next))
+    }
+
+    /// Has a test of a counter against a constant read the next value, so that the old one need not be kept beside it.
+    fn test_next_value(&mut self, counted: Counted) -> Option<()> {
+        let latch = &self.func.blocks[counted.latch];
+        let Terminator::Branch(test, _) = latch.terminator else { return None };
+        let inst = self.func.values[test];
+        let ICmp(condition) = inst.op else { return None };
+        let ((index, next), ty) = (self.counter(counted, inst.arg(0))?, self.func.ty(inst.arg(0)));
+        let small = |value| self.func.as_signed_const(value).filter(|constant| (0..1 << 29).contains(constant));
+        let (step, bound) = (small(self.func.args(next)[1])?, small(inst.arg(1))?);
+        // A counter that starts low and goes on only while it is below the bound never wraps.
+        let entries = self.cfg.predecessors(counted.header).iter().filter(|&&from| from != counted.latch);
+        let mut edges = entries.flat_map(|&from| self.func.blocks[from].terminator.edges());
+        let starts_low = edges.all(|edge| edge.target != counted.header || small(edge.args[index]).is_some());
+        let goes_on = if counted.edge == 0 { condition } else { condition.inverse() };
+        let has_one_way_back = latch.terminator.edges()[1 - counted.edge].target != counted.header;
+        let is_bounded = matches!(goes_on, IntCC::Ult | IntCC::Ule | IntCC::Slt | IntCC::Sle) && starts_low;
+        let comes_first = latch.insts.iter().rev().skip_while(|&&value| value != test).any(|&value| value == next);
+        let is_exact = has_one_way_back && (is_bounded || goes_on == IntCC::Ne);
+        (ty.is_int() && comes_first && is_exact).then(|| {
+            let bound = self.func.constant(ty, (bound + step) as u64);
+            self.func.redefine(test, inst.op, inst.ty, Flags::NONE, &[next, bound]);
+        })
     }
 
     fn keeps(&self, value: Value, extension: Extension) -> bool {

@@ -58,7 +58,16 @@ impl Walk<'_> {
                 return Some(first);
             }
         }
-        hint.filter(|&first| self.fits(&free, first, dwords)).or_else(|| self.free_run(free, dwords))
+        hint.filter(|&first| self.fits(&free, first, dwords))
+            .or_else(|| self.in_other_bank(free).filter(|_| dwords == 1))
+            .or_else(|| self.free_run(free, dwords))
+    }
+
+    /// A register that lets this result pair with the one before, if that takes no new one.
+    #[inline]
+    fn in_other_bank(&self, free: RegSet) -> Option<u32> {
+        let bank = || RegSet::repeating(0xaaaa_aaaa_aaaa_aaaa >> (self.last_result & 1));
+        self.registers.has_banks.then(|| ((free - self.wanted) & bank() & self.out.used).first())?
     }
 
     /// Tells the rest of a tuple's affinity set where it went.

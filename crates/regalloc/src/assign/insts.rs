@@ -231,6 +231,7 @@ impl Walk<'_> {
     fn define(&mut self, operand: usize, first: u32) {
         let (tuple, dead) = (self.f.reg(operand), self.live.dying[operand]);
         self.out.registers[operand] = first as u8;
+        self.last_result = first;
         tuple.for_each_piece(|at, piece| {
             if dead >> at & 1 == 0 {
                 self.s.file.put(piece, (first + at) as u16);

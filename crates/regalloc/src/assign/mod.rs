@@ -33,6 +33,8 @@ pub struct Registers {
     pub max_align: u32,
     /// Whether the target can exchange two registers. If not, one usable register is kept for that.
     pub can_swap: bool,
+    /// Whether two instructions can issue together if one writes an even register and the other an odd one.
+    pub has_banks: bool,
 }
 
 impl Registers {
@@ -86,6 +88,7 @@ struct Walk<'a> {
     wanted: RegSet,
     /// The registers that any instruction clobbers.
     volatile: RegSet,
+    last_result: u32,
     block: usize,
     inst: usize,
 }
@@ -117,8 +120,19 @@ impl SsaAllocator {
         }
         let allowed = (open.usable - open.costly) & RegSet::below(registers.comfortable);
         let volatile = f.clobbers.iter().fold(RegSet::EMPTY, |all, &(_, some)| all | some);
-        let mut walk =
-            Walk { f, live, s, out, registers: open, allowed, wanted: RegSet::EMPTY, volatile, block: 0, inst: 0 };
+        let mut walk = Walk {
+            f,
+            live,
+            s,
+            out,
+            registers: open,
+            allowed,
+            wanted: RegSet::EMPTY,
+            volatile,
+            last_result: 0,
+            block: 0,
+            inst: 0,
+        };
         for (block, data) in f.blocks.iter().enumerate() {
             walk.block = block;
             walk.start_inst(data.first);
