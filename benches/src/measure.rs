@@ -89,7 +89,7 @@ fn time_theirs(llvm: &Llvm, text: &str, target: &Target, arguments: &Arguments) 
 }
 
 /// The best time of a reused compiler. The passes are timed in runs of their own, since reading the clock costs too.
-fn time_ours(text: &str, target: &Target, arguments: &Arguments) -> Result<(Duration, Vec<u8>, Timings)> {
+pub fn time_ours(text: &str, target: &Target, arguments: &Arguments) -> Result<(Duration, Vec<u8>, Timings)> {
     let mut compiler =
         Compiler::with_options(target, Options { optimize: arguments.level > 0, verify: false, ..Options::default() });
     let mut run = |timings: Timings| -> Result<_> {
