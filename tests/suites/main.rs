@@ -31,4 +31,5 @@ wavecc_tests::suites! {
     simulator_operations,
     simulator_rules,
     targets,
+    threads,
 }

@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     /// Write DIR/<stem>.hsaco for each input
     #[arg(long, value_name = "DIR")]
     pub out_dir: Option<PathBuf>,
-    /// How many inputs to compile at once [default: one per core]
+    /// Threads, for several inputs or the kernels of one [default: one per core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// What to write
@@ -89,16 +89,19 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
             .map_err(|error| Failure::new(format!("cannot create `{}`: {error}", folder.display())))?;
     }
     let stdin = arguments.inputs.iter().find(|path| is_stream(path)).map(|path| console.read(path)).transpose()?;
+    let jobs = arguments.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+    let flags = CompileFlags { jobs: (jobs / outputs.len()).max(1), ..arguments.flags.clone() };
+    let compile_one =
+        |source: &Source, remarks: &mut String| compile_one(&flags, arguments.emit, source, &targets, remarks);
     let compile = |index: usize| {
         let (path, mut remarks) = (&arguments.inputs[index], String::new());
         let bytes = contain_panics(|| match stdin.as_ref().filter(|_| is_stream(path)) {
-            Some(source) => compile_one(arguments, source, &targets, &mut remarks),
-            None => compile_one(arguments, &Source::from_file(path)?, &targets, &mut remarks),
+            Some(source) => compile_one(source, &mut remarks),
+            None => compile_one(&Source::from_file(path)?, &mut remarks),
         });
         (remarks, bytes)
     };
     let mut failures = 0;
-    let jobs = arguments.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
     in_order(outputs.len(), jobs, compile, |index, (remarks, bytes)| {
         console.remark(&remarks);
         if let Err(failure) = bytes.and_then(|bytes| console.write(&outputs[index], &bytes)) {
@@ -138,10 +141,15 @@ pub(crate) fn refuse_to_replace(input: &Path, output: &Path) -> Result {
     Ok(())
 }
 
-fn compile_one(arguments: &Arguments, source: &Source, targets: &[Target], remarks: &mut String) -> Result<Vec<u8>> {
-    let mut compile =
-        |target| arguments.flags.compile(source, target, arguments.emit.emit(), remarks).map(Output::into_bytes);
-    if arguments.emit != Format::Bundle {
+fn compile_one(
+    flags: &CompileFlags,
+    format: Format,
+    source: &Source,
+    targets: &[Target],
+    remarks: &mut String,
+) -> Result<Vec<u8>> {
+    let mut compile = |target| flags.compile(source, target, format.emit(), remarks).map(Output::into_bytes);
+    if format != Format::Bundle {
         return compile(targets.first());
     }
     let objects = targets.iter().map(Some).map(compile).collect::<Result<Vec<_>>>()?;

@@ -11,7 +11,7 @@ use wavecc_driver::{Compiler, Emit, Module, Options, Output, Stress, Target, Tim
 use crate::console::Source;
 use crate::{Console, Failure, Result};
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Target")]
 pub(crate) struct TargetFlags {
     /// A processor, with any target-ID features: gfx1100, gfx90a:xnack- [default: the one that the IR names]
@@ -108,7 +108,7 @@ pub(crate) enum Purpose {
     Explaining,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Compilation")]
 pub(crate) struct CompileFlags {
     /// 0 compiles fastest; any other level optimises fully
@@ -119,6 +119,9 @@ pub(crate) struct CompileFlags {
     pub debug: bool,
     #[arg(skip)]
     pub purpose: Purpose,
+    /// The threads for the kernels of one module.
+    #[arg(skip = 1usize)]
+    pub jobs: usize,
     /// The f32 mode of functions whose attributes do not say
     #[arg(long, value_enum, default_value_t)]
     pub denormals: Denormals,
@@ -210,6 +213,7 @@ impl CompileFlags {
             code_object_version: self.code_object_version,
             debug_info: self.debug || self.purpose == Purpose::FindingFaults,
             explain: self.purpose == Purpose::Explaining,
+            jobs: self.jobs,
             verify: self.verify || Options::default().verify,
             print_after: self.print_after.clone(),
             stress: Stress {

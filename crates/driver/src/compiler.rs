@@ -1,16 +1,17 @@
 //! The driver: the shared passes, the back end for each function, and the object writer.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
-use wavecc_gcn::{Backend, Snapshot, Tracing};
-use wavecc_middle::{Capabilities, Optimizer};
+use wavecc_gcn::{Snapshot, Tracing};
+use wavecc_middle::Capabilities;
 
 use crate::code_object::{CodeObject, Comments, Unit};
 use crate::emit::Emitter;
 use crate::explanation::Explained;
-use crate::ir::{self, FuncId, Span, Verifier};
+use crate::ir::{self, Span};
 use crate::isa::r600::Chip;
 use crate::isa::{Feature, Os};
+use crate::workers::{self, Worker};
 use crate::{Denormals, Diagnostic, KernelReport, Module, Target, Timings};
 
 pub(crate) const DEFAULT_VERSION: u8 = 6;
@@ -30,6 +31,8 @@ pub struct Options {
     pub debug_info: bool,
     /// Makes [`Output::into_explanation`] give one. The module must have source locations.
     pub explain: bool,
+    /// The most threads that compile a module's kernels. It never changes the result.
+    pub jobs: usize,
     /// Checks the IR after each pass, and the register allocation. It is on by default in debug builds.
     pub verify: bool,
     /// The name of a pass, or `all`. [`Compiler::take_listings`] has the result.
@@ -47,6 +50,7 @@ impl Default for Options {
             code_object_version: None,
             debug_info: false,
             explain: false,
+            jobs: 1,
             verify: cfg!(debug_assertions),
             print_after: None,
             stress: Stress::default(),
@@ -129,11 +133,11 @@ impl Output {
 pub struct Compiler {
     target: Target,
     capabilities: Capabilities,
-    optimizer: Optimizer,
-    backend: Backend,
+    options: Options,
+    worker: Worker,
+    /// Those of the other threads.
+    helpers: Vec<Worker>,
     r600_backend: wavecc_r600::Backend,
-    timings: Timings,
-    observer: Observer,
 }
 
 impl Compiler {
@@ -148,16 +152,10 @@ impl Compiler {
             target: target.clone(),
             capabilities: Chip::new(target)
                 .map_or_else(|| wavecc_gcn::capabilities(target), |chip| wavecc_r600::capabilities(&chip)),
-            optimizer: Optimizer::default(),
-            backend: Backend::default(),
+            worker: Worker::new(&options),
+            helpers: Vec::new(),
             r600_backend: wavecc_r600::Backend::default(),
-            timings: Timings::default(),
-            observer: Observer {
-                options,
-                verifier: Verifier::default(),
-                listings: String::new(),
-                passes_seen: Vec::new(),
-            },
+            options,
         }
     }
 
@@ -185,7 +183,7 @@ impl Compiler {
             }
         }
         if !*is_verified {
-            self.timings.time("verify", || ir::verify(module))?;
+            self.worker.timings.time("verify", || ir::verify(module))?;
         }
         let version = self.version_for(module)?;
         module.code_object_version = Some(version);
@@ -193,12 +191,15 @@ impl Compiler {
         if chip.is_some() {
             wavecc_r600::prepare(module);
         }
-        let Options { optimize, f32_denormals, contract, verify, stress, .. } = self.observer.options;
-        let tracing = self.observer.options.prepare_tracing(module)?;
+        let Options { optimize, f32_denormals, contract, verify, stress, .. } = self.options;
+        let tracing = self.options.prepare_tracing(module)?;
 
         let options = wavecc_middle::Options { optimize, f32_denormals, contract };
-        let after = &mut |pass, module: &ir::Module, id| self.observer.after_ir_pass(pass, module, id);
-        self.optimizer.run(module, &self.capabilities, options, &mut self.timings, after)?;
+        let Worker { optimizer, timings, observer, .. } = &mut self.worker;
+        if emit == Emit::Ir || chip.is_some() {
+            let after = &mut |pass, module: &ir::Module, id| observer.after_ir_pass(pass, module, id);
+            optimizer.run(module, &self.capabilities, options, timings, after)?;
+        }
         if emit == Emit::Ir {
             return Ok(Output {
                 bytes: wavecc_llvm::print(module).into_bytes(),
@@ -208,33 +209,26 @@ impl Compiler {
         }
 
         if let Some(chip) = &chip {
-            let after =
-                &mut |pass, code: &dyn Display| _ = self.observer.after_machine_pass(pass, Snapshot::Machine(code));
-            let (object, spills) = self.r600_backend.compile(chip, module, &mut self.timings, after)?;
-            let (bytes, kernels) = self.timings.time("write", || crate::r600::write(&object, &spills, emit))?;
+            let after = &mut |pass, code: &dyn Display| _ = observer.after_machine_pass(pass, Snapshot::Machine(code));
+            let (object, spills) = self.r600_backend.compile(chip, module, timings, after)?;
+            let (bytes, kernels) = timings.time("write", || crate::r600::write(&object, &spills, emit))?;
             return Ok(Output { bytes, kernels, explanation: None });
         }
 
-        crate::lds::hide_users(module);
+        optimizer.begin(module, &self.capabilities, options, timings)?;
         let Stress { max_sgprs, max_vgprs, force_all_waits } = stress;
         let options = wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits, tracing };
-        let mut functions = Vec::new();
-        for id in module.functions.keys() {
-            if !module.functions[id].is_declaration() {
-                let after = &mut |pass, snapshot: Snapshot| self.observer.after_machine_pass(pass, snapshot);
-                functions
-                    .push((id, self.backend.compile(&self.target, module, id, options, &mut self.timings, after)?));
-            }
-        }
+        let helpers = self.hire_helpers(module);
+        let mut functions = self.worker.compile_all(&mut self.helpers[..helpers], &self.target, module, options)?;
 
-        self.timings.time("write", || {
+        self.worker.timings.time("write", || {
             wavecc_gcn::add_callee_resources(&mut functions, module, &self.target);
             let mut emitter = Emitter::new(module, &self.target, version, emit == Emit::CodeObject);
             functions.iter().try_for_each(|(id, compiled)| emitter.add_function(*id, compiled))?;
             let (mut unit, kernels) = emitter.finish()?;
             let explain = || Box::new(Explained::new(&self.target, module, &functions, &kernels));
             let explanation = (tracing == Tracing::Explanation).then(explain);
-            let bytes = if self.observer.options.debug_info {
+            let bytes = if self.options.debug_info {
                 crate::dwarf::add(&mut unit, module, &functions).map_err(general_error)?;
                 write_with_debug_info(unit, emit)?
             } else {
@@ -246,29 +240,30 @@ impl Compiler {
 
     /// The time spent in each pass so far. Set it to [`Timings::enabled`] to start measuring.
     pub fn timings(&mut self) -> &mut Timings {
-        &mut self.timings
+        &mut self.worker.timings
     }
 
     /// What [`Options::print_after`] has printed since the last call. If no pass had that name, it lists those that ran.
     pub fn take_listings(&mut self) -> String {
-        let passes = std::mem::take(&mut self.observer.passes_seen);
-        match &self.observer.options.print_after {
-            Some(wanted) if self.observer.listings.is_empty() => {
-                format!("; `{wanted}` did not run. These did: {}\n", passes.join(", "))
-            }
-            _ => std::mem::take(&mut self.observer.listings),
-        }
+        self.worker.observer.take_listings()
+    }
+
+    /// Says how many this module can keep busy.
+    fn hire_helpers(&mut self, module: &ir::Module) -> usize {
+        let is_watched = self.options.print_after.is_some() || self.worker.timings.is_enabled();
+        let count = if is_watched { 0 } else { workers::useful_threads(module, self.options.jobs) - 1 };
+        self.helpers.resize_with(self.helpers.len().max(count), || Worker::new(&self.options));
+        count
     }
 
     fn version_for(&self, module: &ir::Module) -> Result<u8, Diagnostic> {
         // The version decides where the hidden arguments lie, and the IR has their offsets built in.
-        let version =
-            self.observer.options.code_object_version.or(module.code_object_version).unwrap_or(DEFAULT_VERSION);
+        let version = self.options.code_object_version.or(module.code_object_version).unwrap_or(DEFAULT_VERSION);
         if !(4..=6).contains(&version) {
             return Err(general_error(format!("code object version {version} is not supported")).help("use 4, 5 or 6"));
         }
         if version < 6 && self.target.has(Feature::Generic) && self.target.os() == Os::AmdHsa {
-            if self.observer.options.code_object_version.is_some() {
+            if self.options.code_object_version.is_some() {
                 return Err(general_error(format!("{} needs code object version 6, not {version}", self.target)));
             }
             let reads_hidden = |inst: &ir::Inst| inst.op == ir::Opcode::Intrinsic(ir::Intrinsic::ImplicitArgPtr);
@@ -289,47 +284,6 @@ fn hide_kernel_bodies(module: &mut ir::Module) {
         if function.name.starts_with("__clang_ocl_kern_imp_") && !function.is_declaration() {
             function.linkage = ir::Linkage::Internal;
         }
-    }
-}
-
-/// Verifies and prints between passes.
-struct Observer {
-    options: Options,
-    verifier: Verifier,
-    listings: String,
-    passes_seen: Vec<&'static str>,
-}
-
-impl Observer {
-    fn prints_after(&mut self, pass: &'static str) -> bool {
-        let Some(wanted) = &self.options.print_after else { return false };
-        if !self.passes_seen.contains(&pass) {
-            self.passes_seen.push(pass);
-        }
-        wanted == pass || wanted == "all"
-    }
-
-    fn after_ir_pass(&mut self, pass: &'static str, module: &ir::Module, id: FuncId) -> Result<(), Diagnostic> {
-        let function = &module.functions[id];
-        if self.prints_after(pass) {
-            _ = writeln!(self.listings, "; after {pass}\n{}", wavecc_llvm::print_function(module, function));
-        }
-        if !self.options.verify {
-            return Ok(());
-        }
-        let blame = |error: Diagnostic| {
-            error.note(format!("this is a bug in wavecc: the pass `{pass}` broke `@{}`", function.name))
-        };
-        self.verifier.function(module, function).map_err(blame)
-    }
-
-    fn after_machine_pass(&mut self, pass: &'static str, snapshot: Snapshot) -> Result<(), Diagnostic> {
-        match snapshot {
-            Snapshot::Ir(module, id) => return self.after_ir_pass(pass, module, id),
-            Snapshot::Machine(code) if self.prints_after(pass) => _ = writeln!(self.listings, "; after {pass}\n{code}"),
-            Snapshot::Machine(_) => {}
-        }
-        Ok(())
     }
 }
 

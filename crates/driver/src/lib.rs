@@ -13,10 +13,12 @@ mod emit;
 pub mod explanation;
 mod lds;
 mod module;
+mod observer;
 #[allow(missing_docs)]
 mod occupancy;
 mod r600;
 mod report;
+mod workers;
 
 pub use assembly::{assemble, assemble_instruction, disassemble, disassemble_instruction, disassemble_with_source};
 pub use compiler::{Compiler, Emit, Options, Output, Stress};

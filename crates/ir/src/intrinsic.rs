@@ -42,7 +42,8 @@ macro_rules! intrinsics {
             }
 
             pub fn name(self) -> &'static str {
-                [$($name,)*][self as usize]
+                const NAMES: &[&str] = &[$($name,)*];
+                NAMES[self as usize]
             }
 
             pub fn operand_count(self) -> usize {

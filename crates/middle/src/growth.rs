@@ -9,8 +9,8 @@ const GROWTH_PER_VALUE: usize = 8;
 pub(crate) type Bounded<T = ()> = Result<T, Diagnostic>;
 
 /// What a module may still gain, in the units of [`Function::size`].
-#[derive(Default)]
-pub(crate) struct Growth(usize);
+#[derive(Clone, Copy, Default)]
+pub struct Growth(usize);
 
 /// The size that one function may reach.
 #[derive(Clone, Copy)]
@@ -21,8 +21,12 @@ impl Growth {
         Growth(MAX_GROWTH + GROWTH_PER_VALUE * module.functions.values().map(Function::size).sum::<usize>())
     }
 
+    pub fn left(self) -> usize {
+        self.0
+    }
+
     /// Runs a pass, which must check the limit after each step.
-    pub fn allow<T>(
+    pub(crate) fn allow<T>(
         &mut self,
         func: &mut Function,
         pass: impl FnOnce(&mut Function, SizeLimit) -> Bounded<T>,
@@ -34,7 +38,7 @@ impl Growth {
         Ok(result)
     }
 
-    /// Pays for something that is in no function's body.
+    /// Pays for something that is in no function's body, or that another optimiser added.
     pub fn spend(&mut self, values: usize, func: &Function) -> Bounded {
         self.0 = self.0.checked_sub(values).ok_or_else(|| overgrown(func))?;
         Ok(())

@@ -49,6 +49,7 @@ mod rewrite;
 mod signature;
 
 pub use capabilities::{Capabilities, NativeAtomic};
+pub use growth::Growth;
 pub use known::{Known, KnownBits};
 pub use lanewise::make_descriptors_uniform;
 pub use pass::{Pass, Timings};

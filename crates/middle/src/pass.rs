@@ -56,6 +56,10 @@ impl Timings {
         Timings { enabled: true, totals: Vec::new() }
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.enabled
+    }
+
     pub fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
         let start = self.enabled.then(Instant::now);
         let result = work();

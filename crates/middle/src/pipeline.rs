@@ -71,6 +71,7 @@ struct Census {
 /// Runs the shared passes, and keeps their buffers from one module to the next.
 #[derive(Default)]
 pub struct Optimizer {
+    options: Options,
     capabilities: Capabilities,
     has_implicit_sizes: bool,
     census: Census,
@@ -98,6 +99,19 @@ impl Optimizer {
         timings: &mut Timings,
         after: AfterPass<'_>,
     ) -> Result<(), Diagnostic> {
+        self.begin(module, capabilities, options, timings)?;
+        module.functions.keys().try_for_each(|id| self.run_function(module, id, timings, after))
+    }
+
+    /// The passes over the whole module. After them, each function can be taken by itself.
+    pub fn begin(
+        &mut self,
+        module: &mut Module,
+        capabilities: &Capabilities,
+        options: Options,
+        timings: &mut Timings,
+    ) -> Result<(), Diagnostic> {
+        self.options = options;
         self.capabilities.clone_from(capabilities);
         self.has_implicit_sizes = module.code_object_version.is_some_and(|version| version >= 5);
         describe_variables(module, options.optimize, &mut self.variables);
@@ -108,17 +122,37 @@ impl Optimizer {
                 launch::mark_functions(module);
             }
             signature::legalize(module, capabilities, &may_call, &mut self.growth)
-        })?;
-        for id in module.functions.keys() {
-            if module.functions[id].is_declaration() {
-                continue;
-            }
-            after("inline", module, id)?;
-            timings.time("prepare", || self.prepare(&mut module.functions[id], options));
-            for pass in PASSES {
-                if pass.run(self, &mut module.functions[id], options.optimize, timings)? {
-                    after(pass.name, module, id)?;
-                }
+        })
+    }
+
+    /// Joins in the module that another optimiser has begun.
+    pub fn follow(&mut self, leader: &Optimizer) {
+        (self.options, self.has_implicit_sizes, self.growth) =
+            (leader.options, leader.has_implicit_sizes, leader.growth);
+        self.capabilities.clone_from(&leader.capabilities);
+        self.variables.clone_from(&leader.variables);
+    }
+
+    pub fn growth(&mut self) -> &mut Growth {
+        &mut self.growth
+    }
+
+    pub fn run_function(
+        &mut self,
+        module: &mut Module,
+        id: FuncId,
+        timings: &mut Timings,
+        after: AfterPass<'_>,
+    ) -> Result<(), Diagnostic> {
+        if module.functions[id].is_declaration() {
+            return Ok(());
+        }
+        let options = self.options;
+        after("inline", module, id)?;
+        timings.time("prepare", || self.prepare(&mut module.functions[id], options));
+        for pass in PASSES {
+            if pass.run(self, &mut module.functions[id], options.optimize, timings)? {
+                after(pass.name, module, id)?;
             }
         }
         Ok(())
