@@ -9,6 +9,9 @@ use crate::rewrite::is_repeatable;
 use cranelift_entity::EntityRef;
 use wavecc_ir::{Block, Edge, Function, Opcode::*, Terminator, Type, Value};
 
+/// More values than this would not all find a register, and a reload costs more than most of them do.
+const MAX_HOISTED: usize = 512;
+
 pub(crate) struct Hoister<'a> {
     pub(super) func: &'a mut Function,
     pub(super) cfg: &'a Cfg,
@@ -88,6 +91,9 @@ impl<'a> Hoister<'a> {
             while let Some(parent) = self.loops.all[target].parent.filter(|&parent| ready <= self.time_before(parent)) {
                 target = parent;
             }
+        }
+        if self.preheaders[target].is_some_and(|block| self.func.blocks[block].insts.len() >= MAX_HOISTED) {
+            return;
         }
         self.earliest[value.index()] = self.time_before(target);
         if !follows_its_users(self.func, value) {
