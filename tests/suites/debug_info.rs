@@ -243,6 +243,10 @@ fn lines_of_the_ir() -> Outcome {
     let comments: Vec<_> = assembly.lines().filter_map(|line| line.strip_prefix("; <stdin>:")).collect();
     let expected = ["5", "2, inlined at <stdin>:6", "2, inlined at <stdin>:7", "8", "9"];
     ensure!(comments == expected, "the lines are {comments:?}:\n{assembly}");
+    for ending in ["\r\n", "\r"] {
+        let same = wavecc("compile - -g -t gfx900 --emit asm", PLAIN_IR.replace('\n', ending).as_bytes())?;
+        ensure!(same == assembly.as_bytes(), "lines that end with {ending:?} count differently");
+    }
     // An `s_nop` of the same size keeps the addresses.
     let broken = wavecc("asm - -t gfx900", assembly.replace("s_waitcnt vmcnt(0)", "s_nop 0").as_bytes())?;
     let errors = run_wavecc(&["check", "-"], &broken).errors;

@@ -12,7 +12,9 @@ pub fn register(suite: &mut Suite) {
     suite.test("limited_by_sgprs_or_group_size", &[], limited_by_sgprs_or_group_size);
     suite.test("spills", &[], spills);
     suite.test("divergent_branches", &[], divergent_branches);
+    suite.test("bitcode_has_names", &[Need::Tool("llvm-as-22")], bitcode_has_names);
     suite.test("multiply_adds", &[], multiply_adds);
+    suite.test("inspect_compares", &[llvm::LLC], inspect_compares);
     suite.test("refusals", &[], refusals);
     for processor in THE_TWELVE {
         suite.test(format!("occupancy::{processor}"), &[llvm::LLC], move || occupancy(processor));
@@ -77,7 +79,7 @@ fn limited_by_vgprs() -> Outcome {
     let live = list(&kernel["registers"]["vgprs"]["live"]);
     ensure!(live.iter().filter(|value| is_loaded(value)).count() == 100, "these are live: {live:?}");
     let excess = number(&kernel["resources"]["vgprs"]) - 84;
-    says("-t gfx900", &crowded(100, 256), &["2 of 10 waves per SIMD, limited by VGPRs", &format!("{excess} VGPRs fewer"), "--all"])?;
+    says("-t gfx900", &crowded(100, 256), &["2 of 10 waves per SIMD, limited by VGPRs", &format!("{excess} fewer VGPRs"), "--all"])?;
     says("-t gfx900 --all", &crowded(100, 256), &["%v99", "<stdin>:103", "%v99 = load volatile"])?;
     expect(&explain("-t gfx900", &crowded(100 - excess, 256))?["occupancy"]["waves"], json!(3))
 }
@@ -105,6 +107,8 @@ fn limited_by_lds() -> Outcome {
     expect(&kernel["occupancy"]["next"], json!({ "waves": 4, "at_most": { "lds": 16384 } }))?;
     expect(&kernel["lds_variables"], json!([{ "name": "k.tile", "bytes": 20000 }]))?;
     says("-t gfx900", &ir(20000), &["3 of 10 waves per SIMD, limited by LDS", "3616 bytes less LDS", "@k.tile"])?;
+    let dynamic = ir(1).replace("internal addrspace(3) global [1 x i8] poison", "external addrspace(3) global [0 x i8]");
+    expect(&explain("-t gfx900 --dynamic-lds 20000", &dynamic)?["occupancy"], kernel["occupancy"].clone())?;
     expect(&explain("-t gfx900", &ir(16384))?["occupancy"]["waves"], json!(4))
 }
 
@@ -174,13 +178,44 @@ end:
 }
 ";
 
+/// The counter is the same in all lanes that are still in the loop.
+const SEARCH: &str = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = add i32 %i, 3
+  store volatile i32 0, ptr addrspace(1) %p
+  %more = icmp ult i32 %next, %id
+  br i1 %more, label %loop, label %after
+after:
+  %late = icmp ugt i32 %next, 20
+  br i1 %late, label %then, label %end
+then:
+  store volatile i32 1, ptr addrspace(1) %p
+  br label %end
+end:
+  ret void
+}
+";
+
 /// The branch on `%few` is uniform, and so is not listed.
 fn divergent_branches() -> Outcome {
     let link = |it: &Value| format!("{}:{} {}", it["name"], it["location"][0]["line"], it["cause"]).replace('"', "");
     let chain = |branch: &Value| list(&branch["chain"]).iter().map(link).collect::<Vec<_>>().join(", ");
-    let chains = list(&explain("-t gfx1100", BRANCHES)?["divergent_branches"]).iter().map(chain).collect();
-    let first = "low:5 operand, cube:4 operand, id:3 workitem_id";
-    expect(&chains, json!([first, format!("odd:12 operand, path:11 join, {first}"), "won:23 operand, old:18 atomic"]))
+    let chains = |ir| Outcome::Ok(list(&explain("-t gfx1100", ir)?["divergent_branches"]).iter().map(chain).collect());
+    let (first, exit) = ("low:5 operand, cube:4 operand, id:3 workitem_id", "more:9 operand, id:3 workitem_id");
+    let second = format!("odd:12 operand, path:11 join, {first}");
+    expect(&chains(BRANCHES)?, json!([first, second, "won:23 operand, old:18 atomic"]))?;
+    expect(&chains(SEARCH)?, json!([exit, format!("late:12 operand, next:7 loop_exit, {exit}")]))
+}
+
+fn bitcode_has_names() -> Outcome {
+    let bitcode = llvm::run_on("llvm-as-22", &["-o", "-"], BRANCHES.as_bytes())?;
+    let all: Value = serde_json::from_slice(&wavecc("explain - --json -t gfx1100", &bitcode)?)?;
+    let chain = list(&all["kernels"][0]["divergent_branches"][1]["chain"]);
+    expect(&chain.iter().map(|link| link["name"].clone()).collect(), json!(["odd", "path", "low", "cube", "id"]))
 }
 
 fn multiply_adds() -> Outcome {
@@ -203,6 +238,18 @@ fn multiply_adds() -> Outcome {
         let is_right = |sum: &Value| sum["name"] == "r" && sum["form"] == form && sum["reason"].to_string().contains(reason);
         ensure!(matches!(sums, [sum] if is_right(sum)), "with `{flags}`, `{body}` gives {sums:?}");
     }
+    Ok(())
+}
+
+/// LLVM's object beside ours, which has more LDS in one kernel and lacks another.
+fn inspect_compares() -> Outcome {
+    let theirs = demanding("both", [8, 16, 1000, 256]) + &demanding("lone", [8, 16, 0, 256]);
+    let file = tempfile::NamedTempFile::new()?;
+    let flags = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-filetype=obj", "-o", "-"];
+    fs::write(&file, llvm::run_on("llc-22", &flags, theirs.as_bytes())?)?;
+    let ours = wavecc("compile - -t gfx900", demanding("both", [8, 16, 20000, 256]).as_bytes())?;
+    let table = String::from_utf8(wavecc(&format!("inspect {} -", file.path().display()), &ours)?)?;
+    ensure!(["1000 -> 20000", "10 -> 3", "only in A"].iter().all(|cell| table.contains(cell)), "{table}");
     Ok(())
 }
 

@@ -1,10 +1,12 @@
 //! The text of the source files that debug information names, as far as they can be found.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use wavecc_driver::ir::input;
+use wavecc_driver::ir::{Span, input};
 
 use crate::console::Source;
 
@@ -12,23 +14,39 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Sources<'a> {
     input: &'a Source,
+    decoded_input: OnceCell<Cow<'a, str>>,
     files: HashMap<String, Vec<String>>,
+}
+
+fn split_lines(text: &str) -> Vec<String> {
+    text.lines().flat_map(|line| line.split('\r')).map(|line| line.replace('\t', "    ")).collect()
 }
 
 impl<'a> Sources<'a> {
     pub fn new(input: &'a Source) -> Self {
-        Self { input, files: HashMap::new() }
+        Self { input, decoded_input: OnceCell::new(), files: HashMap::new() }
     }
 
     /// Lines count from 1.
     pub fn line(&mut self, path: &str, number: u32) -> Option<&str> {
         let index = (number as usize).checked_sub(1)?;
         if !self.files.contains_key(path) {
-            let file = if path == self.input.name { None } else { self.read(Path::new(path)) };
-            let bytes = file.as_deref().unwrap_or(if path == self.input.name { &self.input.bytes } else { &[] });
-            self.files.insert(path.into(), input::decode(bytes).lines().map(|it| it.replace('\t', "    ")).collect());
+            let lines = match path == self.input.name {
+                true => split_lines(self.input_text()),
+                false => split_lines(&input::decode(&self.read(Path::new(path)).unwrap_or_default())),
+            };
+            self.files.insert(path.into(), lines);
         }
         self.files[path].get(index).map(String::as_str)
+    }
+
+    /// The input's text, from a place to the end of its line.
+    pub fn instruction(&self, span: Span) -> Option<&str> {
+        self.input_text().get(span.offset()?..)?.split(['\n', '\r']).next()
+    }
+
+    fn input_text(&self) -> &str {
+        self.decoded_input.get_or_init(|| self.input.text())
     }
 
     /// A file may have moved along with the input. Nothing is read that might never end.

@@ -4,8 +4,9 @@ use wavecc_gcn::CompiledFunction;
 pub use wavecc_gcn::explain::*;
 pub use wavecc_gcn::mir::File;
 
+use crate::compiler::general_error;
 pub use crate::occupancy::{Limit, Occupancy, Resource};
-use crate::{KernelReport, Target, ir};
+use crate::{Diagnostic, KernelReport, Target, ir};
 
 #[derive(Clone, Debug)]
 pub struct Explained {
@@ -30,6 +31,22 @@ pub struct ExplainedFunction {
 }
 
 impl Explained {
+    /// Counts what a launch adds in the occupancy of each kernel that uses dynamic LDS.
+    pub fn add_dynamic_lds(&mut self, bytes: u32) -> Result<(), Diagnostic> {
+        let users = self.functions.iter_mut().filter(|function| function.uses_dynamic_lds);
+        for (report, occupancy) in users.filter_map(|function| function.kernel.as_mut()) {
+            let (lds, most) = (report.lds.saturating_add(bytes), self.target.lds_bytes());
+            if lds > most {
+                let message =
+                    format!("`@{}` would need {lds} bytes of LDS, and {} allows {most}", report.name, self.target);
+                return Err(general_error(message));
+            }
+            let group_size = occupancy.limits[Resource::GroupSize as usize].used;
+            *occupancy = Occupancy::of(&self.target, &KernelReport { lds, ..report.clone() }, group_size);
+        }
+        Ok(())
+    }
+
     /// `reports` are those of the kernels among `functions`, in order.
     pub(crate) fn new(
         target: &Target,

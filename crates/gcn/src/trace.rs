@@ -76,17 +76,20 @@ impl Trace<'_> {
             };
             *known = next;
         }
-        known
-            .into_iter()
-            .scan(first, |last, known| Some(*known.inspect(|it| *last = *it).get_or_insert(*last)))
-            .collect()
+        let mut last = first;
+        let or_last = |known: Option<T>| {
+            last = known.unwrap_or(last);
+            last
+        };
+        known.into_iter().map(or_last).collect()
     }
 
     /// By item. What sets the function up lies at the function's own line.
     pub fn locations(&self) -> Vec<Option<LocationId>> {
         let home = self.map.location_of(self.func.span);
         let set_up = self.program.insts.iter().take_while(|inst| inst.origin.is_none()).count();
-        self.spread(home, |at| if at < set_up { home } else { self.map.location_of(self.span_at(at)) }.map(Some))
+        let own = |at| self.map.location_of(self.span_at(at)).filter(|&location| Some(location) != home);
+        self.spread(home, |at| if at < set_up { home } else { own(at) }.map(Some))
     }
 
     /// Where the location changes, by offset.

@@ -140,6 +140,10 @@ impl SourceMap {
         self.sites.get(span.site()?)
     }
 
+    pub fn site_mut(&mut self, span: Span) -> Option<&mut Site> {
+        self.sites.get_mut(span.site()?)
+    }
+
     /// The span in the text, whichever kind this one is.
     pub fn text_of(&self, span: Span) -> Span {
         self.site(span).map_or(span, |site| site.text)
@@ -174,29 +178,34 @@ impl SourceMap {
         }
     }
 
-    /// Readies the sites of a function that no pass has changed yet for an explanation. Front ends give a phi no line,
-    /// so it takes that of a value that flows into it.
+    /// Readies the sites of a function that no pass has changed yet for an explanation. Front ends give no line to a
+    /// phi or to what they have moved, so such a value takes the line of one that it is made from.
     pub fn prepare_explanation(&mut self, func: &Function) {
-        for edge in func.blocks.values().flat_map(|block| block.terminator.edges()) {
-            for (&arg, &param) in edge.args.iter().zip(&func.blocks[edge.target].params) {
-                let line_of = |value| {
-                    let span = Some(func.span_of(value)).filter(|&span| span != func.span)?;
-                    self.location_of(span).filter(|&id| self.location(id).line > 0)
-                };
-                if let (None, Some(location)) = (line_of(param), line_of(arg))
-                    && let Some(site) = self.own_site(func, param)
-                {
-                    site.location = Some(location);
-                }
-            }
-        }
         for (value, inst) in &func.values {
             self.own_site(func, value).into_iter().for_each(|site| site.operation = Some(inst.op));
+            func.args(value).iter().rev().for_each(|&arg| self.lend_line(func, arg, value));
+        }
+        for edge in func.blocks.values().flat_map(|block| block.terminator.edges()) {
+            for (&arg, &param) in edge.args.iter().zip(&func.blocks[edge.target].params) {
+                self.lend_line(func, arg, param);
+            }
+        }
+    }
+
+    fn lend_line(&mut self, func: &Function, from: Value, to: Value) {
+        let line_of = |value| {
+            let location = self.location_of(func.span_of(value)).filter(|&id| self.location(id).line > 0);
+            location.filter(|_| location != self.location_of(func.span))
+        };
+        if let (Some(location), None) = (line_of(from), line_of(to))
+            && let Some(site) = self.own_site(func, to)
+        {
+            site.location = Some(location);
         }
     }
 
     fn own_site(&mut self, func: &Function, value: Value) -> Option<&mut Site> {
-        self.sites.get_mut(Some(func.span_of(value)).filter(|&span| span != func.span)?.site()?)
+        self.site_mut(Some(func.span_of(value)).filter(|&span| span != func.span)?)
     }
 
     /// Records that the values from `first` on are a copy of a function, made for `call`.

@@ -12,9 +12,9 @@ use crate::sources::Sources;
 /// The lines shown around each that has code. The page holds no others.
 const CONTEXT: u32 = 3;
 
-pub(super) fn write(explained: &Explained, input: &str, sources: &mut Sources) -> String {
+pub(super) fn write(explained: &Explained, input: &str, sources: &mut Sources, all: bool) -> String {
     let (map, target) = (&*explained.source_map, &explained.target);
-    let view = |function| View { map, places: Vec::new(), indices: HashMap::new() }.function(function, sources);
+    let view = |function| View { map, places: Vec::new(), indices: HashMap::new() }.function(function, sources, all);
     let functions: Value = explained.functions.iter().map(view).collect();
     let data =
         json!({ "input": input, "target": format!("{target}, wave{}", target.wave_size()), "functions": functions });
@@ -31,13 +31,13 @@ struct View<'a> {
 }
 
 impl View<'_> {
-    fn function(mut self, function: &ExplainedFunction, sources: &mut Sources) -> Value {
+    fn function(mut self, function: &ExplainedFunction, sources: &mut Sources, all: bool) -> Value {
         self.place(self.map.location_of(function.span));
         let lines = function.code.listing.iter();
         let listing =
             lines.map(|line| json!([(!line.is_label).then_some(line.offset), line.text, self.place(line.location)]));
         let listing: Value = listing.collect();
-        let sections: Value = report::sections(self.map, function).iter().map(|it| self.section(it)).collect();
+        let sections: Value = report::sections(self.map, function, all).iter().map(|it| self.section(it)).collect();
         let key = |&(file, line): &(FileId, u32)| format!("{}:{line}", file.as_u32());
         json!({
             "name": function.name,
@@ -58,7 +58,7 @@ impl View<'_> {
     }
 
     fn section(&mut self, section: &Section) -> Value {
-        let mut row = |(index, Row { figure, subject, location, note }): (usize, &Row)| {
+        let mut row = |(index, Row { figure, subject, location, note, .. }): (usize, &Row)| {
             let (label, place) = (report::place(self.map, *location), self.place(*location));
             json!({ "figure": figure, "subject": subject, "label": label, "place": place, "note": note, "first": index == 0 })
         };

@@ -147,7 +147,7 @@ impl Writer<'_> {
             };
             self.value(link.span, json!({ "cause": cause }))
         };
-        json!({ "chain": branch.chain.iter().map(link).collect::<Value>(), "shortened": branch.is_shortened })
+        json!({ "chain": branch.chain.iter().map(link).collect::<Value>(), "shortened": branch.is_shortened, "count": branch.count })
     }
 
     fn multiply_add(&self, sum: &MultiplyAdd) -> Value {

@@ -23,7 +23,10 @@ pub(crate) struct Arguments {
     /// Explain only this kernel or function
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Leave nothing out of long lists
+    /// The LDS that each launch adds, for the kernels that use dynamic LDS
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    dynamic_lds: u32,
+    /// List every value by itself, and leave nothing out of long lists
     #[arg(long)]
     all: bool,
     /// Write one JSON object
@@ -60,10 +63,11 @@ pub(crate) fn execute(mut arguments: Arguments, console: &mut Console) -> Result
             return Err(Failure::new(format!("there is no kernel `{name}`{others}")));
         }
     }
+    explained.add_dynamic_lds(arguments.dynamic_lds).map_err(|error| source.diagnose(error))?;
     let mut sources = Sources::new(&source);
     let text = match arguments {
         Arguments { json: true, .. } => format!("{}\n", json::write(&explained)),
-        Arguments { html: true, .. } => html::write(&explained, &source.name, &mut sources),
+        Arguments { html: true, all, .. } => html::write(&explained, &source.name, &mut sources, all),
         Arguments { all, .. } => terminal::write(&explained, &mut sources, all),
     };
     console.write(&arguments.output, text.as_bytes())

@@ -26,7 +26,7 @@ function showReport() {
     const link = row.label ? [make("button", {}, row.label)] : [];
     link.forEach(button => button.onclick = () => select(null, shown.places[row.place]));
     const cells = [[row.figure], [row.subject], [...link, make("span", { class: "note" }, withCode(row.note))]];
-    return make("tr", row.first ? { class: "first" } : {}, cells.map(cell => make("td", {}, cell)));
+    return make("tr", row.first ? { class: "first" } : {}, cells.map(cell => make("td", { title: row.subject }, cell)));
   };
   replace("report", shown.sections.map(section => make("details", { open: "" },
     make("summary", {}, withCode(section.title)),

@@ -1,10 +1,12 @@
 //! An explanation in words: sections of sentences and rows, which the terminal and the page lay out their own ways.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use wavecc_driver::KernelReport;
 use wavecc_driver::explanation::*;
 use wavecc_driver::ir::{Location, LocationId, SourceMap, Span};
 
-#[derive(Default)]
 pub(super) struct Section {
     pub title: String,
     pub sentences: Vec<String>,
@@ -18,6 +20,8 @@ pub(super) struct Row {
     pub subject: String,
     pub location: Option<LocationId>,
     pub note: String,
+    /// Its instruction in the input.
+    pub text: Span,
 }
 
 pub(super) fn file_name(file: File) -> &'static str {
@@ -37,18 +41,9 @@ fn resource_name(resource: Resource) -> &'static str {
     }
 }
 
-pub(super) fn count(number: impl Into<u64>, thing: &str) -> String {
+fn count(number: impl Into<u64>, thing: &str) -> String {
     let number = number.into();
-    format!(
-        "{number} {thing}{}",
-        if number == 1 {
-            ""
-        } else if thing.ends_with("ch") {
-            "es"
-        } else {
-            "s"
-        }
-    )
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The frames of a location that have a line. Clang wraps each OpenCL kernel in a call that the user never wrote.
@@ -64,25 +59,29 @@ pub(super) fn frames(map: &SourceMap, location: Option<LocationId>) -> impl Iter
 
 /// `file:line`, and for inlined code the line of the outermost call. Empty if it has no line.
 pub(super) fn place(map: &SourceMap, location: Option<LocationId>) -> String {
-    let mut frames = frames(map, location).map(|frame| {
+    let spell = |frame: &Location| {
         let path = &map.files[frame.file].name;
         format!("{}:{}", path.rsplit(['/', '\\']).next().unwrap_or(path), frame.line)
-    });
-    match (frames.next().unwrap_or_default(), frames.last()) {
-        (own, Some(call)) if own != call => format!("{own} from {call}"),
-        (own, _) => own,
+    };
+    let mut frames = frames(map, location);
+    match (frames.next(), frames.last()) {
+        (Some(own), Some(call)) if own.file != call.file => format!("{} from {}", spell(own), spell(call)),
+        (Some(own), Some(call)) if own.line != call.line => format!("{} from line {}", spell(own), call.line),
+        (own, _) => own.map(spell).unwrap_or_default(),
     }
 }
 
-pub(super) fn sections(map: &SourceMap, function: &ExplainedFunction) -> Vec<Section> {
-    let (writer, code) = (Writer { map, function }, &function.code);
+/// Without `all`, the values of one source line share a row.
+pub(super) fn sections(map: &SourceMap, function: &ExplainedFunction, all: bool) -> Vec<Section> {
+    let (writer, code) = (Writer { map, function, all }, &function.code);
     let mut sections =
         Vec::from_iter(function.kernel.as_ref().map(|(report, limits)| writer.occupancy(report, limits)));
     sections.extend(writer.lds());
     // SGPRs seldom matter, so they come last and in short unless they do.
     let limits_sgprs = |(_, limits): &(_, Occupancy)| limits.limited_by().any(|it| it.resource == Resource::Sgprs);
     for file in &code.files {
-        let matters = file.file != File::Scalar || !file.spills.is_empty() || function.kernel.iter().any(limits_sgprs);
+        let matters =
+            all || file.file != File::Scalar || !file.spills.is_empty() || function.kernel.iter().any(limits_sgprs);
         sections.push(writer.peak(file, matters));
         sections.extend(writer.spills(file));
     }
@@ -95,13 +94,34 @@ pub(super) fn sections(map: &SourceMap, function: &ExplainedFunction) -> Vec<Sec
 struct Writer<'a> {
     map: &'a SourceMap,
     function: &'a ExplainedFunction,
+    all: bool,
 }
 
 impl Writer<'_> {
     fn row(&self, figure: impl ToString, span: Span, note: impl ToString) -> Row {
         let name = self.map.site(span).and_then(|site| site.name.as_deref());
         let subject = name.map_or("(unnamed)".into(), |name| format!("%{name}"));
-        Row { figure: figure.to_string(), subject, location: self.map.location_of(span), note: note.to_string() }
+        let (location, text) = (self.map.location_of(span), self.map.text_of(span));
+        Row { figure: figure.to_string(), subject, location, note: note.to_string(), text }
+    }
+
+    /// Adds up the figures of each source line, the largest first.
+    fn by_line(&self, rows: impl Iterator<Item = (u32, Row)>) -> Vec<Vec<Row>> {
+        let (mut lines, mut indices) = (Vec::<(u32, usize, Row)>::new(), HashMap::new());
+        for (figure, row) in rows {
+            let line = Some(place(self.map, row.location)).filter(|line| !self.all && !line.is_empty());
+            let index = line.map_or(lines.len(), |line| *indices.entry(line).or_insert(lines.len()));
+            match lines.get_mut(index) {
+                Some((total, others, _)) => (*total, *others) = (*total + figure, *others + 1),
+                None => lines.push((figure, 0, row)),
+            }
+        }
+        lines.sort_by_key(|line| Reverse(line.0));
+        let finish = |(total, others, row): (u32, usize, Row)| {
+            let subject = if others == 0 { row.subject } else { format!("{} +{others} more", row.subject) };
+            vec![Row { figure: total.to_string(), subject, ..row }]
+        };
+        lines.into_iter().map(finish).collect()
     }
 
     fn held(&self, Held { holder, registers }: Held, note: String) -> Row {
@@ -111,7 +131,7 @@ impl Writer<'_> {
             Holder::Input => "(inputs)",
             Holder::LaneMask => "(lane masks)",
         };
-        Row { figure: registers.to_string(), subject: subject.into(), location: None, note }
+        Row { figure: registers.to_string(), subject: subject.into(), note, ..Row::default() }
     }
 
     fn occupancy(&self, report: &KernelReport, occupancy: &Occupancy) -> Section {
@@ -121,18 +141,19 @@ impl Writer<'_> {
         let cut = |limit: &Limit| {
             let (most, less) = (limit.at_most?, limit.used - limit.at_most?);
             Some(match limit.resource {
-                Resource::Vgprs => format!("{} fewer (at most {most})", count(less, "VGPR")),
-                Resource::Sgprs => format!("{} fewer (at most {most})", count(less, "SGPR")),
+                Resource::Vgprs => format!("{} (at most {most})", count(less, "fewer VGPR")),
+                Resource::Sgprs => format!("{} (at most {most})", count(less, "fewer SGPR")),
                 Resource::Lds => format!("{} less LDS (at most {most})", count(less, "byte")),
                 Resource::GroupSize => format!("work-groups of {most}"),
             })
         };
         let cuts = limits.iter().filter_map(cut).collect::<Vec<_>>().join(" and ");
         let mut sentences = Vec::from_iter(next_waves.map(|next| format!("{next} waves would take {cuts}.")));
+        let lacks_lds = self.function.uses_dynamic_lds && limits[Resource::Lds as usize].used == report.lds;
         for (applies, sentence) in [
             (report.agprs > 0, "The VGPR count covers the AGPRs."),
             (self.function.makes_calls, "The counts cover the functions that it calls."),
-            (self.function.uses_dynamic_lds, "LDS that the launch adds is not counted, and may lower this."),
+            (lacks_lds, "LDS that the launch adds is not counted: give its size with `--dynamic-lds`."),
             (!self.function.states_group_size, "The IR gives no work-group size, so the largest is assumed."),
         ] {
             sentences.extend(applies.then(|| sentence.into()));
@@ -140,7 +161,7 @@ impl Writer<'_> {
         let row = |limit: &Limit| {
             let subject = ["VGPRs", "SGPRs", "bytes of LDS", "work-items in a group"][limit.resource as usize].into();
             let note = format!("room for {}", count(limit.waves, "wave"));
-            vec![Row { figure: limit.used.to_string(), subject, location: None, note }]
+            vec![Row { figure: limit.used.to_string(), subject, note, ..Row::default() }]
         };
         let title = format!("Occupancy: {waves} of {max_waves} waves per SIMD{verdict}");
         Section { title, sentences, entries: limits.iter().map(row).collect() }
@@ -150,7 +171,7 @@ impl Writer<'_> {
         let variables = &self.function.code.lds_variables;
         let row = |(name, bytes): &(String, u64)| {
             let note = if *bytes == 0 { "sized at launch".into() } else { String::new() };
-            vec![Row { figure: bytes.to_string(), subject: format!("@{name}"), location: None, note }]
+            vec![Row { figure: bytes.to_string(), subject: format!("@{name}"), note, ..Row::default() }]
         };
         let title = format!("LDS: {}", count(variables.iter().map(|variable| variable.1).sum::<u64>(), "byte"));
         (!variables.is_empty()).then(|| Section {
@@ -170,7 +191,7 @@ impl Writer<'_> {
         Section {
             title,
             sentences: Vec::new(),
-            entries: live.map(|&held| vec![self.held(held, String::new())]).collect(),
+            entries: self.by_line(live.map(|&held| (held.registers, self.held(held, String::new())))),
         }
     }
 
@@ -195,7 +216,7 @@ impl Writer<'_> {
         let row = |spill: &Spill| {
             let other_file = if file.file == File::Vector { "AGPRs" } else { "VGPRs" };
             let mut note = format!("to {}", if spill.uses_scratch { "scratch" } else { other_file });
-            if let Some(worst) = spill.reloads.iter().min_by_key(|reload| std::cmp::Reverse(reload.loop_depth)) {
+            if let Some(worst) = spill.reloads.iter().min_by_key(|reload| Reverse(reload.loop_depth)) {
                 note += &format!(", {}", count(spill.reloads.iter().map(|it| it.registers).sum::<u32>(), "reload"));
                 note += if worst.loop_depth > 0 { ", in a loop" } else { "" };
                 let place = place(self.map, worst.location);
@@ -224,12 +245,11 @@ impl Writer<'_> {
     fn branches(&self) -> Section {
         let chain = |branch: &DivergentBranch| {
             let row = |(index, link): (usize, &Link)| {
-                let is_last = index + 1 == branch.chain.len();
+                let follows_gap = branch.is_shortened && index + 1 == branch.chain.len();
                 let note = match link.cause {
                     Cause::Operand => "",
-                    Cause::Join if is_last => "depends on the path that a lane took",
-                    Cause::Join => "depends on which way a lane went at the branch on",
-                    Cause::LoopExit => "leaves a loop that lanes leave at different times, at the branch on",
+                    Cause::Join => "depends on the path that a lane took",
+                    Cause::LoopExit => "leaves a loop that lanes leave at different times",
                     Cause::WorkItemId => "is the work-item id",
                     Cause::Intrinsic => "is an intrinsic that gives each lane its own result",
                     Cause::Load => "is loaded through a private or flat pointer",
@@ -238,19 +258,19 @@ impl Writer<'_> {
                     Cause::Argument => "is an argument that is not `inreg`",
                     Cause::Assembly => "is a vector result of inline assembly",
                 };
-                let figure = if index == 0 {
-                    "on"
-                } else if is_last && branch.is_shortened {
-                    "... from"
-                } else {
-                    "from"
+                let figure = match (index, branch.count) {
+                    (0, 1) => "on".into(),
+                    (0, count) => format!("{count} on"),
+                    _ if follows_gap => "... from".into(),
+                    _ => "from".into(),
                 };
                 self.row(figure, link.span, note)
             };
             branch.chain.iter().enumerate().map(row).collect()
         };
         let branches = &self.function.code.branches;
-        let title = if branches.is_empty() { "none".into() } else { branches.len().to_string() };
+        let total: u32 = branches.iter().map(|branch| branch.count).sum();
+        let title = if total == 0 { "none".into() } else { total.to_string() };
         Section {
             title: format!("Divergent branches: {title}"),
             sentences: Vec::new(),
@@ -261,7 +281,7 @@ impl Writer<'_> {
     /// A section for each form and reason.
     fn multiply_adds(&self) -> impl Iterator<Item = Section> {
         let mut sums: Vec<_> = self.function.code.multiply_adds.iter().collect();
-        let kind = |sum: &&MultiplyAdd| (std::cmp::Reverse(sum.form as u8), sum.ty.bits(), sum.reason);
+        let kind = |sum: &&MultiplyAdd| (Reverse(sum.form as u8), sum.ty.bits(), sum.reason);
         sums.sort_by_key(kind);
         let section = |sums: &[&MultiplyAdd]| {
             let MultiplyAdd { ty, form, reason, .. } = *sums[0];
@@ -270,22 +290,10 @@ impl Writer<'_> {
                 MultiplyAddForm::Mad => "as `v_mad`",
                 MultiplyAddForm::Separate => "as a multiply and an add",
             };
-            // One row serves a source line, however many instructions it has.
-            let mut rows = Vec::<(String, u32, Row)>::new();
-            for sum in sums {
-                let place = place(self.map, self.map.location_of(sum.span));
-                match rows.iter_mut().rev().take(64).find(|row| row.0 == place) {
-                    Some(row) => row.1 += sum.count,
-                    None => rows.push((place, sum.count, self.row("", sum.span, ""))),
-                }
-            }
             Section {
                 title: format!("Multiply-adds: {} of {ty}, {form}", sums.iter().map(|sum| sum.count).sum::<u32>()),
                 sentences: vec![format!("Why: {reason}.")],
-                entries: rows
-                    .into_iter()
-                    .map(|(_, count, row)| vec![Row { figure: count.to_string(), ..row }])
-                    .collect(),
+                entries: self.by_line(sums.iter().map(|sum| (sum.count, self.row("", sum.span, "")))),
             }
         };
         sums.chunk_by(|a, b| kind(a) == kind(b)).map(section).collect::<Vec<_>>().into_iter()

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use wavecc_driver::code_object::Printable;
 use wavecc_driver::explanation::Explained;
-use wavecc_driver::ir::SourceMap;
+use wavecc_driver::ir::{Location, SourceMap};
 
 use super::report::{self, Row, Section};
 use crate::sources::Sources;
@@ -23,7 +23,7 @@ pub(super) fn write(explained: &Explained, sources: &mut Sources, all: bool) -> 
         let title = Printable(&title).to_string();
         let gap = if text.is_empty() { "" } else { "\n" };
         _ = writeln!(text, "{gap}{title}\n{}", "=".repeat(title.chars().count().min(100)));
-        report::sections(map, function).iter().for_each(|it| section(&mut text, it, map, sources, all));
+        report::sections(map, function, all).iter().for_each(|it| section(&mut text, it, map, sources, all));
     }
     if text.is_empty() { "There is no kernel or function to explain.\n".into() } else { text }
 }
@@ -34,8 +34,9 @@ fn section(text: &mut String, section: &Section, map: &SourceMap, sources: &mut 
     let (shown, hidden) =
         section.entries.split_at(section.entries.len().min(if all { usize::MAX } else { SHORT_LIST }));
     let mut cells = |row: &Row| {
-        let mut frames = map.frames(row.location).filter(|_| row.note.is_empty());
-        let source = frames.find_map(|frame| sources.line(&map.files[frame.file].path(), frame.line).map(shorten));
+        let quote = |frame: &Location| sources.line(&map.files[frame.file].path(), frame.line).map(shorten);
+        let source = report::frames(map, row.location).find_map(quote);
+        let source = source.or_else(|| sources.instruction(row.text).map(shorten)).filter(|_| row.note.is_empty());
         [&row.figure, &row.subject, &report::place(map, row.location), source.as_ref().unwrap_or(&row.note)]
             .map(|cell| Printable(cell).to_string())
     };
@@ -44,11 +45,8 @@ fn section(text: &mut String, section: &Section, map: &SourceMap, sources: &mut 
     let [figures, subjects, places] = [0, 1, 2].map(width);
     for [figure, subject, place, rest] in &rows {
         let gap = if places == 0 { "" } else { "  " };
-        _ = writeln!(
-            text,
-            "{}",
-            format!("  {figure:>figures$}  {subject:subjects$}  {place:places$}{gap}{rest}").trim_end()
-        );
+        let line = format!("  {figure:>figures$}  {subject:subjects$}  {place:places$}{gap}{rest}");
+        _ = writeln!(text, "{}", line.trim_end());
     }
     if !hidden.is_empty() {
         _ = writeln!(text, "  and {} more, which `--all` shows", hidden.len());

@@ -3,7 +3,7 @@
 
 use crate::trace::Trace;
 use cranelift_entity::SecondaryMap;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use wavecc_ir::{AddressSpace, Function, Opcode, Span, Terminator, Value};
 use wavecc_middle::flow::Position;
 
@@ -16,16 +16,18 @@ pub struct DivergentBranch {
     pub chain: Vec<Link>,
     /// Whether links are left out before the last.
     pub is_shortened: bool,
+    /// How many branches have this chain, as those of a `switch` or of an unrolled loop do.
+    pub count: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Link {
     pub span: Span,
     pub cause: Cause,
 }
 
 /// Why a value differs between lanes. The first three lead on to the next link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     Operand,
     Join,
@@ -63,7 +65,14 @@ pub(super) fn explain(trace: &Trace) -> Vec<DivergentBranch> {
     joins.into_iter().for_each(|value| search.start_at(value, Cause::Join));
     search.run();
     let conditions = (0..trace.flow.nodes.len() as Position).filter_map(|position| search.condition(position));
-    conditions.map(|condition| search.chain(condition)).collect()
+    let (mut branches, mut indices) = (Vec::<DivergentBranch>::new(), HashMap::new());
+    for branch in conditions.map(|condition| search.chain(condition)) {
+        match *indices.entry(branch.chain.clone()).or_insert(branches.len()) {
+            index if index < branches.len() => branches[index].count += 1,
+            _ => branches.push(branch),
+        }
+    }
+    branches
 }
 
 /// The cause of a value that differs between lanes whatever its operands are.
@@ -169,6 +178,6 @@ impl Search<'_> {
         }
         let source = next.and_then(|value| self.steps[value]).map(|step| step.source);
         chain.extend(source.map(link));
-        DivergentBranch { chain, is_shortened: source != next }
+        DivergentBranch { chain, is_shortened: source != next, count: 1 }
     }
 }

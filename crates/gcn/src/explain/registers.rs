@@ -3,12 +3,13 @@
 use super::Line;
 use crate::allocate::{Allocator, Budget, FileState};
 use crate::mir::{Arg, File, Frame, Inst, Kind};
+use crate::stream::Item;
 use crate::trace::Trace;
 use crate::{Options, select};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use wavecc_ir::{LocationId, Opcode, Span};
-use wavecc_isa::Target;
+use wavecc_isa::{Op, Target};
 use wavecc_regalloc::Pressure;
 
 #[derive(Clone, Debug)]
@@ -89,7 +90,8 @@ pub(super) fn explain(
             *count = carried.max(*count);
             carried = if has_code { 0 } else { *count };
         }
-        let by_item = trace.spread(0, |position| Some(by_position[position]));
+        let mut by_item = trace.spread(0, |position| Some(by_position[position]));
+        count_edge_copies(&trace.stream.items, &mut by_item);
         let next = |line: usize| listing.get(line + 1).map_or(by_item.len(), |next| next.item);
         let most_in = |(index, line): (usize, &Line)| by_item[line.item..next(index)].iter().copied().max();
         let by_line: Vec<u32> = listing.iter().enumerate().filter_map(most_in).collect();
@@ -118,6 +120,22 @@ pub(super) fn explain(
         FileUse { file, available, ceiling, pressure: by_line, peak, live, spills }
     };
     allocator.files().map(explain_file).collect()
+}
+
+/// The copies that end a block fill the registers of the block that it goes on to.
+fn count_edge_copies(items: &[Item], pressure: &mut [u32]) {
+    let label_at =
+        |(item, &after): (&Item, &u32)| if let Item::Label(label) = item { Some((label.0, after)) } else { None };
+    let at_labels: HashMap<_, _> = items.iter().zip(&pressure[1..]).filter_map(label_at).collect();
+    let mut ahead = 0;
+    for (item, count) in items.iter().zip(pressure).rev() {
+        ahead = match item {
+            Item::Label(label) | Item::Branch(Op::SBranch, label) => at_labels.get(&label.0).copied().unwrap_or(0),
+            Item::Inst(_) if Trace::position(item).is_none() => ahead,
+            _ => 0,
+        };
+        *count = ahead.max(*count);
+    }
 }
 
 /// Relates what one file's allocator saw to the program.

@@ -155,7 +155,10 @@ impl<'a> Reader<'a> {
                 let (code, range, notes) = instructions.next().ok_or_else(mismatch)?;
                 match self.instruction(id, *code, Operands(&gathered.operands[range.clone()]), *notes)? {
                     Some(result) if result.ty == Ty::VOID => {}
-                    Some(result) => self.define(result)?,
+                    Some(result) => {
+                        sources.into_iter().for_each(|sources| self.name_site(sources));
+                        self.define(result)?
+                    }
                     None => break,
                 }
             }

@@ -97,7 +97,13 @@ impl<'a> Reader<'a> {
         let Some(resolver) = &mut self.resolver else { return };
         let place = sources.places.get(instruction).copied().flatten();
         let location = place.and_then(|place| resolver.place(place, &|node| self.tables.decode(node)));
-        let name = sources.names.get(&(self.values.len() as u64)).cloned();
-        self.out.span = resolver.map.add_site(Site { location, name, ..Site::default() });
+        self.out.span = resolver.map.add_site(Site { location, ..Site::default() });
+    }
+
+    /// Gives that site the name of the value that is defined next.
+    pub(super) fn name_site(&mut self, sources: &Sources) {
+        if let Some(site) = self.resolver.as_mut().and_then(|resolver| resolver.map.site_mut(self.out.span)) {
+            site.name = sources.names.get(&(self.values.len() as u64)).cloned();
+        }
     }
 }

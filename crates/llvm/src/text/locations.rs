@@ -31,7 +31,8 @@ fn spell(name: Name) -> Arc<str> {
 
 impl<'a> Locator<'a> {
     pub fn new(text: Cursor<'a>, path: &str) -> Locator<'a> {
-        let ends = memchr::memchr_iter(b'\n', at(text, 0).rest());
+        let bytes = at(text, 0).rest();
+        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&end| !bytes[end..].starts_with(b"\r\n"));
         let line_starts = std::iter::once(0).chain(ends.map(|end| end + 1)).collect();
         Locator { resolver: Resolver::new(path), text, line_starts }
     }
@@ -88,7 +89,7 @@ impl Nodes<'_, '_> {
                     text.advance(4);
                     return self.reference(text);
                 }
-                b'\n' if depth <= 0 && is_instruction => return None,
+                b'\n' | b'\r' if depth <= 0 && is_instruction => return None,
                 b'"' => text.position += memchr::memchr(b'"', &text.rest()[1..])? + 1,
                 b';' => text.position += text.line_length() - 1,
                 b'(' | b'[' => depth += 1,
