@@ -23,6 +23,7 @@ pub fn register(suite: &mut Suite) {
         }
     }
     suite.test("only_small_functions_are_copied", &[], only_small_functions_are_copied);
+    suite.test("a_large_function_is_copied_once_per_kernel", &[], a_large_function_is_copied_once_per_kernel);
     suite.test("stack_covers_the_deepest_chain", &[], stack_covers_the_deepest_chain);
 }
 
@@ -79,6 +80,21 @@ fn only_small_functions_are_copied() -> Outcome {
     let kept = (0..=40).filter(|level| assembly.contains(&format!("\nf{level}:"))).count();
     ensure!((2..=8).contains(&kept) && !assembly.contains("\nf40:"), "{kept} functions are kept");
     ensure!(!assembly.contains("hidden_hostcall_buffer"), "no function reads the hidden arguments");
+    Ok(())
+}
+
+fn a_large_function_is_copied_once_per_kernel() -> Outcome {
+    let steps: String = (0..700).map(|step| format!("%x{} = fmul float %x{step}, %x{step}\n", step + 1)).collect();
+    let kernel = |name: &str, calls: u32| {
+        let calls: String = (0..calls).map(|at| format!("%y{} = call float @large(float %y{at})\n", at + 1)).collect();
+        let end = "store float %y1, ptr addrspace(1) %p\nret void";
+        format!("define amdgpu_kernel void @{name}(ptr addrspace(1) %p, float %y0) {{\n{calls}{end}\n}}\n")
+    };
+    for (calls, stays) in [(1, false), (2, true)] {
+        let large = format!("define internal float @large(float %x0) {{\n{steps}ret float %x700\n}}\n");
+        let assembly = compile(&(large + &kernel("a", 1) + &kernel("b", calls)), "gfx900", "--emit asm")?;
+        ensure!(String::from_utf8(assembly)?.contains("s_swappc") == stays, "with {calls} calls in one kernel");
+    }
     Ok(())
 }
 

@@ -125,10 +125,7 @@ pub fn add_callee_resources(functions: &mut [(FuncId, CompiledFunction)], module
         }
         if reach.is_external {
             let attributes = &module.functions[functions[kernel].0].attributes;
-            let (max_workgroup_size, waves_per_simd) =
-                (attributes.max_workgroup_size(), attributes.waves_per_eu.unwrap_or((0, 0)));
-            let frame =
-                Frame { is_kernel: true, makes_calls: true, max_workgroup_size, waves_per_simd, ..Frame::default() };
+            let frame = Frame { is_kernel: true, makes_calls: true, ..Frame::for_attributes(attributes) };
             let budget = Budget::new(&frame, target);
             let (sgprs, vgprs) = (budget.sgpr_step(u32::MAX), budget.vgpr_step(u32::MAX));
             let agprs = budget.agpr_count();

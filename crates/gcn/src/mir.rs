@@ -203,6 +203,13 @@ impl Frame {
     pub const RETURN_ADDRESS: u16 = 30;
     pub const STACK_ALIGN: u32 = 16;
 
+    /// An empty frame with the limits that a function's attributes set.
+    pub fn for_attributes(attributes: &wavecc_ir::Attributes) -> Frame {
+        let (max_workgroup_size, waves_per_simd) =
+            (attributes.max_workgroup_size(), attributes.waves_per_eu.unwrap_or((0, 0)));
+        Frame { max_workgroup_size, waves_per_simd, ..Frame::default() }
+    }
+
     /// Whether the stack pointer is past the frame. Otherwise it stays at the frame's start, and a kernel has none.
     pub fn moves_stack_pointer(&self) -> bool {
         self.makes_calls || self.has_dynamic_stack

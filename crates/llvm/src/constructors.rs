@@ -21,6 +21,11 @@ pub fn make_kernels(module: &mut Module) -> Result<()> {
         let (data, references, span) =
             (std::mem::take(&mut list.data), std::mem::take(&mut list.references), list.span);
         (list.name, list.is_defined) = (format!("{name}.lowered"), false);
+        let is_number = |entry: &[u8]| entry.iter().skip(FUNCTION_OFFSET as usize).take(8).any(|&byte| byte != 0);
+        let not_functions = || Diagnostic::error(span, format!("`@{name}` must list functions with no parameters"));
+        if data.chunks(ENTRY_BYTES as usize).any(is_number) {
+            return Err(not_functions());
+        }
         // As in LLVM, a module that has the kernel already keeps its own.
         if references.is_empty() || module.functions.values().any(|func| func.name == kernel_name) {
             continue;
@@ -40,7 +45,7 @@ pub fn make_kernels(module: &mut Module) -> Result<()> {
         for entry in entries {
             let call = match entry.symbol {
                 Symbol::Function(id) if module.functions[id].params.is_empty() && entry.addend == 0 => Opcode::Call(id),
-                _ => return Err(Diagnostic::error(span, format!("`@{name}` must list functions with no parameters"))),
+                _ => return Err(not_functions()),
             };
             let call = kernel.create(call, Type::VOID, Flags::NONE, &[], span);
             kernel.blocks[entry_block].insts.push(call);

@@ -6,7 +6,7 @@
 ; CHECK-NOT:   {{v_(fma|mul|add)_f16|v_perm}}
 ; CHECK:       v_pk_fma_f16
 ; CHECK-NOT:   {{v_(fma|mul|add)_f16|v_perm}}
-; CHECK:       s_cbranch
+; CHECK:       s_endpgm
 define amdgpu_kernel void @summed(ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %n) {
 entry:
   %id = call i32 @llvm.amdgcn.workitem.id.x()

@@ -29,6 +29,14 @@ define void @saves_what_it_clobbers() {
   ret void
 }
 
+; Assembly with no instructions keeps its clobbers, so the caller's register is saved.
+; CHECK-LABEL: blank:
+; CHECK:       {{(buffer|scratch)}}_store_{{.*}}v41
+define void @blank() {
+  call void asm sideeffect "", "~{v41}"()
+  ret void
+}
+
 ; CHECK-LABEL: counts_agprs:
 ; CHECK:       v_accvgpr_write_b32 a11, 0
 ; CHECK:       .agpr_count: 12

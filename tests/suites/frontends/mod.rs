@@ -31,6 +31,7 @@ pub fn register(suite: &mut Suite) {
     }
     register_selection_tests(suite);
     tinygrad::register(suite);
+    suite.test("preload_has_a_fallback", &[], preload_has_a_fallback);
     suite.test("links_libclc", &[Need::Tool("clang-22"), Need::Libclc], links_libclc);
 }
 
@@ -115,6 +116,24 @@ fn reference(file: &Path, processor: &str) -> Outcome<Simulator> {
 fn results(file: &Path, processor: &str, row: &str) -> Outcome {
     let experiment = Experiment::from_row(&fs::read_to_string(file)?, row, &mut reference(file, processor)?)?;
     experiment.repeat_on(&compile(file, processor, "hsaco")?).map(drop)
+}
+
+/// Firmware that cannot preload arguments starts a kernel as if its descriptor asked for none.
+fn preload_has_a_fallback() -> Outcome {
+    let source = "define amdgpu_kernel void @k(ptr addrspace(1) inreg %to, i32 inreg %x) {
+        store i32 %x, ptr addrspace(1) %to
+        ret void
+    }";
+    let assembly = String::from_utf8(wavecc("compile - --target gfx942 --emit asm", source.as_bytes())?)?;
+    let without = assembly.replace("kernarg_preload_length 3", "kernarg_preload_length 0");
+    ensure!(without != assembly, "nothing is preloaded:\n{assembly}");
+    for text in [assembly, without] {
+        let launch = Launch::new("k", [1; 3], [1; 3], vec![Arg::Buffer(vec![0; 4]), Arg::Value(vec![1, 2, 3, 4])]);
+        let object = wavecc("asm - --target gfx942 -o -", text.as_bytes())?;
+        let outcome = Simulator::load(&object)?.run(&launch, &mut Options::default())?;
+        ensure!(outcome.buffers[0].as_ref().is_some_and(|it| it.bytes == [1, 2, 3, 4]), "{:?}", outcome.buffers);
+    }
+    Ok(())
 }
 
 fn links_libclc() -> Outcome {

@@ -6,8 +6,9 @@
 //!   also gets a pinned definition that nothing reads.
 
 use super::{Piece, Place, Selected, Selector};
+use crate::allocate::Budget;
 use crate::assembly::{Slot, Template};
-use crate::mir::{Arg, File, Inst, Kind, Reg};
+use crate::mir::{Arg, File, Frame, Inst, Kind, Reg};
 use wavecc_ir::{AssemblyId, Constraint, Direction, Opcode, Type, Value};
 use wavecc_isa::{Feature, Op, Operand, Special, parse_register};
 use wavecc_regalloc::{RegSet, Role};
@@ -102,7 +103,7 @@ impl Selector<'_> {
         }
         let (mut slots, results) = self.assembly_outputs(value, &mut operands, &outputs, &homes, &widths, &tied)?;
         for clobber in constraints.filter(|it| it.direction == Direction::Clobber) {
-            self.clobber(value, &mut operands, clobber)?;
+            self.clobber(value, &mut operands, clobber, assembly.template.is_empty())?;
         }
         self.hold_reserved(&mut operands, &tied);
         for slot in input_slots {
@@ -287,13 +288,28 @@ impl Selector<'_> {
         Ok(all.into_iter().unzip())
     }
 
-    fn clobber(&mut self, value: Value, operands: &mut Operands, clobber: Constraint) -> Selected<()> {
+    /// The registers of a file that the function may use, whatever its frame turns out to need.
+    fn surely_usable(&self, file: File) -> RegSet {
+        let frame = Frame {
+            is_kernel: self.func.is_kernel(),
+            makes_calls: true,
+            ..Frame::for_attributes(&self.func.attributes)
+        };
+        let budget = Budget::new(&frame, self.target);
+        if file == File::Scalar { budget.sgprs(0, true, None) } else { budget.vgprs(0, 0, None) }.usable
+    }
+
+    /// With no instructions, a register that the function cannot use is in no danger.
+    fn clobber(&mut self, value: Value, operands: &mut Operands, clobber: Constraint, is_blank: bool) -> Selected<()> {
         let (file, index, dwords) = match clobber.register().and_then(parse_register) {
             Some(Operand::Sgpr { index, dwords }) => (File::Scalar, index, dwords),
             Some(Operand::Vgpr { index, dwords }) => (File::Vector, index, dwords),
             Some(Operand::Agpr { index, dwords }) if self.target.has(Feature::Mfma) => {
                 let end = u32::from(index) + u32::from(dwords);
                 if end > FIRST_PRESERVED_AGPR && !self.func.is_kernel() {
+                    if is_blank {
+                        return Ok(());
+                    }
                     return Err(self.refuse(value, "inline assembly that clobbers an AGPR of the caller's"));
                 }
                 self.program.frame.agprs = self.program.frame.agprs.max(end);
@@ -303,6 +319,7 @@ impl Selector<'_> {
             _ => return Ok(()),
         };
         let registers = RegSet::range(index.into()..u32::from(index) + u32::from(dwords));
+        let registers = if is_blank { registers & self.surely_usable(file) } else { registers };
         operands.reserved[file as usize] |= registers;
         for (first, dwords) in runs(registers - operands.written[file as usize]) {
             operands.defs.push(Arg::Pinned(self.new_reg(file, dwords), first as u16));

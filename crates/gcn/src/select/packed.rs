@@ -126,27 +126,38 @@ impl Selector<'_> {
     fn halves_of_plain(&mut self, value: Value) -> Halves {
         let ty = self.func.ty(value);
         if let (Opcode::BuildVector, &[low, high]) = (self.func.op(value), self.func.args(value)) {
-            if let [Some(first), Some(second)] = [low, high].map(|lane| self.pair_with(lane))
-                && first.0 == second.0
-            {
-                let src = self.whole_place(first.0);
-                return Halves { src, reads_high: [first.1, second.1] };
-            }
-            let src = self.low(low);
-            if low == high && ty.element_bits() == 16 {
-                let src = src.as_const().map_or(src, |bits| (bits as u32 & 0xffff).into());
-                return Halves { src, reads_high: [false; 2] };
-            }
-            if low == high && src.as_const().is_none() {
-                let pieces = [self.piece_of(src), Piece::Undef];
-                let place = self.values.of(&pieces);
-                return Halves { src: self.whole_place(place), reads_high: [false; 2] };
+            let joined = if ty.element_bits() == 16 { self.one_dword([low, high]) } else { self.one_pair([low, high]) };
+            if let Some(halves) = joined {
+                return halves;
             }
         }
         // Generations differ on the high half of an inline constant, so it is never read.
         let src = self.whole(value);
         let src = if src.as_const().is_some() { self.in_file(src, File::Scalar, ty.dwords()).into() } else { src };
         Halves { src, reads_high: [false, true] }
+    }
+
+    fn one_dword(&mut self, lanes: [Value; 2]) -> Option<Halves> {
+        let [(src, low), (other, high)] = lanes.map(|lane| self.half_of(lane));
+        match src.as_const() {
+            _ if src != other => None,
+            Some(bits) => {
+                (!low && !high).then(|| Halves { src: (bits as u32 & 0xffff).into(), reads_high: [false; 2] })
+            }
+            None => Some(Halves { src, reads_high: [low, high] }),
+        }
+    }
+
+    fn one_pair(&mut self, lanes: [Value; 2]) -> Option<Halves> {
+        let (place, reads_high) = match lanes.map(|lane| self.pair_with(lane)) {
+            [Some((first, low)), Some((second, high))] if first == second => (first, [low, high]),
+            _ => {
+                let src = Some(self.low(lanes[0])).filter(|src| lanes[0] == lanes[1] && src.as_const().is_none())?;
+                let pieces = [self.piece_of(src), Piece::Undef];
+                (self.values.of(&pieces), [false; 2])
+            }
+        };
+        Some(Halves { src: self.whole_place(place), reads_high })
     }
 
     /// The registers with the pair of lanes that a lane of some vector is in, and whether it is the second.
@@ -156,9 +167,7 @@ impl Selector<'_> {
         }
         let vector = self.peel(lane, Opcode::ExtractLane)?;
         let (ty, index) = (self.func.ty(vector), self.func.as_const(self.func.args(lane)[1])?);
-        let dwords = ty.element_bits() / 16;
-        let pair =
-            (index | 1 < ty.lanes().into()).then(|| self.place(vector).slice(index as u32 / 2 * dwords, dwords))?;
+        let pair = (index | 1 < ty.lanes().into()).then(|| self.place(vector).slice(index as u32 & !1, 2))?;
         self.values.pieces(pair).iter().all(|piece| matches!(piece, Piece::Reg(_))).then_some((pair, index % 2 == 1))
     }
 }

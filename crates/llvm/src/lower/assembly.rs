@@ -51,6 +51,7 @@ impl Lowering {
                 let access = Access { ordering: Ordering::SeqCst, scope: Scope::SingleThread, ..Access::default() };
                 self.plain(Opcode::Fence(access), Type::VOID, &[]);
             }
+            self.keep_clobbers(constraints);
             return Ok(self.gather(result, &results));
         }
         if types
@@ -80,6 +81,20 @@ impl Lowering {
             (0..).zip(results).map(|(index, ty)| self.plain(Opcode::Result(index), ty, &[call])).collect();
         let results: Values = carried.into_iter().zip(types).map(|(value, ty)| self.resize_bits(value, ty)).collect();
         Ok(self.gather(result, &results))
+    }
+
+    /// Assembly with no instructions may name registers so that they are saved, or counted in a kernel's total.
+    fn keep_clobbers(&mut self, constraints: &str) {
+        let is_numbered =
+            |name: &&str| name.starts_with(['s', 'v', 'a']) && name.contains(|c: char| c.is_ascii_digit());
+        let clobbers = Constraint::list(constraints).filter(|it| it.direction == Direction::Clobber);
+        let names: Vec<_> =
+            clobbers.filter_map(|it| it.register()).filter(is_numbered).map(|name| format!("~{{{name}}}")).collect();
+        if !names.is_empty() && !self.narrow_pointers {
+            let assembly = Assembly { template: String::new(), constraints: names.join(","), results: Vec::new() };
+            let id = self.module.assemblies.push(assembly);
+            self.plain(Opcode::Assembly { id, uniform_results: 0 }, Type::VOID, &[]);
+        }
     }
 
     /// The results of assembly with no instructions, which programs use to hide a value or to order memory accesses:

@@ -27,15 +27,21 @@ fn function(symbol: Symbol) -> Option<FuncId> {
     }
 }
 
-/// Adds the functions that one calls or takes the address of.
-fn referenced(func: &Function, found: &mut Vec<FuncId>) {
-    let mut visit = |value| match func.op(value) {
-        Opcode::Call(callee) => found.push(callee),
-        Opcode::Address(symbol) => found.extend(function(symbol)),
-        _ => {}
+/// The function of each call.
+fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
+    let insts = func.blocks.values().flat_map(|block| &block.insts);
+    insts.filter_map(|&value| if let Opcode::Call(callee) = func.op(value) { Some(callee) } else { None })
+}
+
+/// Adds the functions whose addresses one uses.
+fn add_addressed(func: &Function, found: &mut Vec<FuncId>) {
+    let mut visit = |value| {
+        if let Opcode::Address(symbol) = func.op(value) {
+            found.extend(function(symbol));
+        }
     };
     for data in func.blocks.values() {
-        data.insts.iter().flat_map(|value| func.args(*value).iter().chain([value])).copied().for_each(&mut visit);
+        data.insts.iter().flat_map(|&value| func.args(value)).copied().for_each(&mut visit);
         data.terminator.for_each_use(&mut visit);
     }
 }
@@ -58,7 +64,8 @@ pub(crate) fn run(module: &mut Module, can_call: bool) -> Vec<bool> {
         let (mut func, mut map) = (std::mem::take(&mut module.functions[id]), std::mem::take(&mut module.source_map));
         inline_into(&mut func, module, &mut map, plan);
         module.source_map = map;
-        referenced(&func, &mut pending);
+        pending.extend(callees(&func));
+        add_addressed(&func, &mut pending);
         let is_call = |&value: &Value| matches!(func.op(value), Opcode::Call(_) | Opcode::CallIndirect);
         may_call[id.index()] = func.blocks.values().any(|block| block.insts.iter().any(is_call));
         module.functions[id] = func;

@@ -1,11 +1,12 @@
 //! Decides which functions are inlined, from the size that each has once its own calls are.
 
-use super::function;
-use cranelift_entity::{EntityRef, SecondaryMap};
-use wavecc_ir::{AddressSpace, Effects, FuncId, Function, Inlining, Intrinsic, Module, Opcode, Symbol, Value};
+use super::{add_addressed, callees};
+use cranelift_entity::SecondaryMap;
+use wavecc_ir::{AddressSpace, Effects, FuncId, Function, Inlining, Intrinsic, Module, Opcode, Symbol};
 
-/// A function of more values than this is not copied twice, unless its callers have much to gain.
+/// A function of more values than this is not copied twice into one, unless that has much to gain.
 const LARGE: usize = 600;
+const FEW_CALLS: u32 = 8;
 /// Inlining may add this many values to a module, beyond [`GROWTH_FACTOR`] times its size. Further calls stay calls.
 const MAX_GROWTH: usize = 500_000;
 const GROWTH_FACTOR: usize = 8;
@@ -22,8 +23,12 @@ enum Visit {
 #[derive(Clone, Copy, Default)]
 struct Summary {
     visit: Visit,
-    /// Its calls, and one more for each other reason to emit it.
-    copies: u32,
+    /// Whether or not any call of it stays.
+    is_emitted: bool,
+    calls: u32,
+    last_caller: Option<FuncId>,
+    /// With several calls, one emitted function may get several copies of it.
+    may_repeat: bool,
     /// With what is inlined into it.
     size: usize,
     /// It would be worse off as a function, or could not be one.
@@ -55,36 +60,39 @@ impl Plan {
         left.inspect(|&left| self.room = left).is_some()
     }
 
-    /// Also counts the copies and finds the cycles.
+    /// Also counts the calls and finds the cycles.
     fn callees_first(&mut self, module: &Module, mut emitted: Vec<FuncId>) -> Vec<FuncId> {
         let (mut order, mut path) = (Vec::new(), Vec::new());
         while let Some(root) = emitted.pop() {
-            self.reach(root, &mut path);
-            while let Some((id, next)) = path.last_mut() {
-                let Some(inst) = module.functions[*id].values.get(Value::new(*next)) else {
+            self.summaries[root].is_emitted = true;
+            let mut next = Some(root);
+            loop {
+                if let Some(id) = next {
+                    let summary = &mut self.summaries[id];
+                    summary.is_recursive |= summary.visit == Visit::Open;
+                    if summary.visit == Visit::NotYet {
+                        summary.visit = Visit::Open;
+                        add_addressed(&module.functions[id], &mut emitted);
+                        path.push((id, callees(&module.functions[id])));
+                    }
+                }
+                let Some((id, rest)) = path.last_mut() else { break };
+                next = rest.next();
+                if next.is_none() {
                     self.summaries[*id].visit = Visit::Done;
                     order.extend(path.pop().map(|(id, _)| id));
-                    continue;
-                };
-                *next += 1;
-                match inst.op {
-                    Opcode::Call(callee) => self.reach(callee, &mut path),
-                    Opcode::Address(symbol) => emitted.extend(function(symbol)),
-                    _ => {}
                 }
             }
         }
-        order
-    }
-
-    fn reach(&mut self, id: FuncId, path: &mut Vec<(FuncId, usize)>) {
-        let summary = &mut self.summaries[id];
-        summary.copies += 1;
-        summary.is_recursive |= summary.visit == Visit::Open;
-        if summary.visit == Visit::NotYet {
-            summary.visit = Visit::Open;
-            path.push((id, 0));
+        for &caller in &order {
+            let is_emitted = self.summaries[caller].is_emitted;
+            for callee in callees(&module.functions[caller]) {
+                let summary = &mut self.summaries[callee];
+                summary.calls += 1;
+                summary.may_repeat |= summary.last_caller.replace(caller) == Some(caller) || !is_emitted;
+            }
         }
+        order
     }
 
     fn decide(&mut self, id: FuncId, func: &Function, can_call: bool) {
@@ -111,7 +119,9 @@ impl Plan {
         let is_wanted = match func.attributes.inlining {
             _ if !can_call => true,
             Inlining::Never => false,
-            _ if summary.copies == 1 => true,
+            _ if summary.calls == 1 && !summary.is_emitted => true,
+            // A kernel that is a call and little else would pay for the callee's saved registers and gain nothing.
+            _ if summary.calls <= FEW_CALLS && !summary.may_repeat => size <= MAX_GROWTH / 4,
             Inlining::Allowed if !needs_caller && !takes_near_pointer => size <= LARGE,
             _ => size <= MAX_GROWTH / 4,
         };

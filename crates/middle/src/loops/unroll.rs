@@ -163,8 +163,13 @@ impl Planner<'_> {
         for (index, &id) in ids.iter().enumerate() {
             let mut around = std::iter::successors(self.loops.all[id].parent, |&outer| self.loops.all[outer].parent);
             let outer = around.find_map(|outer| ids.binary_search(&outer).ok());
+            let counted = self.count(id);
             let is_dependent = outer.is_some() && self.trips.depends_on_others(id);
-            let count = self.count(id).map(|(count, _)| count).or(is_dependent.then_some(LIKELY_COUNT))?;
+            // A loop that tests at the top leaves its last copy at once.
+            let header = self.loops.all[id].header;
+            let tests_first = |test: Test| test.block == header && self.func.successors(header).all(|to| to != header);
+            let iterations = |(count, test): (usize, Test)| (count - usize::from(tests_first(test))).max(1);
+            let count = counted.map(iterations).or(is_dependent.then_some(LIKELY_COUNT))?;
             let own = (self.facts[id].size.saturating_add(added[index])).saturating_mul(count) - self.facts[id].size;
             let sum = outer.map_or(&mut total, |outer| &mut added[outer]);
             *sum = sum.saturating_add(own);
