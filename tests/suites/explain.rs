@@ -8,6 +8,7 @@ use wavecc_tests::{Need, Outcome, Suite, THE_TWELVE, ensure, files_in, llvm, run
 
 pub fn register(suite: &mut Suite) {
     suite.test("limited_by_vgprs", &[], limited_by_vgprs);
+    suite.test("limited_by_a_callee", &[], limited_by_a_callee);
     suite.test("limited_by_lds", &[], limited_by_lds);
     suite.test("limited_by_sgprs_or_group_size", &[], limited_by_sgprs_or_group_size);
     suite.test("spills", &[], spills);
@@ -82,6 +83,15 @@ fn limited_by_vgprs() -> Outcome {
     says("-t gfx900", &crowded(100, 256), &["2 of 10 waves per SIMD, limited by VGPRs", &format!("{excess} fewer VGPRs"), "--all"])?;
     says("-t gfx900 --all", &crowded(100, 256), &["%v99", "<stdin>:103", "%v99 = load volatile"])?;
     expect(&explain("-t gfx900", &crowded(100 - excess, 256))?["occupancy"]["waves"], json!(3))
+}
+
+fn limited_by_a_callee() -> Outcome {
+    let callee = crowded(100, 256).replace("amdgpu_kernel void @k(ptr addrspace(1) %all)", "void @big(ptr addrspace(1) %all) noinline");
+    let caller = "define amdgpu_kernel void @k(ptr addrspace(1) %p) \"amdgpu-flat-work-group-size\"=\"1,256\" {
+        call void @big(ptr addrspace(1) %p)\nret void\n}";
+    let ir = callee + caller;
+    expect(&explain("-t gfx900", &ir)?["largest_callee"], json!("big"))?;
+    says("-t gfx900", &ir, &["limited by VGPRs", "those of `big`", "Function `big`", "%v0"])
 }
 
 /// Names registers and LDS, and so has exactly these counts from any compiler, apart from special SGPRs.

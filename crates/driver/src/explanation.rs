@@ -1,5 +1,7 @@
 //! What `wavecc explain` shows: the back end's account of each function, and each kernel's occupancy.
 
+use std::collections::{BTreeMap, HashSet};
+
 use wavecc_gcn::CompiledFunction;
 pub use wavecc_gcn::explain::*;
 pub use wavecc_gcn::mir::File;
@@ -26,6 +28,8 @@ pub struct ExplainedFunction {
     pub states_group_size: bool,
     /// A kernel's registers and scratch then cover those of its callees.
     pub makes_calls: bool,
+    /// The callee that a kernel owes its VGPR count to.
+    pub largest_callee: Option<String>,
     pub uses_dynamic_lds: bool,
     pub code: Explanation,
 }
@@ -54,7 +58,7 @@ impl Explained {
         functions: &[(ir::FuncId, CompiledFunction)],
         reports: &[KernelReport],
     ) -> Self {
-        let mut reports = reports.iter();
+        let (mut reports, by_id) = (reports.iter(), functions.iter().map(|(id, compiled)| (*id, compiled)).collect());
         let explain = |(id, compiled): &(ir::FuncId, CompiledFunction)| {
             let (func, report) = (&module.functions[*id], compiled.inputs.as_ref().and_then(|_| reports.next()));
             let attributes = &func.attributes;
@@ -66,6 +70,9 @@ impl Explained {
                 states_group_size: attributes.required_workgroup_size.is_some()
                     || attributes.flat_workgroup_size.is_some(),
                 makes_calls: !compiled.callees.is_empty(),
+                largest_callee: report
+                    .and_then(|_| largest_callee(compiled, &by_id))
+                    .map(|id| module.functions[id].name.clone()),
                 uses_dynamic_lds: compiled.inputs.as_ref().is_some_and(|inputs| inputs.uses_dynamic_lds),
                 code: compiled.explanation.as_deref()?.clone(),
             })
@@ -74,4 +81,18 @@ impl Explained {
         functions.sort_by_key(|function| function.kernel.is_none());
         Self { target: target.clone(), source_map: module.source_map.clone(), functions }
     }
+}
+
+fn largest_callee(kernel: &CompiledFunction, all: &BTreeMap<ir::FuncId, &CompiledFunction>) -> Option<ir::FuncId> {
+    let (mut pending, mut seen) = (kernel.callees.clone(), HashSet::new());
+    while let Some(callee) = pending.pop() {
+        match callee.map(|id| (id, all.get(&id))) {
+            _ if !seen.insert(callee) => {}
+            // An indirect call may reach any function.
+            None => pending.extend(all.iter().filter(|(_, other)| other.inputs.is_none()).map(|(&id, _)| Some(id))),
+            Some((id, Some(other))) if other.resources.vgprs == kernel.resources.vgprs => return Some(id),
+            Some((_, other)) => pending.extend(other.into_iter().flat_map(|other| &other.callees)),
+        }
+    }
+    None
 }

@@ -71,7 +71,8 @@ impl Writer<'_> {
             "multiply_adds": code.multiply_adds.iter().map(|sum| self.multiply_add(sum)).collect::<Value>(),
         });
         let Some((report, limits)) = &function.kernel else { return common };
-        joined(common, json!({ "resources": crate::inspect::figures_by_name(report), "occupancy": occupancy(limits) }))
+        let (resources, callee) = (crate::inspect::figures_by_name(report), &function.largest_callee);
+        joined(common, json!({ "resources": resources, "occupancy": occupancy(limits), "largest_callee": callee }))
     }
 
     fn location(&self, id: Option<LocationId>) -> Value {

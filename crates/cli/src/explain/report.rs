@@ -150,9 +150,11 @@ impl Writer<'_> {
         let cuts = limits.iter().filter_map(cut).collect::<Vec<_>>().join(" and ");
         let mut sentences = Vec::from_iter(next_waves.map(|next| format!("{next} waves would take {cuts}.")));
         let lacks_lds = self.function.uses_dynamic_lds && limits[Resource::Lds as usize].used == report.lds;
+        let callee = self.function.largest_callee.as_ref();
+        sentences.extend(callee.map(|name| format!("The VGPRs are those of `{name}`, which it calls.")));
         for (applies, sentence) in [
             (report.agprs > 0, "The VGPR count covers the AGPRs."),
-            (self.function.makes_calls, "The counts cover the functions that it calls."),
+            (self.function.makes_calls && callee.is_none(), "The counts cover the functions that it calls."),
             (lacks_lds, "LDS that the launch adds is not counted: give its size with `--dynamic-lds`."),
             (!self.function.states_group_size, "The IR gives no work-group size, so the largest is assumed."),
         ] {

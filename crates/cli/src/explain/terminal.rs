@@ -30,7 +30,7 @@ pub(super) fn write(explained: &Explained, sources: &mut Sources, all: bool) -> 
 
 fn section(text: &mut String, section: &Section, map: &SourceMap, sources: &mut Sources, all: bool) {
     _ = writeln!(text, "\n{}", Printable(&section.title));
-    section.sentences.iter().for_each(|sentence| _ = writeln!(text, "  {sentence}"));
+    section.sentences.iter().for_each(|sentence| _ = writeln!(text, "  {}", Printable(sentence)));
     let (shown, hidden) =
         section.entries.split_at(section.entries.len().min(if all { usize::MAX } else { SHORT_LIST }));
     let mut cells = |row: &Row| {
