@@ -14,6 +14,8 @@ pub enum Need {
     Comgr,
     /// The bitcode at [`libclc`].
     Libclc,
+    /// Its limits on a process.
+    Linux,
 }
 
 impl Need {
@@ -25,6 +27,7 @@ impl Need {
             }
             Self::Comgr => env::var_os("WAVECC_COMGR").is_some_and(|path| Path::new(&path).is_file()),
             Self::Libclc => libclc().is_file(),
+            Self::Linux => cfg!(target_os = "linux"),
         }
     }
 }
@@ -36,6 +39,7 @@ impl fmt::Display for Need {
             Self::Tool(name) => write!(f, "the program `{name}`"),
             Self::Comgr => write!(f, "libamd_comgr (WAVECC_COMGR)"),
             Self::Libclc => write!(f, "libclc's bitcode (WAVECC_LIBCLC)"),
+            Self::Linux => write!(f, "Linux"),
         }
     }
 }

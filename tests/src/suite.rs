@@ -1,5 +1,7 @@
 //! Collects tests. One whose references are absent shows as ignored, or fails if `WAVECC_REQUIRE_REFERENCES=1`.
 
+mod confined;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -30,6 +32,18 @@ impl Suite {
         });
     }
 
+    /// Like [`Suite::test`], in a process of its own with little memory and stack, and so many seconds of CPU time.
+    pub fn test_confined(
+        &mut self,
+        name: impl AsRef<str>,
+        needs: &[Need],
+        cpu_seconds: Option<u32>,
+        run: impl FnOnce() -> Outcome + Send + 'static,
+    ) {
+        let full_name = format!("{}::{}", self.name, name.as_ref());
+        self.test(name, &[needs, &[Need::Linux]].concat(), move || confined::run(&full_name, cpu_seconds, run));
+    }
+
     /// Adds the test `<suite>::<name>::<stem>` for each file with an extension in a folder of the shared material.
     pub fn test_each_file(
         &mut self,
@@ -52,7 +66,8 @@ impl Suite {
 
 pub fn main(suites: &[(&'static str, Register)]) -> ExitCode {
     let mut suite = Suite { name: "", trials: Vec::new() };
-    for &(name, register) in suites {
+    let only = confined::current_test();
+    for &(name, register) in suites.iter().filter(|(name, _)| only.as_ref().is_none_or(|test| test.starts_with(name))) {
         suite.name = name;
         register(&mut suite);
     }

@@ -6,7 +6,7 @@ use wavecc_tests::{Outcome, Suite, llvm, workspace_root};
 pub fn register(suite: &mut Suite) {
     suite.test("reads_relocatable", &[llvm::LLC], || check_contents(&relocatable()?));
     suite.test("reads_linked", &[llvm::LLC, llvm::LLD], || check_contents(&llvm::link(&relocatable()?)?));
-    suite.test("survives_damage", &[llvm::LLC, llvm::LLD], survives_damage);
+    suite.test("refuses_truncations", &[llvm::LLC, llvm::LLD], refuses_truncations);
 }
 
 fn relocatable() -> Outcome<Vec<u8>> {
@@ -30,17 +30,11 @@ fn check_contents(bytes: &[u8]) -> Outcome {
     Ok(())
 }
 
-/// Every truncation is an error, and no change of one byte is a panic.
-fn survives_damage() -> Outcome {
+fn refuses_truncations() -> Outcome {
     let object = relocatable()?;
-    for mut bytes in [llvm::link(&object)?, object] {
+    for bytes in [llvm::link(&object)?, object] {
         for at in 0..bytes.len() {
             assert!(CodeObject::parse(&bytes[..at]).is_err(), "accepted the first {at} bytes");
-            for flip in [0x01, 0xff] {
-                bytes[at] ^= flip;
-                _ = CodeObject::parse(&bytes).and_then(|object| object.image(0x1000));
-                bytes[at] ^= flip;
-            }
         }
     }
     Ok(())

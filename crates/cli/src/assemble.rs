@@ -100,15 +100,17 @@ pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Resu
 
 /// Takes `ff 0f`, `ff0f` and llvm-mc's `[0xff,0x0f]`.
 fn parse_hex(line: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u32> = line
-        .to_ascii_lowercase()
-        .replace("0x", "")
-        .replace([' ', '\t', ',', '[', ']'], "")
-        .chars()
-        .map(|digit| digit.to_digit(16))
-        .collect::<Option<_>>()?;
-    let (pairs, []) = digits.as_chunks() else { return None };
-    Some(pairs.iter().map(|[high, low]| (high << 4 | low) as u8).collect())
+    let mut bytes = Vec::new();
+    for word in line.split([' ', '\t', ',', '[', ']']) {
+        let word = word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or(word);
+        let digits: Vec<u8> = word.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect::<Option<_>>()?;
+        match digits.as_chunks() {
+            ([], &[only]) => bytes.push(only),
+            (pairs, []) => bytes.extend(pairs.iter().map(|[high, low]| high << 4 | low)),
+            _ => return None,
+        }
+    }
+    Some(bytes)
 }
 
 /// Writes exactly one line for each line of the input, so that a script can pair them.

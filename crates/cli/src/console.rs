@@ -72,10 +72,11 @@ impl Console<'_> {
             true => self.output.write_all(bytes).and_then(|()| self.output.flush()),
             false => replace_file(path, bytes),
         };
-        result.map_err(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe => Failure::OutputClosed,
-            _ if is_stream(path) => Failure::new(format!("cannot write to standard output: {error}")),
-            _ => Failure::new(format!("cannot write `{}`: {error}", path.display())),
+        result.or_else(|error| match error.kind() {
+            // The reader has gone, as `head` does. The command goes on, so that its status and its files are right.
+            io::ErrorKind::BrokenPipe => Ok(()),
+            _ if is_stream(path) => Err(Failure::new(format!("cannot write to standard output: {error}"))),
+            _ => Err(Failure::new(format!("cannot write `{}`: {error}", path.display()))),
         })
     }
 

@@ -22,8 +22,6 @@ pub(crate) enum Failure {
     Usage(String),
     /// The command has said why already.
     Reported,
-    /// The reader of the output has gone, as `head` does. That is no error.
-    OutputClosed,
 }
 
 pub(crate) struct Place {
@@ -53,7 +51,6 @@ impl Failure {
         match self {
             Self::Input(..) | Self::Reported => BAD_INPUT,
             Self::Usage(_) => WRONG_USAGE,
-            Self::OutputClosed => 0,
         }
     }
 
@@ -61,7 +58,7 @@ impl Failure {
         let group = match self {
             Self::Input(diagnostic, place) => describe(diagnostic, place.as_ref()),
             Self::Usage(message) => Group::with_title(Level::ERROR.primary_title(message)),
-            Self::Reported | Self::OutputClosed => return String::new(),
+            Self::Reported => return String::new(),
         };
         (if colour { Renderer::styled() } else { Renderer::plain() }).render(&[group]) + "\n"
     }

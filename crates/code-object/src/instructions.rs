@@ -49,6 +49,13 @@ impl Decoded {
             && encoded == bytes
     }
 
+    /// A few instructions that no compiler makes print as something that assembles to other bytes, or to none.
+    pub fn reads_back(target: &Target, text: &str, bytes: &[u8]) -> bool {
+        let mut encoded = Vec::new();
+        wavecc_isa::parse(target, text).is_ok_and(|parsed| parsed.encode(target, &mut encoded).is_ok())
+            && encoded == bytes
+    }
+
     /// `expression` replaces the branch offset or the literal.
     pub fn print(&self, target: &Target, expression: Option<&str>) -> Option<String> {
         let mut halves = [self.inst?, self.dual.or(self.inst)?];
@@ -68,6 +75,12 @@ impl Decoded {
             Some(expression) => text.contains(&placeholder).then(|| text.replace(&placeholder, expression)),
         }
     }
+}
+
+/// Whether an operand that starts with this word would be taken for a register or a modifier, and not for a symbol.
+pub(crate) fn is_reserved(target: &Target, name: &str) -> bool {
+    let parsed = wavecc_isa::parse_with(target, &format!("v_mov_b32 v0, {name}"), &|_| Some(PLACEHOLDER.into()));
+    !parsed.is_ok_and(|parsed| parsed.inst.src[0] == Operand::Literal(PLACEHOLDER))
 }
 
 /// An address that code works out from its own.

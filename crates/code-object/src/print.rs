@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use crate::builder::KERNEL_ALIGN;
 use crate::graphics_drivers::{HEADER_FIELDS, KERNEL_HEADER_SIZE, KernelHeader};
-use crate::instructions::{Decoded, decode_all, nop_word};
+use crate::instructions::{Decoded, decode_all, is_reserved, nop_word};
 use crate::unit::isa_name;
 use crate::*;
 
@@ -180,7 +180,9 @@ impl<'a> Printer<'a> {
 
     fn expression(&self, relocation: &Relocation) -> String {
         let Some(symbol) = relocation.symbol else { return relocation.addend.to_string() };
-        let mut text = format!("{}{}", self.name(symbol), relocation.kind.specifier());
+        let name = self.name(symbol);
+        let quote = if !name.starts_with(['"', '.']) && is_reserved(&self.unit.target, &name) { "\"" } else { "" };
+        let mut text = format!("{quote}{name}{quote}{}", relocation.kind.specifier());
         if relocation.addend != 0 {
             _ = write!(text, "{:+}", relocation.addend);
         }
@@ -233,7 +235,10 @@ impl<'a> Printer<'a> {
                 continue;
             };
             let bytes = &view.section.bytes[decoded.offset as usize..decoded.end as usize];
-            if relocation.is_none() && !decoded.is_canonical(target, bytes) {
+            let is_doubtful = self.unit.is_from_file && expression.is_none();
+            if relocation.is_none() && !decoded.is_canonical(target, bytes)
+                || is_doubtful && !Decoded::reads_back(target, &text, bytes)
+            {
                 line!(self, "\t; {text}, in an encoding that assembly cannot spell:");
                 self.data(view, decoded.offset, decoded.end);
                 continue;

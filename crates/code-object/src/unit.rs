@@ -83,6 +83,8 @@ pub struct Unit {
     pub notes: Vec<Note>,
     /// The exact counts behind each descriptor, which itself holds them only rounded up.
     pub(crate) registers: Vec<(crate::SymbolId, crate::RegisterUse)>,
+    /// Its code may be any bytes at all.
+    pub(crate) is_from_file: bool,
 }
 
 impl Unit {
@@ -97,6 +99,7 @@ impl Unit {
             symbols: Vec::new(),
             notes: Vec::new(),
             registers: Vec::new(),
+            is_from_file: false,
         }
     }
 }

@@ -13,6 +13,7 @@ impl CodeObject {
     /// `target` says how to decode. It is usually [`CodeObject::target`].
     pub fn to_unit(&self, target: &Target) -> Unit {
         let mut unit = Unit::new(target, self.version().unwrap_or_default());
+        unit.is_from_file = true;
         unit.sections.clone_from(&self.sections);
         unit.symbols.clone_from(&self.symbols);
         if !self.is_relocatable {

@@ -74,7 +74,8 @@ pub enum Scalar {
 pub struct Type(u32);
 
 impl Type {
-    pub const MAX_INT_BITS: u32 = (1 << 13) - 1;
+    /// The last multiple of 64 that fits, so that any width can be rounded up to whole words.
+    pub const MAX_INT_BITS: u32 = (1 << 13) - 64;
     pub const MAX_LANES: u32 = u16::MAX as u32;
 
     pub const VOID: Type = Type::of(Scalar::Void);

@@ -7,13 +7,14 @@ use crate::legalize::{FAT_POINTER, RESOURCE, container, is_legal};
 use crate::raw::Raw;
 use crate::rewrite::build;
 use wavecc_ir::{
-    Access, Diagnostic, Extension, Function, Intrinsic, Module, Opcode::*, Param, Terminator, Type, Value, ValueList,
+    Access, Diagnostic, Extension, Function, Intrinsic, Module, Opcode::*, Param, Span, Terminator, Type, Value,
+    ValueList,
 };
 
 /// The kernel argument segment is aligned to at least this.
 const SEGMENT_ALIGN: u32 = 16;
-/// For one call. The back end allows fewer still.
-const MAX_CARRIERS: usize = u16::MAX as usize;
+/// For the arguments of one call, and for its results.
+const MAX_CARRIERS: usize = 1 << 14;
 
 /// Where a parameter lies in a kernel's argument segment.
 #[derive(Clone, Copy, Debug)]
@@ -108,10 +109,20 @@ pub(crate) fn legalize(
                     .iter()
                     .flat_map(|p| rules.carriers(p.ty).into_iter().map(|ty| Param { ty, ..p.clone() }))
                     .collect();
+                check_count(params.len(), func.span)?;
             }
         }
     }
     Ok(())
+}
+
+fn check_count(carriers: usize, span: Span) -> Bounded {
+    if carriers <= MAX_CARRIERS {
+        return Ok(());
+    }
+    Err(Diagnostic::error(span, format!("a call can pass or return at most {MAX_CARRIERS} values"))
+        .note("each lane of a long vector counts")
+        .help("pass a pointer instead"))
 }
 
 fn legalize_body(func: &mut Function, rules: Convention, limit: SizeLimit) -> Bounded {
@@ -165,9 +176,7 @@ fn legalize_calls(func: &mut Function, rules: Convention, extensions: &[Vec<Exte
                     let mut parts = ValueList::new();
                     for (index, arg) in ValueList::from_slice(raw.func.args(value)).into_iter().enumerate() {
                         split(&mut raw, rules, arg, declared.get(index).copied().unwrap_or_default(), &mut parts);
-                        if parts.len() > MAX_CARRIERS {
-                            return Err(Diagnostic::error(raw.func.span_of(value), "this call passes too many values"));
-                        }
+                        check_count(parts.len(), raw.func.span_of(value))?;
                     }
                     raw.func.redefine(value, inst.op, inst.ty, inst.flags, &parts);
                     raw.push(value);
@@ -179,6 +188,7 @@ fn legalize_calls(func: &mut Function, rules: Convention, extensions: &[Vec<Exte
                         .map(|(n, ty)| raw.inst(Result(n), ty, &[inst.arg(0)]))
                         .collect();
                     next += parts.len() as u32;
+                    check_count(next as usize, raw.func.span_of(value))?;
                     results.push((value, parts));
                 }
                 _ => raw.push(value),

@@ -10,6 +10,8 @@ pub(super) struct Statement<'a> {
     pub text: Cow<'a, str>,
     /// Where it starts in the source. Text from a macro has the place of the line that it came from.
     pub offset: usize,
+    /// How many calls of macros it has come through.
+    pub depth: u16,
 }
 
 /// The lines of a file that are not blank. Comments become spaces, so that columns keep their meaning.
@@ -24,8 +26,11 @@ pub(super) fn statements(source: &str) -> Vec<Statement<'_>> {
         let text = if in_yaml { Cow::Borrowed(line) } else { strip_comments(line, &mut in_block_comment) };
         in_yaml |= matches!(text.trim(), ".amdgpu_metadata" | ".amdgpu_pal_metadata");
         offset += line.len() + 1;
-        (if in_yaml { is_line } else { !text.trim().is_empty() })
-            .then(|| Statement { text, offset: offset - line.len() - 1 })
+        (if in_yaml { is_line } else { !text.trim().is_empty() }).then(|| Statement {
+            text,
+            offset: offset - line.len() - 1,
+            depth: 0,
+        })
     };
     text.split(['\n', '\r']).filter_map(statement).collect()
 }

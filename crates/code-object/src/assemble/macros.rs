@@ -6,11 +6,10 @@ use std::rc::Rc;
 use super::cursor::{Cursor, Statement, is_name_character};
 use super::{Assembler, Result};
 
-/// Stops a macro that calls itself for ever.
 const MAX_EXPANDED_BYTES: usize = 1 << 25;
 /// What a line costs beyond its text.
 const LINE_COST: usize = 32;
-/// For blocks of one kind. Each level reads its body again.
+/// For calls of macros, and for blocks of one kind, where each level reads its body again.
 const MAX_NESTING: isize = 256;
 
 #[derive(Default)]
@@ -19,6 +18,8 @@ pub(super) struct Macros<'a> {
     /// The value of `\@`.
     expansions: usize,
     expanded_bytes: usize,
+    /// That of the current statement, and so of what it pushes.
+    pub depth: u16,
 }
 
 struct Macro<'a> {
@@ -147,7 +148,7 @@ impl<'a> Assembler<'a> {
                 line.text.clone()
             };
             self.count_expansion(text.len().max(line.text.len()), at)?;
-            self.input.push(Statement { text, offset: line.offset });
+            self.input.push(Statement { text, offset: line.offset, depth: self.macros.depth });
         }
         Ok(())
     }
@@ -162,6 +163,10 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn expand_macro(&mut self, name: &str, at: Cursor, arguments: Cursor) -> Result<()> {
+        self.macros.depth += 1;
+        if self.macros.depth as isize > MAX_NESTING {
+            return at.fail(format!("macros can expand at most {MAX_NESTING} deep"));
+        }
         let definition = Rc::clone(&self.macros.definitions[name]);
         let mut bindings = definition.parameters.clone();
         for (position, argument) in

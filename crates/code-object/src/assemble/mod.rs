@@ -62,6 +62,7 @@ impl Unit {
         };
         assembler.predefine();
         while let Some(statement) = assembler.input.pop() {
+            assembler.macros.depth = statement.depth;
             assembler.statement(Cursor::new(&statement))?;
         }
         assembler.finish()

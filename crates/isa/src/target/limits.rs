@@ -74,11 +74,6 @@ impl Target {
         in_wave64 * 64 / self.wave_size()
     }
 
-    /// The unit of the descriptor's VGPR count.
-    pub fn vgpr_encoding_granule(&self) -> u32 {
-        if self.has(Feature::UnifiedVgprFile) || self.wave_size() == 32 { 8 } else { 4 }
-    }
-
     /// What a kernel with these VGPRs and AGPRs takes from the register file.
     pub fn total_vgprs(&self, vgprs: u32, agprs: u32) -> u32 {
         if self.has(Feature::UnifiedVgprFile) && agprs > 0 {
@@ -199,15 +194,6 @@ impl Target {
                 0..=*encodable.end()
             }
             _ => encodable,
-        }
-    }
-
-    /// The most instructions in one `s_clause`.
-    pub fn max_clause_length(&self) -> u32 {
-        match self.generation() {
-            Generation::Gfx10 => 63,
-            Generation::Gfx11 | Generation::Gfx12 => 32,
-            _ => 0,
         }
     }
 }

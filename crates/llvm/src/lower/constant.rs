@@ -96,15 +96,6 @@ impl Lowering {
             return self.integer(ty, low);
         }
         let words: Values = words.iter().map(|&word| self.func.constant(Type::I64, word)).collect();
-
-        if words.len() as u32 * 64 > Type::MAX_INT_BITS {
-            // No vector of whole words has an integer of its size, so the words are shifted in.
-            let (zero, shift) = (self.integer(ty, 0), self.integer(ty, 64));
-            return words.iter().rev().fold(zero, |high, &word| {
-                let (high, word) = (self.like(Opcode::Shl, &[high, shift]), self.resize(word, ty, Opcode::ZExt));
-                self.like(Opcode::Or, &[high, word])
-            });
-        }
         let vector = self.plain(Opcode::BuildVector, Type::I64.vector(words.len() as u32), &words);
         let whole = self.bitcast(vector, Type::int(words.len() as u32 * 64));
         self.resize(whole, ty, Opcode::ZExt)
