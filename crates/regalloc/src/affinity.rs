@@ -59,10 +59,7 @@ impl Affinity {
                 let params = f.params(successor as usize);
                 let is_back_edge = successor as usize <= block;
                 f.regs(params.clone()).for_each(|(_, param)| self[param].is_anchor |= is_back_edge);
-                self.link(f, live, f.insts[data.last].uses(), params.clone(), weight | u16::from(is_back_edge));
-                if !is_back_edge {
-                    self.keep_parts_together(f, live, f.insts[data.last].uses(), params);
-                }
+                self.link(f, live, f.insts[data.last].uses(), params, weight | u16::from(is_back_edge));
             }
             for inst in f.insts[data.first..data.last].iter().rev() {
                 let (defs, uses) = (inst.defs(), inst.uses());
@@ -80,6 +77,11 @@ impl Affinity {
                     _ => uses.for_each(|operand| self.note_pin(f, live, operand)),
                 }
             }
+            if f.params(block).len() > 1 && f.last_latch(block).is_none() {
+                for &from in f.predecessors(block) {
+                    self.keep_parts_together(f, live, f.insts[f.blocks[from as usize].last].uses(), f.params(block));
+                }
+            }
         }
         if !f.clobbers.is_empty() {
             self.find_survivors(f, live);
@@ -95,10 +97,9 @@ impl Affinity {
         for (source, (_, param)) in f.operands[sources].iter().zip(f.regs(params)) {
             let Some(part) = source.reg().filter(|part| part.dwords() == param.dwords()) else { continue };
             let tuple = live.pieces[part.first_piece() as usize].tuple;
-            let is_for_param = self[tuple].goal.is_none_or(|goal| goal.tuple.dwords() < tuple.dwords());
-            if tuple.dwords() > part.dwords() && is_for_param && self[param].goal.is_none() && !self[param].is_anchor {
+            let has_no_place = self[param].goal.is_none_or(|goal| goal.tuple.dwords() <= param.dwords());
+            if tuple.dwords() > part.dwords() && has_no_place && !self[param].is_anchor {
                 self[param].goal = Some(Goal { tuple, offset: (part.first_piece() - tuple.first_piece()) as i32 });
-                self[tuple].goal = None;
             }
         }
     }

@@ -76,3 +76,16 @@ define amdgpu_kernel void @short_dividend(ptr addrspace(1) %dividends, ptr addrs
   store i64 %both, ptr addrspace(1) %at
   ret void
 }
+
+; Clamping needs the long form, which takes no literal before GFX10. On gfx803, llc 22 drops the clamp.
+; LAUNCH: gfx900,gfx942 saturating 1 64 i32[64]:0..300
+; CHECK-LABEL: saturating:
+; CHECK: v_sub_nc_u32_e64 {{.*}}0x70 clamp
+define amdgpu_kernel void @saturating(ptr addrspace(1) %data) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %at = getelementptr i32, ptr addrspace(1) %data, i32 %id
+  %x = load i32, ptr addrspace(1) %at
+  %less = call i32 @llvm.usub.sat.i32(i32 %x, i32 112)
+  store i32 %less, ptr addrspace(1) %at
+  ret void
+}

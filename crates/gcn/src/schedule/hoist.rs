@@ -3,6 +3,7 @@
 //! The block is copied in its own order. Wherever the wave would wait, or has just waited, the loads ahead that need
 //! nothing still in flight are issued first, as far as the registers allow.
 
+use super::Plan;
 use super::facts::{Class, Facts};
 
 /// How many loads ahead are considered at once, how many of them may be tried in vain, and how many instructions
@@ -12,6 +13,7 @@ const MAX_FAILURES: usize = 24;
 const MAX_CONE: usize = 48;
 /// After the registers have run out, this many instructions pass before the next try, so that loads go in groups.
 const PAUSE: usize = 12;
+const SPILLED_FOR_LOADS: i16 = 20;
 
 /// Rough cycles: of a scalar, an LDS and a vector load, and of a matrix product.
 const LATENCIES: [u32; 3] = [40, 64, 320];
@@ -61,8 +63,9 @@ struct Hoister<'a> {
 }
 
 impl Buffers {
-    /// Fills `order`. An instruction takes `slot` cycles to issue.
-    pub fn run(&mut self, facts: &Facts, profiles: [&[i16]; 2], limits: [i16; 2], slot: u32) -> Estimate {
+    /// Fills `order`.
+    pub fn run(&mut self, facts: &Facts, profiles: [&[i16]; 2], plan: &Plan) -> Estimate {
+        let (limits, slot) = (plan.limits(), plan.slot);
         self.states.clear();
         self.states.resize(facts.insts.len(), State::Waiting);
         self.loads.clear();
@@ -73,6 +76,10 @@ impl Buffers {
         for (copy, profile) in self.profiles.iter_mut().zip(profiles) {
             copy.clear();
             copy.extend_from_slice(profile);
+        }
+        // Where values spill anyway, a few more are better than waiting for each load in turn.
+        if plan.spills {
+            self.profiles[1].iter_mut().for_each(|live| *live = (limits[1] - SPILLED_FOR_LOADS).min(*live));
         }
         let mut hoister = Hoister { b: self, facts, limits, slot, estimate: Estimate::default() };
         hoister.run();

@@ -31,6 +31,8 @@ const INTERLEAVED_VGPRS: u32 = 6;
 struct Plan {
     sgprs: u32,
     vgprs: u32,
+    /// Whether it needs more than those in any case.
+    spills: bool,
     /// The cycles in which one instruction issues.
     slot: u32,
     cycles: u64,
@@ -76,15 +78,22 @@ impl Scheduler {
         let mut plan = Plan {
             sgprs: budget.sgpr_step(sgprs),
             vgprs: budget.vector_room(vgprs),
+            spills: vgprs > budget.vector_room(vgprs),
             slot,
             cycles: cycles * u64::from(slot),
         };
         for block in program.blocks.values() {
             let range = block.insts.start as usize..block.insts.end as usize;
             let interleaves = is_rdna && range.len() > 5;
-            if range.len() > 2 && (interleaves || program.insts[range.clone()].iter().any(facts::is_load)) {
+            let has_loads = program.insts[range.clone()].iter().any(facts::is_load);
+            if range.len() > 2 && (interleaves || has_loads) {
                 self.facts.compute(program, block, &self.pressure);
-                self.hoist_loads(block, &budget, &mut plan);
+                if has_loads {
+                    self.hoist_loads(block, &budget, &mut plan);
+                } else {
+                    self.hoist.order.clear();
+                    self.hoist.order.extend(0..range.len() as u32);
+                }
                 if interleaves {
                     let live = self.pressure.on_entry(range.start, &self.facts.insts[0]);
                     // A few single registers fit wherever there are any.
@@ -101,7 +110,7 @@ impl Scheduler {
     fn hoist_loads(&mut self, block: &BlockData, budget: &Budget, plan: &mut Plan) {
         let profiles = self.pressure.profiles(block.insts.start as usize..block.insts.end as usize);
         let others = plan.cycles - weight(block) * u64::from(plan.slot) * block.insts.len() as u64;
-        let mut estimate = self.hoist.run(&self.facts, profiles, plan.limits(), plan.slot);
+        let mut estimate = self.hoist.run(&self.facts, profiles, plan);
         plan.cycles = others + weight(block) * u64::from(estimate.cycles);
         let mut wider = *plan;
         for _ in 0..WIDER_STEPS {
@@ -110,12 +119,13 @@ impl Scheduler {
             // With a bias to the faster wave, since many launches are too small to fill the processor.
             let pays = |cycles: u64| cycles * waves * 16 < plan.cycles * fewer * 17;
             let least = others + weight(block) * u64::from(plan.slot) * block.insts.len() as u64;
-            if !estimate.is_starved || vgprs <= wider.vgprs || !pays(least) {
+            // Any other function would have to save the further registers.
+            if !estimate.is_starved || !budget.frame.is_kernel || vgprs <= wider.vgprs || !pays(least) {
                 return;
             }
             wider.vgprs = vgprs;
             std::mem::swap(&mut self.best_order, &mut self.hoist.order);
-            estimate = self.hoist.run(&self.facts, profiles, wider.limits(), plan.slot);
+            estimate = self.hoist.run(&self.facts, profiles, &wider);
             wider.cycles = others + weight(block) * u64::from(estimate.cycles);
             if pays(wider.cycles) {
                 *plan = wider;

@@ -38,6 +38,8 @@ pub(super) struct Pressure {
     /// By file: the dwords that are live after each instruction.
     profiles: [Vec<i16>; 2],
     loop_ends: Vec<u32>,
+    /// For the second side of a branch within one loop, where the block that branches ends.
+    forks: Vec<Option<u32>>,
     /// The instructions of the loops around the current block, outermost first.
     open_loops: Vec<Range<u32>>,
 }
@@ -56,6 +58,8 @@ impl Pressure {
             }
         }
         self.open_loops.clear();
+        self.forks.clear();
+        self.forks.resize(program.blocks.len(), None);
         for (block, data) in program.blocks.iter() {
             while self.open_loops.pop_if(|open| open.end <= data.insts.start).is_some() {}
             let end = self.loop_ends[block.index()];
@@ -68,8 +72,17 @@ impl Pressure {
                 program.uses(inst).iter().filter_map(Arg::reg).for_each(|reg| self.read(reg, at, false));
                 program.defs(inst).iter().filter_map(Arg::reg).for_each(|reg| self.define(reg, at, false));
             }
-            let arguments = data.scalar_args.iter().chain(&data.vector_args);
-            arguments.filter_map(Arg::reg).for_each(|reg| self.read(reg, data.insts.end, true));
+            // What one side of a branch only passes on leaves its VGPRs free for the other side.
+            let fork = self.forks[block.index()].unwrap_or(data.insts.end);
+            for reg in data.scalar_args.iter().chain(&data.vector_args).filter_map(Arg::reg) {
+                let passes = reg.file() == File::Vector && self.intervals[reg.pieces().start].start < fork;
+                self.read(reg, if passes { fork } else { data.insts.end }, true);
+            }
+            if let [first, second] = data.logical_successors[..] {
+                let later = first.max(second);
+                self.forks[later.index()] =
+                    (program.blocks[later].loop_depth == data.loop_depth).then_some(data.insts.end);
+            }
         }
         self.add_up(program.insts.len());
     }

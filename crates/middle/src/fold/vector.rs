@@ -8,10 +8,15 @@ impl Rewriter<'_> {
         if lanes.iter().all(|&lane| self.func.op(lane) == Undef) {
             return Some(self.undef(ty));
         }
-        let (source, _) = self.with_constant(ExtractLane, lanes[0])?;
+        let (source, first) = self.with_constant(ExtractLane, lanes[0])?;
         let in_order =
-            (0..).zip(lanes).all(|(index, &lane)| self.with_constant(ExtractLane, lane) == Some((source, index)));
-        (in_order && self.ty(source) == ty).then_some(source)
+            (first..).zip(lanes).all(|(index, &lane)| self.with_constant(ExtractLane, lane) == Some((source, index)));
+        let is_dword = ty.bits() == 32 && lanes.len() == 2 && first % 2 == 0 && self.mode != Mode::Simplify;
+        match () {
+            _ if !in_order => None,
+            _ if self.ty(source) == ty => (first == 0).then_some(source),
+            _ => is_dword.then(|| build!(self, ([Bitcast ty] {self.dword(source, first as u32 / 2)}))),
+        }
     }
 
     pub(super) fn fold_extract_lane(&mut self, ty: Type, vector: Value, index: Value) -> Option<Value> {

@@ -1,4 +1,5 @@
-//! Moves a cheap instruction down into the one block that uses it, within the same loop.
+//! Moves a cheap instruction down into the one block that uses it, within the same loop. A lane of a vector
+//! may also be taken out after the loop.
 //!
 //! That shortens live ranges, spares the paths that do not need it, and puts a comparison beside its branch.
 //!
@@ -56,7 +57,11 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec
             let user = Some(users[value.index()])
                 .filter(|&user| user < SEVERAL && user != block.as_u32())
                 .map(Block::from_u32);
-            let target = user.filter(|&user| loops.of(user) == loops.of(block)).filter(|&user| match func.op(value) {
+            let target = user.filter(|&user| match func.op(value) {
+                op if loops.of(user) != loops.of(block) => {
+                    let leaves_loop = loops.of(user).is_none_or(|outer| loops.contains(outer, block));
+                    leaves_loop && matches!(op, ExtractLane | Bitcast)
+                }
                 ExtractLane | BuildVector => loads,
                 op if loads && is_float_arithmetic(func, value) => {
                     let is_leaf = |&&arg: &&Value| {

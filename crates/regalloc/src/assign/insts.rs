@@ -27,6 +27,9 @@ impl Walk<'_> {
         if !self.s.displaced.is_empty() {
             self.settle_displaced(busy);
         }
+        if self.pending_copies().iter().any(|copy| matches!(copy.from, Place::Slot(_))) {
+            self.reload_ahead(busy);
+        }
         Ok(())
     }
 
@@ -349,7 +352,7 @@ impl Walk<'_> {
         sources
     }
 
-    fn pending_copies(&self) -> &[Copy] {
+    pub(super) fn pending_copies(&self) -> &[Copy] {
         &self.s.copies[self.s.copy_starts[self.inst] as usize..]
     }
 

@@ -9,7 +9,8 @@ use super::file::{IN_MEMORY, as_register};
 use super::slots::Slots;
 use crate::function::{Function, Role, Value};
 use crate::liveness::Liveness;
-use crate::{Place, RegSet, refill};
+use crate::parallel::Copy;
+use crate::{File, Place, RegSet, refill};
 
 const BEYOND_LOOP: u32 = 1 << 28;
 
@@ -222,6 +223,39 @@ impl Walk<'_> {
             (distance > self.distance(piece)).then(|| self.spill_register(reg))?;
             Some(reg)
         })
+    }
+
+    /// A reload from memory keeps the wave waiting, so single pieces that are needed soon come with it.
+    #[cold]
+    pub(super) fn reload_ahead(&mut self, mut busy: RegSet) {
+        const REACH: usize = 96;
+        const MOST: usize = 12;
+        let f = self.f;
+        for copy in self.pending_copies() {
+            if let Place::Reg(reg) = copy.to {
+                busy.insert(reg);
+            }
+        }
+        let ahead = &f.insts[self.inst + 1..f.blocks[self.block].last.min(self.inst + 1 + REACH)];
+        let operands = ahead.iter().flat_map(|inst| f.regs(inst.uses())).map(|(_, reg)| reg);
+        let mut count = 0;
+        for reg in operands.filter(|reg| reg.dwords() == 1 && reg.file() == File::Vector) {
+            let piece = reg.first_piece() as usize;
+            let info = &self.s.spills.pieces[piece];
+            // A later definition has no location yet.
+            let is_stored = info.slot.is_some() && (info.lifetime.0 as usize) < self.inst;
+            if is_stored && self.s.file.location(piece) == IN_MEMORY {
+                let Some(to) = self.register_for(piece, busy) else { return };
+                self.s.copies.push(Copy { to: Place::Reg(to), from: Place::Slot(piece as u32) });
+                self.s.file.put(piece, to as u16);
+                self.out.used.insert(to);
+                busy.insert(to);
+                count += 1;
+                if count == MOST {
+                    return;
+                }
+            }
+        }
     }
 
     /// How many more registers than there are the loop from here to `latch` needs.
