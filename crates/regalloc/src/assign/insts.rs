@@ -209,6 +209,9 @@ impl Walk<'_> {
     #[inline(always)]
     fn claim(&mut self, operand: usize, avoid: RegSet, hint: Option<u32>) -> Result<u32, TooFewRegisters> {
         let (tuple, pin) = (self.f.reg(operand), self.f.operands[operand].pin);
+        if self.s.spills.is_ready && pin.is_none() {
+            self.spill_for_goal(tuple, avoid);
+        }
         match pin {
             None if let Some(first) = self.choose_free(tuple, avoid, hint) => Ok(first),
             _ => self.clear_run(tuple.dwords(), pin, avoid),

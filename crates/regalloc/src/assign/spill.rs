@@ -10,7 +10,7 @@ use super::slots::Slots;
 use crate::function::{Function, Role, Value};
 use crate::liveness::Liveness;
 use crate::parallel::Copy;
-use crate::{File, Place, RegSet, refill};
+use crate::{File, Place, Reg, RegSet, refill};
 
 const BEYOND_LOOP: u32 = 1 << 28;
 
@@ -40,7 +40,7 @@ struct Forecast {
 pub struct Spills {
     forecast: Forecast,
     slots: Slots,
-    is_ready: bool,
+    pub is_ready: bool,
     pieces: Vec<Piece>,
     uses: Vec<u32>,
     /// The first and last instruction of each block's innermost loop.
@@ -215,6 +215,33 @@ impl Walk<'_> {
         }
     }
 
+    /// In a full file, single victims leave gaps that a wide tuple can use only by moving its neighbours about. So a
+    /// whole run goes to memory when the first part of such a tuple is defined, if one is not needed for a while.
+    #[cold]
+    pub(super) fn spill_for_goal(&mut self, tuple: Reg, avoid: RegSet) {
+        /// In instructions.
+        const A_WHILE: u32 = 200;
+        let goal = self.s.affinity.deciding_goal(tuple);
+        let (dwords, free) = (goal.tuple.dwords(), self.free() - avoid - self.wanted);
+        let is_full = self.live.block_pressure[self.block] > self.registers.usable.count() && free.count() < 3 * dwords;
+        if dwords < 4 || !is_full || self.home_of(goal).is_some() || self.run_starts(free, dwords).first().is_some() {
+            return;
+        }
+        self.update_forecast();
+        let (occupied, due) = (self.s.file.occupied, &self.s.spills.forecast.due);
+        let next_read = |first: u32| {
+            (first..first + dwords).filter(|&reg| occupied.contains(reg)).map(|reg| due[reg as usize]).min()
+        };
+        let starts = self.run_starts(((occupied & self.allowed) - avoid) | free, dwords);
+        let best = starts.iter().filter_map(|first| Some((next_read(first)?, first))).max();
+        if let Some((_, first)) = best.filter(|&(due, _)| due > self.inst as u32 + A_WHILE) {
+            (first..first + dwords).for_each(|reg| self.spill_register(reg));
+            if goal.tuple != tuple && goal.holds(tuple) {
+                self.set_home(goal.tuple, first);
+            }
+        }
+    }
+
     /// An empty register outside `keep`, unless every piece there is needed sooner than this one.
     pub(super) fn register_for(&mut self, piece: usize, keep: RegSet) -> Option<u32> {
         while (self.free() - keep).first().is_none() && self.grow(keep) {}
@@ -225,7 +252,8 @@ impl Walk<'_> {
         })
     }
 
-    /// A reload from memory keeps the wave waiting, so single pieces that are needed soon come with it.
+    /// A reload from memory keeps the wave waiting, so values that are needed soon come with it. A tuple comes
+    /// only if there is room for it as it is.
     #[cold]
     pub(super) fn reload_ahead(&mut self, mut busy: RegSet) {
         const REACH: usize = 96;
@@ -239,21 +267,30 @@ impl Walk<'_> {
         let ahead = &f.insts[self.inst + 1..f.blocks[self.block].last.min(self.inst + 1 + REACH)];
         let operands = ahead.iter().flat_map(|inst| f.regs(inst.uses())).map(|(_, reg)| reg);
         let mut count = 0;
-        for reg in operands.filter(|reg| reg.dwords() == 1 && reg.file() == File::Vector) {
-            let piece = reg.first_piece() as usize;
-            let info = &self.s.spills.pieces[piece];
-            // A later definition has no location yet.
-            let is_stored = info.slot.is_some() && (info.lifetime.0 as usize) < self.inst;
-            if is_stored && self.s.file.location(piece) == IN_MEMORY {
-                let Some(to) = self.register_for(piece, busy) else { return };
+        for reg in operands.filter(|reg| reg.file() == File::Vector) {
+            // The location of a piece that is yet to be defined means nothing.
+            let is_away = |piece: usize| {
+                let info = &self.s.spills.pieces[piece];
+                info.slot.is_some()
+                    && (info.lifetime.0 as usize) < self.inst
+                    && self.s.file.location(piece) == IN_MEMORY
+            };
+            if !reg.pieces().all(is_away) {
+                continue;
+            }
+            let first = match reg.dwords() {
+                1 => self.register_for(reg.first_piece() as usize, busy),
+                dwords => self.run_starts(self.free() - busy - self.wanted, dwords).first(),
+            };
+            for (to, piece) in first.into_iter().flat_map(|first| (first..).zip(reg.pieces())) {
                 self.s.copies.push(Copy { to: Place::Reg(to), from: Place::Slot(piece as u32) });
                 self.s.file.put(piece, to as u16);
                 self.out.used.insert(to);
                 busy.insert(to);
-                count += 1;
-                if count == MOST {
-                    return;
-                }
+            }
+            count += 1;
+            if count == MOST {
+                return;
             }
         }
     }
