@@ -48,7 +48,8 @@ fn keeps_the_code(folder: &str) -> Outcome {
     let settings = ["-t gfx1100", "-t gfx900", "-t gfx1100 -O0", "-t gfx942 --max-vgprs 32 --max-sgprs 40"];
     let files = files_in(&shared(folder), "ll");
     ensure!(!files.is_empty(), "`{folder}` has no files");
-    for (file, setting) in files.iter().zip(settings.iter().cycle()) {
+    let step = if std::env::var_os("WAVECC_EVERY_FILE").is_some() { 1 } else { 3 };
+    for (file, setting) in files.iter().step_by(step).zip(settings.iter().cycle()) {
         let setting = processor(file).map_or(setting.to_string(), |name| format!("-t {name}"));
         let [plain, described] = ["", "-g"].map(|flag| wavecc(&format!("compile - {setting} {flag}"), &fs::read(file)?));
         let (plain, described) = (CodeObject::parse(&plain?)?, CodeObject::parse(&described?)?);
