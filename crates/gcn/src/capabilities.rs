@@ -28,6 +28,9 @@ pub fn capabilities(target: &Target) -> Capabilities {
         // A scratch buffer interleaves the lanes dword by dword.
         wide_private: has_flat_scratch,
         wide_local: target.supports(Op::DsLoadB128),
+        // GFX9 brought this together with unaligned accesses to scratch. With no flat instructions, flat means global.
+        wide_flat: target.has(Feature::UnalignedScratchAccess) || !target.has(Feature::FlatAddressing),
+        unaligned_wide_flat: !target.has(Feature::LdsMisalignedBug) || target.cu_mode(),
         // A pair always has an offset, which the base might not allow.
         local_pairs: !target.has(Feature::DsOffsetBug),
         atomics: float_atomics(target),

@@ -42,6 +42,10 @@ pub struct Capabilities {
     pub wide_private: bool,
     /// LDS accesses of 12 and 16 bytes. An LDS access is always aligned to its size rounded up to a power of two.
     pub wide_local: bool,
+    /// Flat accesses of more than 4 bytes. Without this, one that reaches scratch would run into other lanes' dwords.
+    pub wide_flat: bool,
+    /// Those need no more alignment than a dword has, even where they reach LDS.
+    pub unaligned_wide_flat: bool,
     /// `LdsLoadPair` and `LdsStorePair`.
     pub local_pairs: bool,
     /// The atomics beyond those that every target has: `Xchg`, and `Add`, `Sub`, `And`, `Or`, `Xor`, the integer
@@ -72,7 +76,10 @@ impl Capabilities {
                 (dword_aligned || self.unaligned_private) && (bytes <= 4 || self.wide_private)
             }
             // A flat address may lead to any of the others.
-            (AddressSpace::FLAT, _) => dword_aligned,
+            (AddressSpace::FLAT, ..=4) => dword_aligned,
+            (AddressSpace::FLAT, _) => {
+                self.wide_flat && align >= if self.unaligned_wide_flat { 4 } else { bytes.next_power_of_two().into() }
+            }
             _ => dword_aligned || self.unaligned_global,
         }
     }

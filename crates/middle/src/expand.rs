@@ -8,9 +8,10 @@ use crate::raw::Raw;
 use crate::rewrite::build;
 use crate::{Capabilities, space_of};
 use wavecc_ir::FloatCC::{Oge, Ogt, Olt};
-use wavecc_ir::Intrinsic::FrexpExp;
+use wavecc_ir::Intrinsic::{FrexpExp, IsPrivate};
 use wavecc_ir::{
-    Access, AddressSpace, AtomicOp, Flags, Function, IntCC::*, Opcode, Opcode::*, Ordering, Type, Value, ValueList,
+    Access, AddressSpace, AtomicOp, Flags, Function, Inst, IntCC::*, Opcode, Opcode::*, Ordering, Type, Value,
+    ValueList,
 };
 
 /// A copy or fill of up to this many bytes needs no loop.
@@ -33,16 +34,36 @@ pub(crate) fn is_needed(func: &Function, capabilities: &Capabilities, value: Val
     }
 }
 
+/// Whether a flat pointer may lead to the stack, where the atomic instructions do not work.
+fn exposes_its_stack(func: &Function) -> bool {
+    let exposes = |inst: &Inst| match inst.op {
+        AddrSpaceCast => func.ty(inst.arg(0)).element().address_space() == Some(AddressSpace::PRIVATE),
+        op => matches!(op, Call(_) | CallIndirect),
+    };
+    let mut insts = func.blocks.values().flat_map(|block| &block.insts);
+    !func.is_kernel() || insts.any(|&value| exposes(&func.values[value]))
+}
+
 pub(crate) fn run(func: &mut Function, capabilities: &Capabilities, limit: SizeLimit) -> Bounded {
+    // Calls and flat instructions come together.
+    let tests_flat_atomics = capabilities.calls && exposes_its_stack(func);
+    let may_be_private = |func: &Function, value: Value| {
+        tests_flat_atomics
+            && matches!(func.op(value), Atomic(..) | CompareSwap(_))
+            && space_of(func, func.args(value)[0]) == AddressSpace::FLAT
+    };
     for block in func.blocks.keys() {
-        if !func.blocks[block].insts.iter().any(|&value| is_needed(func, capabilities, value)) {
+        let has_work = |&value: &Value| is_needed(func, capabilities, value) || may_be_private(func, value);
+        if !func.blocks[block].insts.iter().any(has_work) {
             continue;
         }
         let insts = std::mem::take(&mut func.blocks[block].insts);
         let terminator = std::mem::take(&mut func.blocks[block].terminator);
         let mut raw = Raw::new(func, block);
         for value in insts {
-            if is_needed(raw.func, capabilities, value) {
+            if may_be_private(raw.func, value) {
+                raw.split_off_private(value, capabilities)
+            } else if is_needed(raw.func, capabilities, value) {
                 raw.expand(value)
             } else {
                 raw.push(value)
@@ -93,6 +114,30 @@ impl Raw<'_> {
             op => self.remainder_or_quotient(op, args[0], args[1]),
         };
         self.define(value, result);
+    }
+
+    /// Does a flat atomic as a private one where its pointer leads to the stack, and as it is elsewhere.
+    fn split_off_private(&mut self, value: Value, capabilities: &Capabilities) {
+        self.span = self.func.span_of(value);
+        let (inst, args) = (self.func.values[value], ValueList::from_slice(self.func.args(value)));
+        let access_through = |raw: &mut Self, pointer: Value| {
+            let operands: ValueList = [pointer].into_iter().chain(args[1..].iter().copied()).collect();
+            let atomic = raw.func.create(inst.op, inst.ty, inst.flags, &operands, raw.span);
+            if is_needed(raw.func, capabilities, atomic) {
+                raw.expand(atomic)
+            } else {
+                raw.push(atomic)
+            }
+            [atomic]
+        };
+        let is_private = self.inst(Intrinsic(IsPrivate), Type::I1, &[args[0]]);
+        let is_elsewhere = build!(self, (Xor is_private 1));
+        let old = self.when(is_elsewhere, [args[1]], |raw| access_through(raw, args[0]));
+        let [old] = self.when(is_private, old, |raw| {
+            let private = raw.inst(AddrSpaceCast, Type::ptr(AddressSpace::PRIVATE), &[args[0]]);
+            access_through(raw, private)
+        });
+        self.define(value, old);
     }
 
     fn transfer(&mut self, transfer: Transfer, length: Value, may_overlap: bool) {

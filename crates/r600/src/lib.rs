@@ -31,6 +31,8 @@ pub fn capabilities(chip: &Chip) -> Capabilities {
         full_trig_range: true,
         frexp_of_infinity: true,
         three_dword_access: true,
+        wide_flat: true,
+        unaligned_wide_flat: true,
         slow_f64: true,
         ..Capabilities::default()
     }

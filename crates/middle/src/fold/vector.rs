@@ -47,7 +47,7 @@ impl Rewriter<'_> {
         }
         let low = |this: &mut Self, value| this.cast(Trunc, Type::I32, value);
         match inst.op {
-            SExt => Some(build!(self, (AShr {low(self, value)} 31))),
+            SExt if self.ty(inst.arg(0)).bits() <= 32 => Some(build!(self, (AShr {low(self, value)} 31))),
             AShr if self.func.as_const(inst.arg(1))? >= 31 => {
                 Some(build!(self, (AShr {self.halves(inst.arg(0))[1]} 31)))
             }

@@ -54,14 +54,27 @@ impl Rewriter<'_> {
             _ => {}
         }
         // An f32 would round the sum of a fused multiply-add a second time.
-        let full = if expr.op == Fma && ty == Type::F16 { Type::F64 } else { F32 };
+        let is_fused = expr.op == Fma && (ty == Type::F16 || !expr.flags.contains(Flags::AFN));
+        let full = if is_fused { Type::F64 } else { F32 };
         let extend = |&arg: &Value| if self.ty(arg) == ty { self.cast(FpExt, full, arg) } else { arg };
         let args: ValueList = expr.args.iter().map(extend).collect();
         if expr.ty != ty {
             return self.emit(expr.op, expr.ty, expr.flags, &args);
         }
-        let result = self.emit(expr.op, full, expr.flags, &args);
+        let result = match args[..] {
+            [a, b, c] if is_fused && ty != Type::F16 => self.sticky_multiply_add(a, b, c),
+            _ => self.emit(expr.op, full, expr.flags, &args),
+        };
         self.cast(FpTrunc, ty, result)
+    }
+
+    /// The range of a bfloat is so wide that even an f64 could lose the addend that breaks a tie. So a tiny one grows
+    /// to where the sum keeps it, which is still far too small to do anything else.
+    fn sticky_multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+        let product = build!(self, (FMul a b));
+        let least = build!(self, (FMul (FAbs product) {0.5f64.powi(30)}));
+        let is_tiny = build!(self, (And (And (Olt (FAbs c) least) (Ogt (FAbs c) 0.0)) (Olt least {f64::INFINITY})));
+        build!(self, (FAdd product (Select is_tiny (CopySign least c) c)))
     }
 
     fn edit_sign(&mut self, expr: Expr<'_>) -> Value {

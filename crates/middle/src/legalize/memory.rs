@@ -25,7 +25,12 @@ pub(crate) fn allows(
 ) -> bool {
     let is_scalar_block =
         is_load && space == AddressSpace::CONSTANT && is_invariant(access, space) && access.align() >= 4;
-    capabilities.allows_access(space, bytes, access.align()) || is_scalar_block && matches!(bytes, 32 | 64)
+    // Splitting would tear it, which is worse than what it does in scratch.
+    let is_flat_atomic =
+        space == AddressSpace::FLAT && access.ordering != Ordering::NotAtomic && bytes == 8 && access.align() >= 8;
+    capabilities.allows_access(space, bytes, access.align())
+        || is_flat_atomic
+        || is_scalar_block && matches!(bytes, 32 | 64)
 }
 
 impl Rewriter<'_> {
@@ -50,6 +55,11 @@ impl Rewriter<'_> {
         pieces
     }
 
+    /// No other work-item can see a private access half done.
+    fn must_be_whole(&self, access: Access, pointer: Value) -> bool {
+        access.ordering != Ordering::NotAtomic && space_of(self.func, pointer) != AddressSpace::PRIVATE
+    }
+
     fn refuse_torn(&mut self, ty: Type, access: Access) -> Value {
         let message = format!("an atomic access to `{ty}` at an alignment of {} is not supported", access.align());
         self.refuse(ty, message, "use a naturally aligned type of at most 64 bits")
@@ -65,7 +75,7 @@ impl Rewriter<'_> {
             return None;
         }
         let pieces = self.pieces(access, ty.bytes(), pointer, true);
-        if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
+        if pieces.len() > 1 && self.must_be_whole(access, pointer) {
             return Some(self.refuse_torn(ty, access));
         }
         let mut dwords = Values::new();
@@ -110,7 +120,7 @@ impl Rewriter<'_> {
             return None;
         }
         let pieces = self.pieces(access, ty.bytes(), pointer, false);
-        if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
+        if pieces.len() > 1 && self.must_be_whole(access, pointer) {
             return Some(self.refuse_torn(ty, access));
         }
         if !ty.bits().is_multiple_of(8) {

@@ -1,6 +1,6 @@
 //! Float arithmetic and conversions. What the hardware lacks goes to `soft_float`.
 
-use wavecc_ir::{FloatCC, Opcode, Type, Value};
+use wavecc_ir::{Flags, FloatCC, Opcode, Type, Value};
 use wavecc_isa::r600::Op::*;
 
 use super::{Result, Selector, low_dwords, one};
@@ -23,6 +23,24 @@ fn is_moderate_power_of_two(operand: Operand) -> bool {
 
 impl Selector<'_> {
     pub(super) fn float(&mut self, value: Value) -> Result<Wide> {
+        let (inst, mut result) = (self.func.values[value], self.float_operation(value)?);
+        let may_be_zero = |arg| self.func.as_const(inst.arg(arg)).is_none_or(|bits| bits << (65 - inst.ty.bits()) == 0);
+        if matches!(inst.op, Opcode::FMin | Opcode::FMax) && !inst.flags.contains(Flags::NSZ) && (0..2).all(may_be_zero)
+        {
+            // The comparisons take -0 for +0, but it is the lesser.
+            let ([a, b, _], high) = (self.operands(value)?, result.len() - 1);
+            let is_equal = match inst.ty {
+                Type::F64 => self.b.soft_compare(F64, FloatCC::Oeq, &a, &b),
+                _ => self.compare_floats(FloatCC::Oeq, a[0], b[0]),
+            };
+            let join = if inst.op == Opcode::FMin { OrInt } else { AndInt };
+            let joined = build!(self.b, (join {a[high]} {b[high]}));
+            result[high] = self.b.select([is_equal, joined, result[high]]);
+        }
+        Ok(result)
+    }
+
+    fn float_operation(&mut self, value: Value) -> Result<Wide> {
         let (inst, mut operands) = (&self.func.values[value], self.operands(value)?);
         let (from, signed) =
             (self.func.ty(inst.arg(0)), matches!(inst.op, Opcode::SiToFp | Opcode::FpToSi | Opcode::FpToSiSat));
