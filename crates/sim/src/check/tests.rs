@@ -5,9 +5,14 @@ use wavecc_code_object::Region;
 use super::*;
 use crate::FindingKind::{self, Hazard, Illegal, MissingWait};
 
-/// Checks gfx900 code, with `;` between instructions, and gives the mnemonic and the kind of each finding.
 fn findings(code: &str) -> Vec<(String, FindingKind)> {
-    let target: Target = "gfx900".parse().unwrap();
+    findings_on("gfx900", code)
+}
+
+/// Checks code for wave64, with `;` between instructions, and gives the mnemonic and the kind of each finding.
+fn findings_on(processor: &str, code: &str) -> Vec<(String, FindingKind)> {
+    let mut target: Target = processor.parse().unwrap();
+    target.set_wave_size(64).unwrap();
     let mut bytes = Vec::new();
     for line in code.split([';', '\n']) {
         wavecc_isa::encode(&target, &wavecc_isa::parse(&target, line.trim()).unwrap().inst, &mut bytes).unwrap();
@@ -17,7 +22,7 @@ fn findings(code: &str) -> Vec<(String, FindingKind)> {
     let mut log = Log::default();
     examine(&program, &Machine::new(&target, &KernelDescriptor::default()), 0, None, &mut log);
     let mnemonic = |finding: &Finding| finding.instruction.split(' ').next().unwrap().to_owned();
-    log.findings.iter().map(|finding| (mnemonic(finding), finding.kind)).collect()
+    log.findings.iter().chain(&log.warnings).map(|finding| (mnemonic(finding), finding.kind)).collect()
 }
 
 /// The code is wrong at one instruction, and right once `cure` replaces the `s_sleep 0` in it.
@@ -41,6 +46,17 @@ fn loads_and_hazards_cross_back_edges() {
     needs("s_sleep 0; s_not_b32 s3, s2; s_load_dword s2, s[0:1], 0; s_branch -5", WAIT, "s_not_b32", MissingWait);
     let code = "s_sleep 0; v_div_fmas_f32 v0, v0, v1, v2; v_cmp_eq_u32 vcc, v0, v1; s_branch -5";
     needs(code, "s_nop 2", "v_div_fmas_f32", Hazard);
+}
+
+#[test]
+fn writes_on_different_paths_make_no_hazard_together() {
+    let code = "v_mov_b32 v4, 0; s_mov_b64 exec, 1; s_cbranch_scc0 1; v_mov_b32 v4, 1; v_not_b32 v6, v4; s_endpgm";
+    assert_eq!(findings_on("gfx1100", code), []);
+    let too_old = "v_mov_b32 v4, 0; v_nop; v_nop; v_nop; s_cbranch_scc0 2; s_mov_b64 exec, 1; s_branch 2
+        v_mov_b32 v5, 0; v_nop; v_or_b32 v6, v4, v5; s_endpgm";
+    assert_eq!(findings_on("gfx1100", too_old), []);
+    let code = code.replace("v4, 1; v_not_b32 v6,", "v5, 1; v_or_b32 v6, v5,");
+    assert_eq!(findings_on("gfx1100", &code), [("v_or_b32_e32".to_owned(), Hazard)]);
 }
 
 #[test]

@@ -112,6 +112,7 @@ pub struct Participant {
 /// The result for one of the active lanes, which come in order.
 pub fn evaluate_collective(
     intrinsic: Intrinsic,
+    ty: Type,
     own: &Participant,
     active: &[Participant],
     wave_size: u32,
@@ -122,7 +123,27 @@ pub fn evaluate_collective(
     let read = |lane: u32, operand: usize| {
         active.iter().find(|other| other.lane == lane).map(|other| other.operands[operand].clone())
     };
+    let all = || active.iter().map(|other| scalar(other, 0));
+    let signed = |value: &u64| (value << (64 - ty.bits().clamp(1, 64))) as i64;
     Some(match intrinsic {
+        WaveReduceAdd => vec![all().fold(0, u64::wrapping_add)],
+        WaveReduceSub => vec![all().fold(0, u64::wrapping_sub)],
+        WaveReduceSMin => vec![all().min_by_key(signed)?],
+        WaveReduceSMax => vec![all().max_by_key(signed)?],
+        WaveReduceUMin => vec![all().min()?],
+        WaveReduceUMax => vec![all().max()?],
+        WaveReduceAnd => vec![all().reduce(|a, b| a & b)?],
+        WaveReduceOr => vec![all().reduce(|a, b| a | b)?],
+        WaveReduceXor => vec![all().reduce(|a, b| a ^ b)?],
+        UpdateDpp => {
+            let is_enabled = scalar(own, 3) >> (own.lane / 16) & scalar(own, 4) >> (own.lane / 4 % 4) & 1 != 0;
+            match place_in_row(own.lane % 16, scalar(own, 2) as u32)?.and_then(|place| read(own.lane & !15 | place, 1))
+            {
+                Some(data) if is_enabled => data,
+                None if is_enabled && scalar(own, 5) != 0 => vec![0; own.operands[0].len()],
+                _ => own.operands[0].clone(),
+            }
+        }
         WaveBarrier => Vec::new(),
         Ballot => vec![active.iter().fold(0, |ballot, other| ballot | scalar(other, 0) << other.lane)],
         ReadFirstLane => active.first()?.operands[0].clone(),
@@ -134,6 +155,20 @@ pub fn evaluate_collective(
             active.iter().rfind(|other| wrapped(scalar(other, 0) / 4) == own.lane).map_or(0, |other| scalar(other, 1)),
         ],
         DsSwizzle => read(swizzled_lane(own.lane, scalar(own, 1) as u32 & 0xffff)?, 0).unwrap_or(vec![0]),
+        _ => return None,
+    })
+}
+
+/// Where in its row of 16 a DPP control sends a lane for data, if anywhere. `None` for the controls that cross rows.
+fn place_in_row(place: u32, control: u32) -> Option<Option<u32>> {
+    let count = control % 16;
+    Some(match control {
+        ..=0xff => Some(place / 4 * 4 + (control >> (place % 4 * 2)) % 4),
+        0x101..=0x10f => Some(place + count).filter(|&from| from < 16),
+        0x111..=0x11f => place.checked_sub(count),
+        0x121..=0x12f => Some(place.wrapping_sub(count) % 16),
+        0x140 => Some(15 - place),
+        0x141 => Some(place / 8 * 8 + 7 - place % 8),
         _ => return None,
     })
 }

@@ -137,7 +137,7 @@ impl<'a> Runner<'a> {
         };
         let active: Vec<_> = lanes.iter().map(participant).collect();
         for (item, own) in lanes.iter_mut().zip(&active) {
-            let result = evaluate_collective(intrinsic, own, &active, self.dispatch.wave_size);
+            let result = evaluate_collective(intrinsic, func.ty(inst), own, &active, self.dispatch.wave_size);
             let result = result.ok_or_else(|| self.finding(item, unmodelled()))?;
             item.complete(inst, &result);
         }

@@ -105,7 +105,7 @@ impl Facts {
 
     fn add_registers(&mut self, machine: &Machine, inst: &Inst) {
         let name = inst.op.name();
-        let has = |part: &str| name.contains(part);
+        let has = |part: &str| contains(name, part);
         let lane_mask = |register| Span::new(register, machine.lanes as u16 / 32);
         inst.src
             .into_iter()
@@ -196,7 +196,7 @@ impl Facts {
     }
 
     pub fn has_word(&self, word: &str) -> bool {
-        self.name.split('_').any(|part| part == word)
+        self.name.as_bytes().split(|&byte| byte == b'_').any(|part| part == word.as_bytes())
     }
 
     pub fn is_valu(&self) -> bool {
@@ -239,6 +239,13 @@ impl Facts {
     }
 }
 
+/// For strings as short as mnemonics, this is several times as fast as `str::contains`.
+#[inline]
+fn contains(name: &str, part: &str) -> bool {
+    let part = part.as_bytes();
+    name.as_bytes().windows(part.len()).any(|window| window[..2] == part[..2] && window == part)
+}
+
 fn unit_of(name: &str) -> Unit {
     let mut words = name.split('_');
     match (words.next(), words.next()) {
@@ -256,8 +263,11 @@ fn unit_of(name: &str) -> Unit {
 
 /// Reads names such as `v_mfma_f32_32x32x8_f16`, `v_mfma_i32_32x32x8i8` and `v_wmma_f32_16x16x16_fp8_bf8`.
 fn matrix_shape(machine: &Machine, inst: &Inst) -> Option<MatrixShape> {
+    if !matches!(inst.op.name().get(..5), Some("v_mfm" | "v_smf" | "v_wmm" | "v_swm")) {
+        return None;
+    }
     let mut words = inst.op.name().split('_').skip(1).filter(|&word| word != "scale");
-    let family = words.next().filter(|word| matches!(*word, "mfma" | "smfmac" | "wmma" | "swmmac"))?;
+    let family = words.next()?;
     let result = Type::parse(words.next()?)?;
     let mut sizes = words.next()?.splitn(3, 'x');
     let (m, depth): (usize, _) = (sizes.next()?.parse().ok()?, sizes.nth(1)?);

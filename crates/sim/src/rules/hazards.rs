@@ -180,6 +180,8 @@ impl Hazards {
         if drains_valu(facts) {
             self.recent_valus.clear();
         } else if facts.is_salu() && facts.writes_exec() {
+            // A write on the other side of this would be too far from an older one.
+            self.recent_valus.retain(|window| window.state & EXEC_CHANGED != 0 || window.state <= 2);
             self.recent_valus.iter_mut().for_each(|window| window.state |= EXEC_CHANGED);
         } else if facts.is_valu() {
             let read = |changed| {
@@ -187,8 +189,10 @@ impl Hazards {
                 self.recent_valus.iter().filter(on_side).filter(|window| writes(window).meets_vectors(&facts.reads))
             };
             let is_close = |old: &Window| {
-                read(0)
-                    .any(|new| new.opener != old.opener && new.state <= 4 && old.state & !EXEC_CHANGED <= new.state + 3)
+                // The checker joins paths. On any one path, the new write is the younger and is to other registers.
+                let age = old.state & !EXEC_CHANGED;
+                let follows = |new: &&Window| new.state < age && !writes(new).meets_vectors(writes(old));
+                read(0).filter(follows).any(|new| new.state <= 4 && age <= new.state + 3)
             };
             if let Some(old) = read(EXEC_CHANGED).find(|old| is_close(old)) {
                 let message = format!(
