@@ -152,6 +152,9 @@ pub(crate) struct CompileFlags {
     /// For testing the compiler: wait for everything after each instruction
     #[arg(long, hide_short_help = true)]
     pub force_all_waits: bool,
+    /// For testing the compiler: take every argument and branch to differ between lanes
+    #[arg(long, hide_short_help = true)]
+    pub all_divergent: bool,
     #[command(flatten)]
     pub target: TargetFlags,
 }
@@ -220,6 +223,7 @@ impl CompileFlags {
                 max_sgprs: self.max_sgprs,
                 max_vgprs: self.max_vgprs,
                 force_all_waits: self.force_all_waits,
+                all_divergent: self.all_divergent,
             },
         }
     }

@@ -84,6 +84,8 @@ pub struct Stress {
     pub max_vgprs: Option<u32>,
     /// Waits for everything after each instruction.
     pub force_all_waits: bool,
+    /// Takes every argument, branch and block parameter to differ between lanes.
+    pub all_divergent: bool,
 }
 
 /// The form of the result.
@@ -216,8 +218,9 @@ impl Compiler {
         }
 
         optimizer.begin(module, &self.capabilities, options, timings)?;
-        let Stress { max_sgprs, max_vgprs, force_all_waits } = stress;
-        let options = wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits, tracing };
+        let Stress { max_sgprs, max_vgprs, force_all_waits, all_divergent } = stress;
+        let options =
+            wavecc_gcn::Options { optimize, verify, max_sgprs, max_vgprs, force_all_waits, all_divergent, tracing };
         let helpers = self.hire_helpers(module);
         let mut functions = self.worker.compile_all(&mut self.helpers[..helpers], &self.target, module, options)?;
 

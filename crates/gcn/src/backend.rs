@@ -41,6 +41,8 @@ pub struct Options {
     pub max_sgprs: Option<u32>,
     pub max_vgprs: Option<u32>,
     pub force_all_waits: bool,
+    /// A stress switch: takes every argument, branch and block parameter to differ between lanes.
+    pub all_divergent: bool,
     pub tracing: Tracing,
 }
 
@@ -142,6 +144,9 @@ impl Backend {
 
     fn structurise(&mut self, job: &mut Job<'_>) -> Outcome {
         job.output.callees = crate::calls::prepare(job.func());
+        if job.options.all_divergent {
+            wavecc_middle::flow::make_all_divergent(job.func());
+        }
         self.flow.structurise(job.func());
         Ok(())
     }

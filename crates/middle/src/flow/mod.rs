@@ -8,9 +8,12 @@
 //! which is what uniformity needs to know.
 
 mod canonical;
+mod diverge;
 mod layout;
 mod reducible;
 mod uniformity;
+
+pub use diverge::make_all_divergent;
 
 use crate::cfg::Cfg;
 use cranelift_entity::EntityRef;
