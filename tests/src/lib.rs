@@ -4,9 +4,11 @@ pub mod comgr;
 mod compare;
 mod faulty_cases;
 pub mod filecheck;
+pub mod fuzz;
 pub mod launches;
 pub mod llvm;
 mod program;
+mod random;
 mod references;
 mod suite;
 
@@ -14,6 +16,7 @@ pub use compare::same_code;
 pub use faulty_cases::{WRITES_PAST_ITS_BUFFER, reads_past_a_buffer};
 pub use libtest_mimic::Failed;
 pub use program::{Finished, run_wavecc, wavecc};
+pub use random::Random;
 pub use references::{Need, files_in, folders, libclc, processors, shared, stem, workspace_root};
 pub use suite::{Outcome, Suite, main};
 

@@ -25,6 +25,7 @@ wavecc_tests::suites! {
     command_line,
     filecheck,
     frontends,
+    fuzz,
     multiply_add,
     r600,
     r600_programs,

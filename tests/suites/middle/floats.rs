@@ -1,7 +1,7 @@
 //! Each float operation and conversion, expanded, against the interpreter's own result for it.
 
-use super::{Random, for_each_lowering, run};
-use wavecc_tests::{Outcome, Suite, ensure};
+use super::{for_each_lowering, run};
+use wavecc_tests::{Outcome, Random, Suite, ensure};
 
 const ITEMS: u32 = 1024;
 /// Each operand and result has this many bytes to itself.
@@ -76,15 +76,7 @@ fn operand(random: &mut Random, format: Option<Format>) -> u128 {
         let wide = u128::from(random.edgy()) << 64 | u128::from(random.edgy());
         return if random.below(2) == 0 { wide } else { random.edgy() as i64 as u128 };
     };
-    let highest = (1u32 << (width - 1 - fraction)) - 1;
-    let exponent = match random.below(8) {
-        0 => random.pick(&[0, 0, 1, highest - 1, highest]),
-        1 | 2 => random.below(highest),
-        3 => highest / 2 + random.below(130.min(highest / 2)),
-        _ => highest / 2 - 4 + random.below(12),
-    };
-    let digits = random.edgy().reverse_bits() >> (64 - fraction);
-    (u128::from(random.below(2)) << (width - 1)) | u128::from(exponent) << fraction | u128::from(digits)
+    random.float(width, fraction).into()
 }
 
 /// Whether two floats are both NaN, or have one sign and are no more than `steps` apart.

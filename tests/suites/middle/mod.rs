@@ -3,7 +3,6 @@
 mod decisions;
 mod floats;
 mod legal;
-mod random;
 
 use std::fs;
 use std::path::PathBuf;
@@ -11,6 +10,7 @@ use std::path::PathBuf;
 use wavecc_ir::{Module, Verifier};
 use wavecc_middle::{Capabilities, Optimizer, Options, Timings};
 use wavecc_sim::{Arg, Case, Launch};
+use wavecc_tests::fuzz::{Abilities, compare, generate};
 use wavecc_tests::{Outcome, Suite, WRITES_PAST_ITS_BUFFER};
 
 pub fn register(suite: &mut Suite) {
@@ -19,7 +19,9 @@ pub fn register(suite: &mut Suite) {
     }
     decisions::register(suite);
     floats::register(suite);
-    random::register(suite);
+    for part in 0..4 {
+        suite.test(format!("generated::{part}"), &[], move || (25 * part..25 * (part + 1)).try_for_each(run_generated));
+    }
 }
 
 fn everything() -> Capabilities {
@@ -38,6 +40,8 @@ fn everything() -> Capabilities {
         unaligned_private: true,
         wide_private: true,
         wide_local: true,
+        wide_flat: true,
+        unaligned_wide_flat: true,
         local_pairs: true,
         ..Capabilities::default()
     }
@@ -91,35 +95,12 @@ fn run_cases(source: PathBuf) -> Outcome {
     })
 }
 
-/// SplitMix64.
-struct Random(u64);
-
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    fn below(&mut self, bound: u32) -> u32 {
-        (self.next() % u64::from(bound)) as u32
-    }
-
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u32) as usize].clone()
-    }
-
-    /// A number of any magnitude, often beside a power of two.
-    fn edgy(&mut self) -> u64 {
-        let (shift, near) = (self.below(64), u64::from(self.below(3)).wrapping_sub(1));
-        match self.below(6) {
-            0 => (1u64 << shift).wrapping_add(near),
-            1 => (u64::MAX << shift).wrapping_add(near),
-            2 => self.next() >> shift,
-            3 => (self.next() as i64 >> shift) as u64,
-            4 => self.below(12).into(),
-            _ => self.next(),
-        }
-    }
+fn run_generated(seed: u64) -> Outcome {
+    let (text, launch) = generate(seed, Abilities { stores: true, is_gcn: true, flat: true, permutes: true }).render();
+    let module = wavecc_llvm::parse(&text)?;
+    let expected = wavecc_sim::interpret(&module, &launch, 64, &mut Default::default())?;
+    for_each_lowering(&module, |lowered| {
+        let found = wavecc_sim::interpret(lowered, &launch, 64, &mut Default::default())?;
+        Ok(compare(&found, &expected).map_err(|failure| format!("seed {seed}: {failure}"))?)
+    })
 }
