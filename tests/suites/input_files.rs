@@ -36,6 +36,10 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
     suite.test("cases", &[], || saved_alike(CASES, run_cases));
+    suite.test("whole_numbers_with_a_point", &[], || {
+        assert_eq!(run_cases(CASES.replace("1,", "1.0,").as_bytes())?, run_cases(CASES.as_bytes())?);
+        Ok(())
+    });
     suite.test("libraries", &[], || saved_alike("; REMARK\ndefine i32 @f() {\n  ret i32 7\n}\n", link));
     suite.test("places_are_the_same", &[], || {
         for (command, line) in [("compile - -t gfx900", "@g = global i8 x"), ("asm -t gfx900", "s_mov_b32 s0,  @")] {

@@ -115,6 +115,7 @@ pub fn register(suite: &mut Suite) {
         ("nested_loops", || nested("br label %inN\ninN:", "br i1 %c, label %inN, label %outN\noutN:", 300)),
         ("inlining_growth", || compile(&doubling_calls())),
         ("unrolling_growth", nested_counted_loops),
+        ("odd_vector_wider_than_any_integer", odd_vector_in_a_call),
         ("zeros_cost_nothing", zeros_cost_nothing),
     ];
     unlimited.into_iter().for_each(|(name, test)| suite.test_confined(name, &[], CPU_SECONDS, test));
@@ -311,6 +312,19 @@ fn location_chain() -> Outcome {
     let body = format!("store volatile i8 1, ptr %p, !dbg !0\nstore i8 1, ptr %p, !dbg !DILocation(line: 1, scope: !{})", LENGTH + 1);
     let kernel = kernel_text(&body).replacen(" {", &format!(" !dbg !{LENGTH} {{"), 1);
     with_debug_info(&format!("{kernel}{}!{LENGTH} = !DISubprogram(name: \"k\")\n{}", lines(LENGTH, node), lines(LENGTH, scope)))
+}
+
+/// Its last lane has a dword to itself, both ways.
+fn odd_vector_in_a_call() -> Outcome {
+    const LANES: u16 = 511;
+    let ty = format!("<{LANES} x i16>");
+    let callee = format!("define {ty} @f({ty} %a) noinline {{ %b = add {ty} %a, splat (i16 1) ret {ty} %b }}\n");
+    let body = format!("%a = load {ty}, ptr %p, align 4\n%b = call {ty} @f({ty} %a)\nstore {ty} %b, ptr %p, align 4");
+    let numbers = |first| (first..first + LANES).flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let mut simulator = Simulator::load(&emit(&(callee + &kernel_text(&body)), &gfx900(), Emit::CodeObject)?)?;
+    let launch = Launch::new("k", [1; 3], [1; 3], vec![Arg::Buffer(numbers(0))]);
+    assert_eq!(simulator.run(&launch, &mut sim::Options::default())?.buffers, [Some(numbers(1).into())]);
+    Ok(())
 }
 
 fn zeros_cost_nothing() -> Outcome {

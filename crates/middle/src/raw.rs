@@ -74,9 +74,15 @@ impl<'f> Raw<'f> {
 
     /// A bitcast that first cuts or zero-extends the bits to size.
     pub fn reinterpret(&mut self, mut value: Value, ty: Type) -> Value {
-        if self.ty(value).bits() != ty.bits() {
-            let int = self.bitcast(value, Type::int(self.ty(value).bits()));
-            value = self.resize(int, Type::int(ty.bits()));
+        let (from, to) = (self.ty(value).bits(), ty.bits());
+        if from != to && from.max(to) > Type::MAX_INT_BITS {
+            // No integer is this wide. Only an odd number of 16-bit lanes comes here, on its way to or from dwords.
+            let mut halves = self.lanes_of(value, Type::I16);
+            halves.resize(to as usize / 16, self.func.constant(Type::I16, 0));
+            value = self.concatenate(&halves, Type::I16);
+        } else if from != to {
+            let int = self.bitcast(value, Type::int(from));
+            value = self.resize(int, Type::int(to));
         }
         self.bitcast(value, ty)
     }

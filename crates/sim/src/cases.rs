@@ -118,7 +118,13 @@ fn text<'a>(object: &'a Value, key: &str) -> Result<&'a str, String> {
 }
 
 fn integer<T: TryFrom<u64>>(value: &Value, key: &str) -> Result<T, String> {
-    value.as_u64().and_then(|n| n.try_into().ok()).ok_or_else(|| format!("`{key}` needs a whole number in range"))
+    // Scripts often write a whole number as `64.0`.
+    let with_point = || value.as_f64().filter(|n| n.fract() == 0.0 && (0.0..1e15).contains(n)).map(|n| n as u64);
+    value
+        .as_u64()
+        .or_else(with_point)
+        .and_then(|n| n.try_into().ok())
+        .ok_or_else(|| format!("`{key}` needs a whole number in range"))
 }
 
 fn triple<T: TryFrom<u64>>(object: &Value, key: &str) -> Result<[T; 3], String> {
