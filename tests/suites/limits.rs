@@ -116,6 +116,7 @@ pub fn register(suite: &mut Suite) {
         ("inlining_growth", || compile(&doubling_calls())),
         ("unrolling_growth", nested_counted_loops),
         ("odd_vector_wider_than_any_integer", odd_vector_in_a_call),
+        ("odd_bits_wider_than_any_integer", || operation("xor", "<1001 x i9>", 1)),
         ("zeros_cost_nothing", zeros_cost_nothing),
     ];
     unlimited.into_iter().for_each(|(name, test)| suite.test_confined(name, &[], CPU_SECONDS, test));

@@ -123,7 +123,8 @@ impl Rewriter<'_> {
         if pieces.len() > 1 && self.must_be_whole(access, pointer) {
             return Some(self.refuse_torn(ty, access));
         }
-        if !ty.bits().is_multiple_of(8) {
+        // The spare bits of a vector that is wider than any integer stay undefined, as LLVM allows.
+        if !ty.bits().is_multiple_of(8) && ty.bits() <= Type::MAX_INT_BITS {
             let int = self.as_int(value);
             value = self.resize(int, Type::int(8 * ty.bytes()), Extension::Zero);
         }
