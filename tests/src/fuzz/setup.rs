@@ -54,6 +54,12 @@ impl Setup {
         Setup { target, optimize: !random.one_in(4), verify: random.one_in(4), stress }
     }
 
+    /// Any limit leaves all the registers that pass arguments and results, and a few more.
+    pub fn with_room_for_arguments(&self) -> Setup {
+        let [max_sgprs, max_vgprs] = [self.stress.max_sgprs, self.stress.max_vgprs].map(|limit| limit.and(Some(40)));
+        Setup { stress: Stress { max_sgprs, max_vgprs, ..self.stress }, ..self.clone() }
+    }
+
     /// Setups that each lack one thing that this has.
     pub fn simpler(&self) -> Vec<Setup> {
         let stresses = [

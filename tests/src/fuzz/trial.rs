@@ -80,7 +80,14 @@ impl Trial {
         let (text, launch) = program.render();
         catch_panics(|| {
             let expected = Self::interpret(&text, &launch, setup)?;
-            let object = self.compile(&Self::source(&text, setup), setup)?;
+            let source = Self::source(&text, setup);
+            let object = match self.compile(&source, setup) {
+                // The calling convention can ask for more registers than a stress switch leaves.
+                Err(failure) if program.functions.len() > 1 && failure.kind.contains("do not fit in") => {
+                    self.compile(&source, &setup.with_room_for_arguments())?
+                }
+                compiled => compiled?,
+            };
             compare(&Self::simulate(&object, &text, &launch, setup)?, &expected)
         })
     }
