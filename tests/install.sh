@@ -43,6 +43,7 @@ step_install() {
 step_dependent() {
     cp -r clone/crates/wavecc/examples/aot dependent
     cp clone/crates/wavecc/examples/calculator.rs dependent/src/
+    cp clone/Cargo.lock dependent/
     local dependency="wavecc = { git = \"$url\", features = [\"simulator\"] }"
     sed -i "s|^wavecc = .*|$dependency\n[dependencies]\n$dependency|" dependent/Cargo.toml
     printf '[[bin]]\nname = "calculator"\npath = "src/calculator.rs"\n' >>dependent/Cargo.toml
@@ -55,6 +56,7 @@ step_packages() {
     cargo package --manifest-path clone/Cargo.toml --target-dir packed --no-verify \
         --workspace --exclude wavecc-tests --exclude wavecc-benches --exclude wavecc-python
     mkdir unpacked
+    cp clone/Cargo.lock unpacked/
     printf '[workspace]\nresolver = "3"\nmembers = ["wavecc*"]\n[patch.crates-io]\n' >unpacked/Cargo.toml
     for crate in packed/package/*.crate; do
         local name=${crate##*/}

@@ -18,7 +18,7 @@ int main(void) {
                               "  %v = call i32 @seven()\n  store i32 %v, ptr addrspace(1) %out\n  ret void\n}\n");
     WaveccBytes library = text("define i32 @seven() { ret i32 7 }");
     WaveccCompiler *wrong = wavecc_compiler_new(&(WaveccOptions){.target = "gfx11000"});
-    WaveccOptions options = {.target = "gfx900"};
+    WaveccOptions options = {.target = "gfx900", .source_name = "caller.ll", .debug_info = true, .jobs = 2};
     WaveccCompiler *compiler = wavecc_compiler_new(&options);
     fails(wavecc_compile(wrong, caller, NULL, 0, 0), "gfx11000", 0);
     fails(wavecc_compile(NULL, caller, NULL, 0, 0), "null", 0);
@@ -42,6 +42,7 @@ int main(void) {
     WaveccLaunch launch = {
         .kernel = "k", .grid = {1, 1, 1}, .block = {1, 1, 1}, .arguments = &argument, .argument_count = 1};
     fails(wavecc_simulate(wavecc_result_bytes(assembled), &launch), "bad access", 0);
+    fails(wavecc_simulate(wavecc_result_bytes(compiled), &launch), "caller.ll:4", 0);
     argument.size = sizeof out;
     WaveccResult *ran = wavecc_simulate(wavecc_result_bytes(assembled), &launch);
     assert(out == 7 && wavecc_result_counts(ran)->instructions > 0 && !wavecc_result_counts(compiled));

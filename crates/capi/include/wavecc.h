@@ -49,6 +49,8 @@ typedef struct WaveccOptions {
   const char *target;
   // Null, or a list such as "+wavefrontsize64,+cumode".
   const char *features;
+  // What debug information calls IR text that has no metadata of its own. Null is "module.ll".
+  const char *source_name;
   // 4, 5 or 6; 0 takes the module's, or else 6.
   uint32_t code_object_version;
   // -O0 rather than -O2.
@@ -57,6 +59,10 @@ typedef struct WaveccOptions {
   bool flush_denormals;
   // Lets any multiply and add fuse.
   bool contract;
+  // Adds DWARF line information. It never changes the code.
+  bool debug_info;
+  // The most threads that compile one module's kernels; 0 is 1. It never changes the result.
+  uint32_t jobs;
   // Must be zero. Later versions put new options here.
   uint64_t reserved[16];
 } WaveccOptions;

@@ -9,7 +9,7 @@ mod simulate;
 use std::ffi::{CStr, c_char};
 
 use result::{Failure, WaveccResult, respond};
-use wavecc::{Compiler, Emit, Module, Options, Target};
+use wavecc::{Compiler, Emit, Options, Target};
 
 /// A code object that loads with no linker.
 pub const WAVECC_EMIT_CODE_OBJECT: u32 = 0;
@@ -27,6 +27,8 @@ pub struct WaveccOptions {
     pub target: *const c_char,
     /// Null, or a list such as "+wavefrontsize64,+cumode".
     pub features: *const c_char,
+    /// What debug information calls IR text that has no metadata of its own. Null is "module.ll".
+    pub source_name: *const c_char,
     /// 4, 5 or 6; 0 takes the module's, or else 6.
     pub code_object_version: u32,
     /// -O0 rather than -O2.
@@ -35,6 +37,10 @@ pub struct WaveccOptions {
     pub flush_denormals: bool,
     /// Lets any multiply and add fuse.
     pub contract: bool,
+    /// Adds DWARF line information. It never changes the code.
+    pub debug_info: bool,
+    /// The most threads that compile one module's kernels; 0 is 1. It never changes the result.
+    pub jobs: u32,
     /// Must be zero. Later versions put new options here.
     pub reserved: [u64; 16],
 }
@@ -47,7 +53,9 @@ impl WaveccOptions {
         let mut options = Options::new()
             .optimize(!given.skip_optimization)
             .flush_denormals(given.flush_denormals)
-            .contract(given.contract);
+            .contract(given.contract)
+            .debug_info(given.debug_info)
+            .jobs(given.jobs as usize);
         if given.code_object_version != 0 {
             options = options.code_object_version(given.code_object_version);
         }
@@ -63,7 +71,7 @@ pub struct WaveccBytes {
 }
 
 /// Compiles for one target, and keeps its buffers from one call to the next.
-pub struct WaveccCompiler(Result<Compiler, Failure>);
+pub struct WaveccCompiler(Result<(Compiler, String), Failure>);
 
 unsafe fn array<'a, T>(start: *const T, count: usize) -> Result<&'a [T], Failure> {
     match (start.is_null(), count) {
@@ -103,7 +111,9 @@ pub extern "C" fn wavecc_version() -> *const c_char {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavecc_compiler_new(options: *const WaveccOptions) -> *mut WaveccCompiler {
     let compiler = result::contain(|| {
-        unsafe { WaveccOptions::read(options) }.map(|(target, options)| Compiler::with_options(&target, options))
+        let (target, settings) = unsafe { WaveccOptions::read(options) }?;
+        let name = unsafe { string((*options).source_name) }?;
+        Ok((Compiler::with_options(&target, settings), if name.is_empty() { "module.ll" } else { name }.into()))
     });
     Box::into_raw(Box::new(WaveccCompiler(compiler)))
 }
@@ -127,11 +137,11 @@ pub unsafe extern "C" fn wavecc_compile(
 ) -> *mut WaveccResult {
     respond(|| {
         let compiler = unsafe { compiler.as_mut() }.ok_or_else(|| Failure::new("the compiler is null"))?;
-        let compiler = compiler.0.as_mut().map_err(|error| error.clone())?;
+        let (compiler, source_name) = compiler.0.as_mut().map_err(|error| error.clone())?;
         let contents = |bytes: &WaveccBytes| unsafe { array(bytes.data, bytes.size) };
         let libraries =
             unsafe { array(libraries, library_count) }?.iter().map(contents).collect::<Result<Vec<_>, _>>()?;
-        let mut module = Module::parse_for(contents(&source)?, compiler.target())?;
+        let mut module = compiler.parse(source_name, contents(&source)?)?;
         module.link(&libraries)?;
         let output = compiler.emit(module, emit_of(emit)?)?;
         let result = WaveccResult::of_kernels(output.kernels());

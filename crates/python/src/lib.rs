@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use wavecc::sim::{Launch, Simulator};
-use wavecc::{Emit, Kernel, Module, Options, Parameter, Target};
+use wavecc::{Emit, Kernel, Options, Parameter, Target};
 use wavecc_triton as _;
 
 pyo3::import_exception!(wavecc, Error);
@@ -60,6 +60,8 @@ struct GivenOptions {
     flush_denormals: bool,
     contract: bool,
     code_object_version: Option<u32>,
+    debug_info: bool,
+    jobs: usize,
 }
 
 #[pyclass(frozen)]
@@ -69,8 +71,12 @@ struct Compiler(Mutex<wavecc::Compiler>);
 impl Compiler {
     #[new]
     fn new(target: &str, features: &str, given: GivenOptions) -> PyResult<Self> {
-        let options =
-            Options::new().optimize(given.optimize).flush_denormals(given.flush_denormals).contract(given.contract);
+        let options = Options::new()
+            .optimize(given.optimize)
+            .flush_denormals(given.flush_denormals)
+            .contract(given.contract)
+            .debug_info(given.debug_info)
+            .jobs(given.jobs);
         let options = given.code_object_version.into_iter().fold(options, Options::code_object_version);
         Ok(Self(Mutex::new(wavecc::Compiler::with_options(&target_named(target, features)?, options))))
     }
@@ -78,6 +84,7 @@ impl Compiler {
     fn compile<'py>(
         &self,
         py: Python<'py>,
+        name: &str,
         source: &[u8],
         libraries: Vec<PyBackedBytes>,
         emit: &str,
@@ -85,7 +92,7 @@ impl Compiler {
         let (emit, libraries) = (emit_named(emit)?, libraries.iter().map(|library| &library[..]).collect::<Vec<_>>());
         let compile = || {
             let mut compiler = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut module = Module::parse_for(source, compiler.target())?;
+            let mut module = compiler.parse(name, source)?;
             module.link(&libraries)?;
             compiler.emit(module, emit)
         };

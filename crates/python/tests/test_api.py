@@ -55,6 +55,11 @@ class Api(unittest.TestCase):
         error = pickle.loads(pickle.dumps(caught.exception))
         self.assertEqual((error.line, error.column), (2, 3))
 
+    def test_findings_name_their_line(self):
+        self.output = wavecc.Compiler("gfx900", debug_info=True, jobs=2).compile(SAXPY, name="saxpy.ll")
+        with self.assertRaisesRegex(wavecc.Error, "saxpy.ll:20"):
+            self.launch(self.x, self.y, count=64)
+
     def test_threads_agree(self):
         shared = wavecc.Compiler("gfx900")
         with ThreadPoolExecutor(8) as pool:

@@ -93,6 +93,11 @@ class Gfx1100(unittest.TestCase):
         x, y = self.floats(700), self.floats(700)
         self.check(add, 3, 256, [x, y], 700, x + y)
 
+    def test_a_fault_names_its_line(self):
+        x = self.floats(700)
+        with self.assertRaisesRegex(wavecc.Error, r"test_triton.py:\d+:\d+ in `add`"):
+            self.check(add, 3, 256, [x, x], 701, x + x)
+
     def test_softmax(self):
         x = 4 * self.floats(3, 300)
         self.check(softmax, 3, 512, [x], 300, reference_softmax(x))

@@ -95,6 +95,7 @@ class Compiler:
     """Compiles for one target, and keeps its buffers. Threads that share one take turns, so give each its own.
 
     `target` is an ID such as `gfx90a:xnack-`, and `features` a list such as `+wavefrontsize64,+cumode`.
+    `contract` lets any multiply and add fuse, `debug_info` adds DWARF lines, and `jobs` is the most threads for one module.
     """
 
     def __init__(
@@ -106,12 +107,16 @@ class Compiler:
         flush_denormals: bool = False,
         contract: bool = False,
         code_object_version: Literal[4, 5, 6] | None = None,
+        debug_info: bool = False,
+        jobs: int = 1,
     ) -> None:
         options = {
             "optimize": optimize,
             "flush_denormals": flush_denormals,
             "contract": contract,
             "code_object_version": code_object_version,
+            "debug_info": debug_info,
+            "jobs": jobs,
         }
         self._native = _native.Compiler(target, features, options)
 
@@ -121,11 +126,15 @@ class Compiler:
         *,
         libraries: Iterable[str | bytes] = (),
         emit: Literal["hsaco", "obj", "asm", "ir"] = "hsaco",
+        name: str = "module.ll",
     ) -> Output:
-        """Compiles LLVM IR, as text or bitcode, with what it uses of the libraries."""
+        """Compiles LLVM IR, as text or bitcode, with what it uses of the libraries.
+
+        `name` is what debug information calls text that has no metadata of its own.
+        """
         if isinstance(libraries, (str, bytes)):
             raise TypeError("`libraries` is a list of sources, not one source")
-        data, kernels = self._native.compile(_encode(source), [_encode(library) for library in libraries], emit)
+        data, kernels = self._native.compile(name, _encode(source), [_encode(library) for library in libraries], emit)
         return Output(data=data, kernels=_kernels(kernels))
 
 

@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
-use wavecc::{Compiler, Emit, Module, Options, Target};
+use wavecc::{Compiler, Emit, Options, Target};
 
 const ABI_VERSION: u32 = 1;
 /// Triton frees by address alone, so each block starts with its size.
@@ -81,10 +81,13 @@ pub unsafe extern "C" fn triton_amdgpu_compile(
                 return Err(format!("this Triton uses code generator ABI {version}, not {ABI_VERSION}").into());
             }
             let given = &*options;
-            let options =
-                Options::new().optimize(given.disable_optimization == 0).contract(given.enable_fp_fusion != 0);
+            let options = Options::new()
+                .optimize(given.disable_optimization == 0)
+                .contract(given.enable_fp_fusion != 0)
+                .debug_info(true);
             let mut compiler = Compiler::with_options(&target(given.processor, given.features)?, options);
-            Ok(compiler.emit(Module::parse(slice::from_raw_parts(module, module_size))?, Emit::Assembly)?.into_bytes())
+            let module = compiler.parse("triton.llir", slice::from_raw_parts(module, module_size))?;
+            Ok(compiler.emit(module, Emit::Assembly)?.into_bytes())
         })
     }
 }

@@ -47,6 +47,19 @@ impl Options {
         self
     }
 
+    /// Adds DWARF line information, except on the R600 family. It never changes the code. The module must have
+    /// locations, from [`Compiler::parse`] or [`FunctionBuilder::set_location`](crate::FunctionBuilder::set_location).
+    pub fn debug_info(mut self, on: bool) -> Self {
+        self.0.debug_info = on;
+        self
+    }
+
+    /// The most threads that compile one module's kernels. It never changes the result. The default is 1, and so is 0.
+    pub fn jobs(mut self, threads: usize) -> Self {
+        self.0.jobs = threads;
+        self
+    }
+
     /// Checks the compiler's own work after each pass. It is slow, and on by default only with debug assertions.
     pub fn verify(mut self, on: bool) -> Self {
         self.0.verify = on;
@@ -127,6 +140,18 @@ impl Compiler {
     /// What the code is for.
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    /// Like [`Module::parse`], but as this compiler needs it: with locations for [`Options::debug_info`], and with
+    /// 32-bit pointers for the R600 family. Where text has no debug metadata, lines are its own, in a file called `name`.
+    pub fn parse(&self, name: &str, source: impl AsRef<[u8]>) -> Result<Module, Error> {
+        let (source, target) = (source.as_ref(), &self.target.isa);
+        let module = if self.options.0.debug_info {
+            wavecc_driver::Module::read_located(source, Some(target), name)
+        } else {
+            wavecc_driver::Module::read_for(source, target)
+        };
+        Module::parsed(module, source)
     }
 
     /// Compiles to a code object that is ready to load.

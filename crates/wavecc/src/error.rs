@@ -25,10 +25,6 @@ impl Error {
         Self { diagnostic: Kind::CodeObject.explain(object, Self::new(message).diagnostic), position: None }
     }
 
-    pub(crate) fn in_function(message: impl fmt::Display, name: &str) -> Self {
-        Self { diagnostic: Self::new(message).diagnostic.note(format!("in `@{name}`")), position: None }
-    }
-
     /// `source` is what the diagnostic's span points into.
     pub(crate) fn in_source(diagnostic: Diagnostic, source: &[u8]) -> Self {
         let offset = diagnostic.span().offset().filter(|_| !source.is_empty() && !wavecc_llvm::is_bitcode(source));

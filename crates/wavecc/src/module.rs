@@ -4,8 +4,8 @@ use std::fmt;
 
 use wavecc_driver::{Diagnostic, ir};
 
+use crate::Error;
 use crate::builder::Draft;
-use crate::{Error, Target};
 
 /// Kernels, functions and variables that become one code object. They may be parsed, built, or both.
 #[derive(Clone, Default)]
@@ -25,18 +25,13 @@ impl Module {
         Self::default()
     }
 
-    /// Reads LLVM IR, as text or bitcode.
+    /// Reads LLVM IR, as text or bitcode. For debug information or the R600 family, use
+    /// [`Compiler::parse`](crate::Compiler::parse).
     pub fn parse(source: impl AsRef<[u8]>) -> Result<Self, Error> {
         Self::parsed(wavecc_driver::Module::read(source.as_ref()), source.as_ref())
     }
 
-    /// Like [`parse`](Self::parse), with the target's data layout whatever the IR's triple says.
-    /// That matters only for the R600 family, where every pointer has 32 bits.
-    pub fn parse_for(source: impl AsRef<[u8]>, target: &Target) -> Result<Self, Error> {
-        Self::parsed(wavecc_driver::Module::read_for(source.as_ref(), &target.isa), source.as_ref())
-    }
-
-    fn parsed(inner: Result<wavecc_driver::Module, Diagnostic>, source: &[u8]) -> Result<Self, Error> {
+    pub(crate) fn parsed(inner: Result<wavecc_driver::Module, Diagnostic>, source: &[u8]) -> Result<Self, Error> {
         let inner = inner.map_err(|diagnostic| Error::in_source(diagnostic, source))?;
         Ok(Self { inner, source: source.to_vec(), ..Self::default() })
     }
@@ -73,7 +68,8 @@ impl Module {
         if self.drafts.is_empty() {
             return Ok(());
         }
-        ir::verify(&self.inner).map_err(|diagnostic| Error::in_source(diagnostic, &self.source))
+        ir::verify(&self.inner)
+            .map_err(|diagnostic| Error::in_source(self.inner.source_map.place(diagnostic), &self.source))
     }
 }
 

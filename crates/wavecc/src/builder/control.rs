@@ -227,7 +227,10 @@ impl Draft {
         let (mut pending, mut is_seen) = (vec![ir::Function::ENTRY], vec![false; self.is_finished.len()]);
         while let Some(block) = pending.pop() {
             if !self.is_finished[block.as_u32() as usize] {
-                return Err(Error::in_function("a block does not end in `ret`, `jump` or `branch`", &function.name));
+                return Err(Error::new(format!(
+                    "a block of `@{}` does not end in `ret`, `jump` or `branch`",
+                    function.name
+                )));
             }
             let is_new = |next: &ir::Block| !std::mem::replace(&mut is_seen[next.as_u32() as usize], true);
             pending.extend(function.successors(block).filter(is_new));

@@ -184,7 +184,7 @@ impl FunctionBuilder<'_> {
         self.float_flags = if on { Flags::FAST } else { Flags::NONE };
     }
 
-    /// Says where later instructions come from, for debug information. Lines and columns count from 1.
+    /// Says where later instructions come from, for debug information and for errors. Lines and columns count from 1.
     pub fn set_location(&mut self, file: &str, line: u32, column: u32) {
         self.span = self.module.source_map.locate(&mut self.module.functions[self.draft.id], file, line, column);
     }
@@ -205,7 +205,8 @@ impl FunctionBuilder<'_> {
     #[cold]
     fn complain(&mut self, message: impl fmt::Display) {
         let name = &self.module.functions[self.draft.id].name;
-        self.mistake.get_or_insert_with(|| Error::in_function(message, name));
+        let diagnostic = ir::Diagnostic::error(self.span, message.to_string()).note(format!("in `@{name}`"));
+        self.mistake.get_or_insert(Error::in_source(self.module.source_map.place(diagnostic), &[]));
     }
 
     fn wrap(&self, inner: ir::Value) -> Value {

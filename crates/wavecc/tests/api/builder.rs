@@ -121,6 +121,24 @@ fn intrinsics_and_constant_data() {
 }
 
 #[test]
+fn locations_reach_findings_and_errors() {
+    let located = |ty| {
+        mapping(Module::new(), Type::I32, |b, n| {
+            b.set_location("formula.calc", 12, 5);
+            let one = b.int(ty, 1);
+            b.add(n, one)
+        })
+    };
+    let mut compiler = Compiler::with_options(&"gfx1100".parse().unwrap(), Options::new().debug_info(true).jobs(2));
+    let object = compiler.compile(located(Type::I32)).unwrap();
+    let fault = Simulator::load(object.bytes()).unwrap().run(Launch::new("k", [2, 1, 1], [2, 1, 1]).input(&[0]));
+    assert!(fault.unwrap_err().to_string().contains("formula.calc:12:5"));
+    for wrong in [Type::I64, Type::F32] {
+        assert!(compiler.compile(located(wrong)).unwrap_err().to_string().contains("formula.calc:12"));
+    }
+}
+
+#[test]
 fn mistakes_are_errors() {
     let mut module = Module::new();
     let (mut b, [foreign]) = module.kernel("other", [Type::I32]);

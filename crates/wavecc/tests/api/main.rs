@@ -16,7 +16,7 @@ declare i32 @twice(i32)"#;
 const TWICE: &[u8] = b"define i32 @twice(i32 %n) {\n %v = add i32 %n, %n\n ret i32 %v\n}";
 
 fn linked(target: &Target) -> Result<Module, Error> {
-    let mut module = Module::parse_for(STORE, target)?;
+    let mut module = Compiler::new(target).parse("store.ll", STORE)?;
     module.link(&[TWICE]).map(|()| module)
 }
 

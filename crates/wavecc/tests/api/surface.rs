@@ -24,7 +24,6 @@ pin! {
 
     fn() -> Module = Module::new;
     fn(String) -> R<Module> = |source| Module::parse(source);
-    fn(Vec<u8>, &Target) -> R<Module> = |source, target| Module::parse_for(source, target);
     fn(M, &[&[u8]]) -> R<()> = Module::link;
     fn(&Module) -> R<String> = Module::to_ir;
     fn(M, &str, [Type; 2]) -> (B, [Value; 2]) = Module::kernel;
@@ -33,12 +32,15 @@ pin! {
     fn(M, &str, &[Type], &[Type]) -> Function = Module::declare;
 
     fn() -> Options = Options::new;
-    fn(Options, bool) -> Options = Options::optimize, Options::flush_denormals, Options::contract, Options::verify;
+    fn(Options, bool) -> Options = Options::optimize, Options::flush_denormals, Options::contract, Options::verify,
+        Options::debug_info;
+    fn(Options, usize) -> Options = Options::jobs;
     fn(Options, u32) -> Options = Options::code_object_version;
     Emit = Emit::CodeObject, Emit::Relocatable, Emit::Assembly, Emit::Ir;
     fn(&Target) -> Compiler = Compiler::new;
     fn(&Target, Options) -> Compiler = Compiler::with_options;
     fn(&Compiler) -> &Target = Compiler::target;
+    fn(&Compiler, &str, Vec<u8>) -> R<Module> = |compiler, name, source| compiler.parse(name, source);
     fn(&mut Compiler, Module) -> R<Output> = Compiler::compile;
     fn(&mut Compiler, Module, Emit) -> R<Output> = Compiler::emit;
     fn(&Output) -> &[u8] = Output::bytes;
