@@ -283,12 +283,18 @@ fn sine(x: &Lane, quarters: f64) -> f64 {
     }
 }
 
+/// Like all arithmetic, rounding quiets a signalling NaN. The host's library may not.
+fn whole(x: &Lane, round: fn(f64) -> f64) -> u64 {
+    let operand = x.float(0);
+    x.round(if operand.is_nan() { operand.quieted() } else { round(operand) })
+}
+
 fn parts(stem: &str) -> Option<Definition> {
     Some(match stem {
-        "floor" => value("s", |x| x.round(x.float(0).floor())),
-        "ceil" => value("s", |x| x.round(x.float(0).ceil())),
-        "trunc" => value("s", |x| x.round(x.float(0).trunc())),
-        "rndne" => value("s", |x| x.round(x.float(0).round_ties_even())),
+        "floor" => value("s", |x| whole(x, f64::floor)),
+        "ceil" => value("s", |x| whole(x, f64::ceil)),
+        "trunc" => value("s", |x| whole(x, f64::trunc)),
+        "rndne" => value("s", |x| whole(x, f64::round_ties_even)),
         "fract" => value("s", |x| {
             let (fraction, of) = (sum(x, x.float(0), -x.float(0).floor()), x.op.result);
             // GFX6 forgets to stay below one.
