@@ -19,6 +19,7 @@ const REFUSALS: &[(&str, &str, &[&str])] = &[
         "define void @f() {\n  call void @llvm.amdgcn.nope()\n  ret void\n}",
         &["input:2:", "llvm.amdgcn.nope"],
     ),
+    ("compile -t gfx900", "@g = addrspace(8) global i32 0", &["input:1:1", "holds no variables"]),
     ("compile -t gfx110", KERNEL, &["unknown processor `gfx110`", "did you mean"]),
     ("compile -t gfx908:sram-ecc+", KERNEL, &["`sram-ecc`", "`sramecc`"]),
     ("compile -t gfx1250", KERNEL, &["`gfx1250` is a known processor"]),

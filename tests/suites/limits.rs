@@ -33,6 +33,7 @@ const LIMITS: &[(&str, Attempt, u64, u64, &str)] = &[
     ("aggregate_size", |n| read(&format!("declare void @f([{n} x <64 x i32>])")), 1024, 1025, "256 KiB"),
     ("call_values", |n| read(&function(&format!("call void %p({})", list(n, "i8 0")))), 16384, 16385, "16384 values"),
     ("call_lanes", |n| compile(&function(&format!("call void %p(<{n} x i8> undef)"))), 16383, 16384, "16384 values"),
+    ("parameter_lanes", |n| compile(&format!("define void @f(<{n} x i16> %a) {{ ret void }}")), 511, 65535, "16384 values"),
     ("result_lanes", |n| compile(&format!("declare <{n} x i8> @f()")), 16384, 16385, "16384 values"),
     ("stack_arguments", |n| compile(&function(&format!("call void %p([{n} x i64] undef)"))), 8000, 8300, "bytes of arguments"),
     ("reader_growth", |n| read(&function(&"load [16384 x i8], ptr %p\n".repeat(n as usize))), 14, 15, "unfolds"),

@@ -91,7 +91,9 @@ impl Promotion {
                     (Load(access) | Store(access), Some(at)) if access.is_plain() => {
                         let (ty, slot) = (accessed_type(func, value), &mut self.slots[at.slot]);
                         slot.escapes |= at.offset < 0 || at.offset > slot.bytes - i64::from(ty.bytes());
+                        // Slices are cut and joined through integers and vectors of bytes, which have their limits.
                         slot.escapes |= ty.bits() > Type::MAX_INT_BITS && !ty.bits().is_multiple_of(8);
+                        slot.escapes |= ty.bytes() > Type::MAX_LANES;
                         slot.accesses.push((at.offset as u32, ty));
                         args[1..].iter().for_each(|&stored| self.escape(stored));
                     }

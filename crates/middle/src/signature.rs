@@ -96,6 +96,9 @@ pub(crate) fn legalize(
         if func.params.iter().chain(&func.results).all(is_plain) {
             continue;
         }
+        for params in [&func.params, &func.results].into_iter().filter(|_| !func.is_kernel()) {
+            params.iter().try_fold(0, |count, param| count_carriers(rules, count, param.ty, func.span))?;
+        }
         if !func.is_declaration() {
             growth.allow(func, |func, limit| legalize_body(func, rules, limit))?;
         }
@@ -109,16 +112,17 @@ pub(crate) fn legalize(
                     .iter()
                     .flat_map(|p| rules.carriers(p.ty).into_iter().map(|ty| Param { ty, ..p.clone() }))
                     .collect();
-                check_count(params.len(), func.span)?;
             }
         }
     }
     Ok(())
 }
 
-fn check_count(carriers: usize, span: Span) -> Bounded {
-    if carriers <= MAX_CARRIERS {
-        return Ok(());
+/// Adds one more value to a count. It must come before the value is split, which relies on the limit.
+fn count_carriers(rules: Convention, so_far: usize, ty: Type, span: Span) -> Bounded<usize> {
+    let count = so_far + if rules.passes_whole(ty) { 1 } else { rules.carriers(ty).len() };
+    if count <= MAX_CARRIERS {
+        return Ok(count);
     }
     Err(Diagnostic::error(span, format!("a call can pass or return at most {MAX_CARRIERS} values"))
         .note("each lane of a long vector counts")
@@ -175,20 +179,20 @@ fn legalize_calls(func: &mut Function, rules: Convention, extensions: &[Vec<Exte
                     let declared = if let Call(id) = inst.op { &extensions[id.as_u32() as usize][..] } else { &[] };
                     let mut parts = ValueList::new();
                     for (index, arg) in ValueList::from_slice(raw.func.args(value)).into_iter().enumerate() {
+                        count_carriers(rules, parts.len(), raw.ty(arg), raw.func.span_of(value))?;
                         split(&mut raw, rules, arg, declared.get(index).copied().unwrap_or_default(), &mut parts);
-                        check_count(parts.len(), raw.func.span_of(value))?;
                     }
                     raw.func.redefine(value, inst.op, inst.ty, inst.flags, &parts);
                     raw.push(value);
                     next = 0;
                 }
                 Result(_) if matches!(raw.func.op(inst.arg(0)), Call(_) | CallIndirect) => {
+                    count_carriers(rules, next as usize, inst.ty, raw.func.span_of(value))?;
                     let parts: Vec<_> = (next..)
                         .zip(rules.carriers(inst.ty))
                         .map(|(n, ty)| raw.inst(Result(n), ty, &[inst.arg(0)]))
                         .collect();
                     next += parts.len() as u32;
-                    check_count(next as usize, raw.func.span_of(value))?;
                     results.push((value, parts));
                 }
                 _ => raw.push(value),

@@ -193,6 +193,10 @@ impl Lowering {
         if name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.") && !has_constructors {
             return Ok(None);
         }
+        if header.space.pointer_bits() > 64 {
+            let message = format!("`@{name}` cannot be in address space {}, which holds no variables", header.space.0);
+            return Err(self.error(message).help("use addrspace(1), (3) or (4)"));
+        }
         let layout = if header.is_defined { Some(self.layout(header.ty)?) } else { self.types.layout(header.ty) };
         let id = self.module.globals.push(Global {
             name,
