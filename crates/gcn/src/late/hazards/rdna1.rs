@@ -89,7 +89,11 @@ impl Board {
             (Unit::Smem, ..) => self.read_by_smem |= facts.scalar_reads(),
             _ => {
                 self.read_by_vector_memory |= facts.scalar_reads() | Regs::EXEC.scalar_mask();
-                (self.accessed, self.accessed_before_branch, self.exec_was_read) = (access_kind(facts), 0, true);
+                // A flat access may go either way, so it does not shield what follows from the access before it.
+                if facts.unit != Unit::Flat {
+                    (self.accessed, self.accessed_before_branch) = (0, 0);
+                }
+                (self.accessed, self.exec_was_read) = (self.accessed | access_kind(facts), true);
             }
         }
         self.exec_was_read |= facts.reads(Regs::EXEC);
