@@ -97,7 +97,11 @@ fn enclosing_symbol(symbols: &[Symbol], home: SectionId, wanted: i64) -> Option<
         Definition::At { section, offset } if section == home && offset as i64 <= wanted => Some((id, offset as i64)),
         _ => None,
     });
-    places.max_by_key(|&(_, offset)| offset)
+    // Among aliases, a local name is the one that an assembler replaces. Tables differ in order, so names decide the rest.
+    places.max_by_key(|&(id, offset)| {
+        let symbol = &symbols[id.index()];
+        (offset, symbol.binding == crate::Binding::Local, &symbol.name)
+    })
 }
 
 /// A symbol for exactly the address that a table slot holds, since `@gotpcrel` takes no offset.
