@@ -20,7 +20,8 @@ fn bitcode_agrees(source: PathBuf) -> Outcome {
     let printed = print(&parse(&text)?);
     let bitcode = assemble(&text)?;
     ensure!(print(&read(&bitcode)?) == printed, "the bitcode gives other IR than the text");
-    let compile = |input: &[u8]| wavecc("compile - --target gfx1100", input);
+    let processor = if text.contains("triple = \"r600") { "cypress" } else { "gfx1100" };
+    let compile = |input: &[u8]| wavecc(&format!("compile - --target {processor}"), input);
     ensure!(compile(&bitcode)? == compile(text.as_bytes())?, "the bitcode gives another code object than the text");
     assemble(&printed).map(drop)
 }
