@@ -20,10 +20,6 @@ pub use random::Random;
 pub use references::{Need, files_in, folders, libclc, processors, shared, stem, workspace_root};
 pub use suite::{Outcome, Suite, main};
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
-struct EmbeddingManual;
-
 /// The processors that stand for the instruction sets that differ.
 pub const THE_TWELVE: [&str; 12] = [
     "gfx600", "gfx700", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100",

@@ -144,9 +144,9 @@ fn spills() -> Outcome {
     expect(&json!([vgprs["available"], vgprs["capped_by"]]), json!([64, "group_size"]))?;
     ensure!(spills.len() >= 36 && kernel["resources"]["spills"] == spills.len(), "there are {} spills", spills.len());
     for spill in spills {
-        // It comes back for its own store, 100 lines on.
-        let store = number(&spill["location"][0]["line"]) + 100;
-        let is_right = is_loaded(spill) && spill["to"] == "scratch" && spill["reloads"][0]["location"][0]["line"] == store;
+        // It comes back for its own store, 100 lines on, or in a batch up to 12 stores sooner.
+        let (store, reload) = (number(&spill["location"][0]["line"]) + 100, &spill["reloads"][0]["location"][0]["line"]);
+        let is_right = is_loaded(spill) && spill["to"] == "scratch" && (store - 12..=store).contains(&number(reload));
         ensure!(is_right, "this is wrong: {spill}");
     }
     says("-t gfx900", &crowded(100, 1024), &["Spills:", "Only 64 VGPRs are allowed", "to scratch, 1 reload at <stdin>:"])?;

@@ -9,6 +9,7 @@ use wavecc_tests::{Outcome, Suite, ensure, run_wavecc};
 /// Enough for a build with no optimisation. An optimised one takes a second or two at most.
 const CPU_SECONDS: Option<u32> = Some(40);
 const MIB: u64 = 1 << 20;
+const UNROLL_IN_FULL: &str = "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.full\"}";
 
 /// An input of some size.
 type Attempt = fn(u64) -> Outcome;
@@ -41,6 +42,8 @@ const LIMITS: &[(&str, Attempt, u64, u64, &str)] = &[
     ("growth_by_lanes", |n| operation("sdiv", &format!("<{n} x i64>"), 1), 16, 32767, "expands by more"),
     ("growth_by_width", |n| operation("mul", "i8128", n), 0, 100, "expands by more"),
     ("growth_by_loops", |n| operation("sdiv", "<8192 x i128>", n), 0, 100, "expands by more"),
+    ("growth_by_inlining", inlined_calls, 505, 515, "stays a call"),
+    ("growth_by_unrolling", unrolled_loop, 2731, 2732, "stays a loop"),
     ("growth_by_signatures", |n| compile(&lines(n, |i| format!("declare void @f{i}(<16384 x i8>)"))), 64, 65, "expands by more"),
 
     ("initial_values", |n| read(&format!("@g = global {{ [{} x i8], i8 }} {{ [{0} x i8] zeroinitializer, i8 1 }}", n - 1)), 128 * MIB, 128 * MIB + 1, "128 MiB"),
@@ -73,6 +76,8 @@ const LIMITS: &[(&str, Attempt, u64, u64, &str)] = &[
     ("buffer_beyond_the_host", |n| run_copy("", &format!("u8[{n}]")), 0, 1024 * MIB, "cannot get"),
     ("case_buffers", case_buffers, 2, 65, "bytes of memory"),
     ("simulated_variables", |n| simulate(&format!("@g = global [{n} x i8] zeroinitializer\n{}", kernel_text("store i8 1, ptr @g"))), MIB, 1024 * MIB + 1, "has 1 GiB"),
+    ("simulated_lds", |n| dynamic_lds("", n), 65536, 65537, "bytes of LDS"),
+    ("interpreted_lds", |n| dynamic_lds("--interpret", n), 160 << 10, (160 << 10) + 1, "bytes of LDS"),
     ("interpreted_variables", |n| interpret(&format!("@g = global [{n} x i8] zeroinitializer\n{}", kernel_text("store i8 1, ptr @g"))), MIB, 1024 * MIB + 1, "has 1 GiB"),
     ("interpreted_stack", |n| interpret(&kernel_text(&format!("%s = alloca [{n} x i8], addrspace(5)"))), 256 << 10, (256 << 10) + 1, "overflows"),
     ("interpreted_calls", |n| interpret(&call_chain(n)), 4096, 4097, "overflows"),
@@ -200,6 +205,29 @@ fn doubling_calls() -> String {
     lines(40, level) + "define internal void @f40(ptr %p) { store volatile i8 1, ptr %p ret void }\n" + &kernels
 }
 
+fn optimised_ir(text: &str) -> Outcome<String> {
+    Ok(String::from_utf8(emit(text, &gfx900(), Emit::Ir)?)?)
+}
+
+/// Each call adds a thousand values, and the module has room for about 512,000.
+fn inlined_calls(count: u64) -> Outcome {
+    let body = lines(998, |i| format!("%v{} = xor i32 %v{i}, %v0", i + 1));
+    let callee = format!("define internal void @f(i32 %v0) alwaysinline {{\n{body}ret void }}\n");
+    let ir = optimised_ir(&(callee + &kernel_text(&"call void @f(i32 1)\n".repeat(count as usize))))?;
+    ensure!(!ir.contains("call void @f"), "one stays a call");
+    Ok(())
+}
+
+/// Each copy counts as six instructions.
+fn unrolled_loop(trips: u64) -> Outcome {
+    let body = format!(
+        "br label %in\nin:\n%i = phi i32 [0, %0], [%n, %in]\nstore volatile i32 %i, ptr %p\n%n = add i32 %i, 1
+         %c = icmp ult i32 %n, {trips}\nbr i1 %c, label %in, label %out, !llvm.loop !0\nout:"
+    );
+    ensure!(!optimised_ir(&(kernel_text(&body) + UNROLL_IN_FULL))?.contains("br i1"), "it stays a loop");
+    Ok(())
+}
+
 /// Unrolled in full, it would have 8^20 stores.
 fn nested_counted_loops() -> Outcome {
     const DEPTH: u64 = 20;
@@ -211,7 +239,7 @@ fn nested_counted_loops() -> Outcome {
         )
     };
     let body = lines(DEPTH, open) + &lines(DEPTH, |i| close(DEPTH - 1 - i));
-    compile(&(kernel_text(&body) + "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.full\"}"))
+    compile(&(kernel_text(&body) + UNROLL_IN_FULL))
 }
 
 fn command(words: &str, input: &[u8]) -> Outcome {
@@ -228,6 +256,11 @@ fn sparse_file(size: u64) -> Outcome {
 
 fn run_copy(flags: &str, buffer: &str) -> Outcome {
     command(&format!("run - -t gfx900 {flags} --arg {buffer} --arg u32:1"), include_bytes!("../data/copy.ll"))
+}
+
+fn dynamic_lds(flags: &str, bytes: u64) -> Outcome {
+    let text = "define amdgpu_kernel void @k(ptr addrspace(3) %p) { store i8 1, ptr addrspace(3) %p ret void }";
+    command(&format!("run - -t gfx900 --block 1 {flags} --arg local:{bytes}"), text.as_bytes())
 }
 
 fn small_launch() -> Launch {

@@ -4,7 +4,7 @@
 #![allow(unsafe_code, clippy::missing_safety_doc)]
 
 mod result;
-mod simulate;
+pub mod simulate;
 
 use std::ffi::{CStr, c_char};
 

@@ -20,6 +20,7 @@ const WRITERS: &[&str] = &[
     "asm k.s -t gfx900 -o OUT",
     "asm k.s -t gfx900 --hex -o OUT",
     "disasm k.hsaco -o OUT",
+    "explain k.ll -t gfx900 --html -o OUT",
     "run k.hsaco --arg u32[1000]@OUT",
 ];
 const PRINTERS: &[&str] =

@@ -138,10 +138,6 @@ impl Backend {
         job.output.explanation = (job.options.tracing == Tracing::Explanation).then(explain).map(Box::new);
     }
 
-    pub fn pass_names() -> impl Iterator<Item = &'static str> {
-        passes().map(|pass| pass.name).into_iter()
-    }
-
     fn structurise(&mut self, job: &mut Job<'_>) -> Outcome {
         job.output.callees = crate::calls::prepare(job.func());
         if job.options.all_divergent {

@@ -180,9 +180,7 @@ pub struct Frame {
     pub has_matrices: bool,
     /// Whether it moves the stack pointer by an amount that is only known at run time.
     pub has_dynamic_stack: bool,
-    /// Whether flat instructions may reach the stack, which needs FLAT_SCRATCH set up.
-    pub flat_reaches_stack: bool,
-    /// In a kernel, the SGPR pair with the flat scratch base, if `flat_reaches_stack` needs one.
+    /// In a kernel, the SGPR pair with the flat scratch base, if flat instructions may reach the stack.
     pub flat_scratch_init: Option<u8>,
     /// In a kernel, the SGPR that receives the wave's scratch offset if scratch is used.
     pub wave_offset: u8,

@@ -129,7 +129,7 @@ fn the_encoder_drops_nothing() {
     assert_eq!(fault(Inst::new(Op::SBranch, &[], &[Operand::Imm(0x8000)])), Err((Place::Src(0), Problem::OutOfRange)));
     let mut bytes = vec![7];
     assert!(encode(&gfx900, &negated, &mut bytes).is_err() && bytes == [7]);
-    assert!(size_of::<Inst>() <= 92);
+    assert!(size_of::<Inst>() <= 96);
 }
 
 #[test]

@@ -15,7 +15,6 @@ fn errors_suggest_the_right_spelling() {
         ("gfx900:xnack", "write `xnack+` or `xnack-`"),
         ("gfx900:sramecc+", "gfx900 has no `sramecc`"),
         ("gfx908:xnack+:xnack-", "twice"),
-        ("GFX1100", "did you mean `gfx1100`?"),
         ("sm_70", "NVPTX"),
         ("", "unknown processor"),
     ];
@@ -29,6 +28,7 @@ fn errors_suggest_the_right_spelling() {
 fn names_become_canonical() {
     assert_eq!(target("gfx908:xnack+:sramecc-").to_string(), "gfx908:sramecc-:xnack+");
     assert_eq!(target("amdgcn-amd-amdhsa--gfx9-generic:xnack-").to_string(), "gfx9-generic:xnack-");
+    assert_eq!(target("GFX1100").to_string(), "gfx1100");
     assert_eq!(target("amdgcn-amd-amdhsa-fiji").to_string(), "gfx803");
     assert_eq!(target("gfx804").note().unwrap(), "`gfx804` is a retired name; today it is `gfx803`");
     assert_eq!((target("gfx800").name(), target("gfx802").note()), ("gfx802", None));

@@ -22,7 +22,7 @@ fn syntax_errors() {
     refuses_body("%a = add i32 %x, 1\n^next:", "end the block above");
     refuses_body("fence syncscope(^\"galaxy\") acquire", "unknown scope `galaxy`");
     refuses("define void @f() ^{\n ret void ; }\n", "never closed");
-    refuses("^__kernel void f() {}", "expected a function");
+    refuses("^defin void @f() {}", "expected a function");
     refuses("@g = global [2 x i8] ^[i8 1]", "do not make a `[2 x i8]`");
     refuses("define void @f() ^\"amdgpu-flat-work-group-size\"=\"big\" { ret void }", "`big` is not a supported value");
 }

@@ -62,23 +62,11 @@ fn pays(func: &Function, capabilities: &Capabilities, value: Value) -> Option<[O
 }
 
 pub(crate) fn run(func: &mut Function, capabilities: &Capabilities, limit: SizeLimit) -> Bounded {
-    for block in func.blocks.keys() {
-        if !func.blocks[block].insts.iter().any(|&value| pays(func, capabilities, value).is_some()) {
-            continue;
-        }
-        let insts = std::mem::take(&mut func.blocks[block].insts);
-        let terminator = std::mem::take(&mut func.blocks[block].terminator);
-        let mut raw = Raw::new(func, block);
-        for value in insts {
-            match pays(raw.func, capabilities, value) {
-                Some(operations) => raw.combine(value, operations, Type::int(capabilities.wave_size)),
-                None => raw.push(value),
-            }
-            limit.check(raw.func)?;
-        }
-        raw.end(terminator, block);
-    }
-    Ok(())
+    let is_wanted = |func: &Function, value| pays(func, capabilities, value).is_some();
+    Raw::replace_all(func, limit, is_wanted, |raw, value| {
+        let operations = pays(raw.func, capabilities, value).expect("it was wanted");
+        raw.combine(value, operations, Type::int(capabilities.wave_size));
+    })
 }
 
 impl Raw<'_> {

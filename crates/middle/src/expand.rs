@@ -44,35 +44,25 @@ fn exposes_its_stack(func: &Function) -> bool {
     !func.is_kernel() || insts.any(|&value| exposes(&func.values[value]))
 }
 
+pub(crate) fn is_flat_atomic(func: &Function, value: Value) -> bool {
+    matches!(func.op(value), Atomic(..) | CompareSwap(_)) && space_of(func, func.args(value)[0]) == AddressSpace::FLAT
+}
+
+/// Leaves the flat atomics, whose address spaces may yet come to light.
 pub(crate) fn run(func: &mut Function, capabilities: &Capabilities, limit: SizeLimit) -> Bounded {
+    let is_wanted = |func: &Function, value| is_needed(func, capabilities, value) && !is_flat_atomic(func, value);
+    Raw::replace_all(func, limit, is_wanted, |raw, value| raw.expand(value))
+}
+
+/// Takes the atomics that [`run`] left, in whichever address spaces they now are.
+pub(crate) fn finish_atomics(func: &mut Function, capabilities: &Capabilities, limit: SizeLimit) -> Bounded {
     // Calls and flat instructions come together.
     let tests_flat_atomics = capabilities.calls && exposes_its_stack(func);
-    let may_be_private = |func: &Function, value: Value| {
-        tests_flat_atomics
-            && matches!(func.op(value), Atomic(..) | CompareSwap(_))
-            && space_of(func, func.args(value)[0]) == AddressSpace::FLAT
-    };
-    for block in func.blocks.keys() {
-        let has_work = |&value: &Value| is_needed(func, capabilities, value) || may_be_private(func, value);
-        if !func.blocks[block].insts.iter().any(has_work) {
-            continue;
-        }
-        let insts = std::mem::take(&mut func.blocks[block].insts);
-        let terminator = std::mem::take(&mut func.blocks[block].terminator);
-        let mut raw = Raw::new(func, block);
-        for value in insts {
-            if may_be_private(raw.func, value) {
-                raw.split_off_private(value, capabilities)
-            } else if is_needed(raw.func, capabilities, value) {
-                raw.expand(value)
-            } else {
-                raw.push(value)
-            }
-            limit.check(raw.func)?;
-        }
-        raw.end(terminator, block);
-    }
-    Ok(())
+    let may_be_private = |func: &Function, value| tests_flat_atomics && is_flat_atomic(func, value);
+    let is_wanted = |func: &Function, value| is_needed(func, capabilities, value) || may_be_private(func, value);
+    Raw::replace_all(func, limit, is_wanted, |raw, value| {
+        if may_be_private(raw.func, value) { raw.split_off_private(value, capabilities) } else { raw.expand(value) }
+    })
 }
 
 /// A copy or fill: where the bytes go, and where they come from or which byte repeats.

@@ -1,14 +1,16 @@
 //! Finds the functions that never ask about the launch, so that their callers need not keep its ids and pointers.
 
-use wavecc_ir::{Effects, FuncId, Intrinsic, Linkage, Module, Opcode};
+use crate::expand::is_flat_atomic;
+use wavecc_ir::{Effects, FuncId, Function, Intrinsic, Linkage, Module, Opcode, Value};
 
 /// Whether an operation may read an id, a pointer of the launch, or the apertures, which may lie behind one.
-fn may_ask(op: Opcode, has_operands: bool) -> bool {
-    match op {
+fn may_ask(func: &Function, value: Value) -> bool {
+    match func.op(value) {
         Opcode::Intrinsic(Intrinsic::IsShared | Intrinsic::IsPrivate) => true,
-        Opcode::Intrinsic(intrinsic) => !has_operands || intrinsic.effects() != Effects::Pure,
+        Opcode::Intrinsic(intrinsic) => func.args(value).is_empty() || intrinsic.effects() != Effects::Pure,
         Opcode::CallIndirect | Opcode::AddrSpaceCast | Opcode::MemCopy { .. } | Opcode::Assembly { .. } => true,
-        _ => false,
+        // It will be tested for whether it reaches the stack.
+        _ => is_flat_atomic(func, value),
     }
 }
 
@@ -21,7 +23,7 @@ pub(crate) fn mark_functions(module: &mut Module) {
         let mut asks = func.linkage != Linkage::Internal || func.is_declaration() || func.is_kernel();
         if !asks {
             for &value in func.blocks.values().flat_map(|block| &block.insts) {
-                asks |= may_ask(func.op(value), !func.args(value).is_empty());
+                asks |= may_ask(func, value);
                 if let Opcode::Call(callee) = func.op(value) {
                     calls.push((callee, id));
                 }

@@ -40,6 +40,7 @@ const PASSES: &[Pass<Optimizer, Function>] = &[
     Pass::required("expand", Optimizer::expand).when(|state, _| state.census.has_expansions),
     Pass::required("promote", Optimizer::promote).when(|state, _| state.census.has_slots),
     Pass::optional("unroll", Optimizer::unroll).when(|state, _| state.census.has_slots || state.census.asks_to_unroll),
+    Pass::required("atomics", Optimizer::finish_atomics).when(|state, _| state.census.has_flat_atomics),
     Pass::optional("rotate", Optimizer::rotate).when(Optimizer::has_branches),
     Pass::required("legalize", Optimizer::legalize),
     Pass::optional("flatten", Optimizer::flatten).when(Optimizer::has_branches),
@@ -60,6 +61,7 @@ const UNROLLING_ROUNDS: usize = 6;
 struct Census {
     has_expansions: bool,
     has_atomics: bool,
+    has_flat_atomics: bool,
     has_slots: bool,
     asks_to_unroll: bool,
     has_halves: bool,
@@ -178,6 +180,7 @@ impl Optimizer {
                 Opcode::Atomic(..) | Opcode::CompareSwap(_) | Opcode::MemSet(_) | Opcode::MemCopy { .. } => {
                     census.has_flat_accesses |= is_flat(0) || is_flat(1);
                     census.has_atomics |= matches!(inst.op, Opcode::Atomic(..));
+                    census.has_flat_atomics |= expand::is_flat_atomic(func, value);
                     // Once its address space is known, an atomic may turn out to need a loop.
                     census.has_expansions |= is_flat(0) || expand::is_needed(func, &self.capabilities, value);
                 }
@@ -269,7 +272,6 @@ impl Optimizer {
         let known = self.buffers.known();
         self.needs_folding |=
             Merger::new(func, &self.capabilities, &self.variables, known).run(&self.cfg, &self.aliases);
-
         Ok(())
     }
 
@@ -305,6 +307,12 @@ impl Optimizer {
 
     fn expand(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
         self.growth.allow(func, |func, limit| expand::run(func, &self.capabilities, limit))?;
+        self.cfg.compute(func);
+        Ok(())
+    }
+
+    fn finish_atomics(&mut self, func: &mut Function) -> Result<(), Diagnostic> {
+        self.growth.allow(func, |func, limit| expand::finish_atomics(func, &self.capabilities, limit))?;
         self.cfg.compute(func);
         Ok(())
     }

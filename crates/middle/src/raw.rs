@@ -1,5 +1,6 @@
 //! Appends instructions to a block exactly as given, for passes that run outside the folding walk.
 
+use crate::growth::{Bounded, SizeLimit};
 use crate::rewrite::{Operand, Operation, build};
 use wavecc_ir::Opcode::ExtractLane;
 use wavecc_ir::{Block, Edge, Flags, Function, Opcode, Span, Terminator, Type, Value, ValueList};
@@ -13,6 +14,33 @@ pub(crate) struct Raw<'f> {
 impl<'f> Raw<'f> {
     pub fn new(func: &'f mut Function, block: Block) -> Raw<'f> {
         Raw { func, block, span: Span::NONE }
+    }
+
+    /// Has `expand` replace each instruction that `is_wanted`. It may add blocks.
+    pub fn replace_all(
+        func: &mut Function,
+        limit: SizeLimit,
+        is_wanted: impl Fn(&Function, Value) -> bool,
+        expand: impl Fn(&mut Raw<'_>, Value),
+    ) -> Bounded {
+        for block in func.blocks.keys() {
+            if !func.blocks[block].insts.iter().any(|&value| is_wanted(func, value)) {
+                continue;
+            }
+            let insts = std::mem::take(&mut func.blocks[block].insts);
+            let terminator = std::mem::take(&mut func.blocks[block].terminator);
+            let mut raw = Raw::new(func, block);
+            for value in insts {
+                if is_wanted(raw.func, value) {
+                    expand(&mut raw, value)
+                } else {
+                    raw.push(value)
+                }
+                limit.check(raw.func)?;
+            }
+            raw.end(terminator, block);
+        }
+        Ok(())
     }
 
     pub fn inst(&mut self, op: Opcode, ty: Type, args: &[Value]) -> Value {

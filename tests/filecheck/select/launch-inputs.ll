@@ -37,3 +37,8 @@ define amdgpu_kernel void @asks(ptr addrspace(1) %out) {
   store i32 %y, ptr addrspace(1) %to
   ret void
 }
+
+; CHECK-LABEL: .amdhsa_kernel ignores
+; CHECK:       .amdhsa_user_sgpr_queue_ptr 0
+; CHECK-LABEL: .amdhsa_kernel asks
+; CHECK:       .amdhsa_user_sgpr_queue_ptr 1

@@ -64,6 +64,14 @@ const DECISIONS: &[Decision] = &[
         &[("store i32 1, ptr addrspace(1)", 1)],
     ),
     (
+        "a_global_pointer_reloaded_as_flat_is_global",
+        "%slot = alloca ptr, addrspace(5)
+         store GLOBAL %out, ptr addrspace(5) %slot
+         %p = load ptr, ptr addrspace(5) %slot
+         %old = atomicrmw add ptr %p, i32 %id monotonic",
+        &[("atomicrmw add ptr addrspace(1)", 1), ("is.private", 0)],
+    ),
+    (
         "a_fat_pointer_is_a_resource_and_an_offset",
         "%fat = call ptr addrspace(7) @llvm.amdgcn.make.buffer.rsrc(GLOBAL %in, i16 0, i64 64, i32 0)
          %p = getelementptr i32, ptr addrspace(7) %fat, i32 5

@@ -190,7 +190,6 @@ impl Selector<'_> {
         let frame = &mut self.program.frame;
 
         frame.stack_bytes = self.frame.stack_bytes.next_multiple_of(4) as u32;
-        frame.flat_reaches_stack = self.inputs.needs.flat_reaches_stack;
         frame.lds_bytes = self.frame.lds_bytes;
         frame.max_workgroup_size = self.func.attributes.max_workgroup_size();
         frame.waves_per_simd = self.func.attributes.waves_per_eu.unwrap_or((0, 0));

@@ -7,7 +7,7 @@ use crate::KernelInputs;
 use crate::mir::{Arg, File, Inst, Kind, Preload, Reg};
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
-use wavecc_ir::{AddressSpace, Function, Intrinsic, Opcode, Type, Value};
+use wavecc_ir::{AddressSpace, Function, Intrinsic, Module, Opcode, Type, Value};
 use wavecc_isa::{Feature, Operand, Os};
 use wavecc_middle::flow::Position;
 use wavecc_middle::{KernelArgument, kernel_arguments};
@@ -30,14 +30,15 @@ pub struct Needs {
     implicit_args: bool,
     apertures: bool,
     makes_calls: bool,
+    passes_launch: bool,
     has_dynamic_stack: bool,
-    pub flat_reaches_stack: bool,
+    flat_reaches_stack: bool,
     pub sign_extended_loads: EntitySet<Value>,
 }
 
 impl Needs {
     #[inline]
-    pub fn note(&mut self, func: &Function, value: Value) {
+    pub fn note(&mut self, module: &Module, func: &Function, value: Value) {
         use Intrinsic::*;
         let inst = &func.values[value];
         match inst.op {
@@ -56,11 +57,12 @@ impl Needs {
                 IsShared | IsPrivate | Trap => self.apertures = true,
                 _ => {}
             },
-            // A callee may ask for anything.
+            Opcode::Call(callee) if module.functions[callee].attributes.ignores_launch => self.makes_calls = true,
+            // Any other callee may ask for anything.
             Opcode::Call(_) | Opcode::CallIndirect => {
                 (self.workitem_ids, self.workgroup_ids) = ([true; 3], [true; 3]);
                 [self.dispatch_ptr, self.dispatch_id, self.queue_ptr, self.implicit_args] = [true; 4];
-                (self.flat_reaches_stack, self.makes_calls) = (true, true);
+                [self.flat_reaches_stack, self.makes_calls, self.passes_launch] = [true; 3];
             }
             Opcode::Alloca { .. } => self.has_dynamic_stack |= !func.args(value).is_empty(),
             Opcode::AddrSpaceCast => {
@@ -120,7 +122,7 @@ impl Selector<'_> {
         } else {
             self.receive_call()?
         }
-        if self.inputs.needs.makes_calls {
+        if self.inputs.needs.passes_launch {
             self.prepare_for_calls();
         }
         Ok(())
@@ -344,6 +346,8 @@ impl Selector<'_> {
     pub(super) fn receive_launch_inputs(&mut self) {
         let needs = &self.inputs.needs;
         let needed = [needs.dispatch_ptr, needs.queue_ptr, needs.implicit_args, needs.dispatch_id];
+        let asks = [&needed[..], &needs.workitem_ids, &needs.workgroup_ids].iter().any(|list| list.contains(&true));
+        assert!(!(asks && self.func.attributes.ignores_launch), "`{}` needs what no call passes", self.func.name);
         let implicit_args;
         [self.inputs.dispatch_ptr, self.inputs.queue_ptr, implicit_args, self.inputs.dispatch_id] =
             std::array::from_fn(|index| needed[index].then(|| self.pin(File::Scalar, POINTER_SGPRS[index], 2)));

@@ -98,7 +98,7 @@ pub fn select(
     order.clear();
     order.extend(flow.nodes.iter().map(|node| node.block));
     known.compute(func, order);
-    let needs = count_uses(func, flow, use_counts);
+    let needs = count_uses(module, func, flow, use_counts);
     program.clear();
     values.reset(func.values.len());
     copies.reset();
@@ -147,13 +147,13 @@ pub fn unit_of(func: &Function, value: Value, operands: Spread) -> Spread {
 }
 
 /// Also notes which inputs the function asks for, since they must all be claimed at its entry.
-fn count_uses(func: &Function, flow: &Flow, counts: &mut Vec<u32>) -> inputs::Needs {
+fn count_uses(module: &Module, func: &Function, flow: &Flow, counts: &mut Vec<u32>) -> inputs::Needs {
     counts.clear();
     counts.resize(func.values.len(), 0);
     let mut needs = inputs::Needs::default();
     for block in flow.nodes.iter().map(|node| &func.blocks[node.block]) {
         for &value in &block.insts {
-            needs.note(func, value);
+            needs.note(module, func, value);
             func.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
         }
         block.terminator.for_each_use(|arg| counts[arg.index()] += 1);

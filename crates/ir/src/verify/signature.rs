@@ -255,7 +255,8 @@ impl Intrinsic {
 #[test]
 fn every_intrinsic_has_a_type_for_each_operand() {
     for &intrinsic in Intrinsic::ALL {
-        let is_matrix = ["amdgcn.mfma.", "amdgcn.wmma."].iter().any(|start| intrinsic.name().starts_with(start));
+        let is_matrix =
+            ["amdgcn.mfma.", "amdgcn.smfmac.", "amdgcn.wmma."].iter().any(|start| intrinsic.name().starts_with(start));
         let is_known = is_matrix || listed_signature(intrinsic).is_some() || intrinsic.buffer_operands().is_some();
         assert!(is_known && signature(intrinsic).len() == intrinsic.operand_count() + 1, "{intrinsic:?}");
     }

@@ -55,6 +55,8 @@ fn own_space(func: &Function, value: Value) -> Option<AddressSpace> {
         PtrAdd if func.op(func.args(value)[0]).is_constant() => Some(AddressSpace::FLAT),
         PtrAdd | Select | Const(_) if func.as_const(value).unwrap_or(0) == 0 => None,
         Bitcast | Freeze if func.ty(func.args(value)[0]) == Type::FLAT_PTR => None,
+        // HIP's unoptimised kernels store a global pointer to a stack slot, and load a flat one.
+        Bitcast if func.ty(func.args(value)[0]) == Type::GLOBAL_PTR => Some(AddressSpace::GLOBAL),
         AddrSpaceCast if source().0 <= AddressSpace::PRIVATE.0 => Some(source()),
         Param if func.is_kernel() => Some(AddressSpace::GLOBAL),
         Load(_) if source() == AddressSpace::CONSTANT => Some(AddressSpace::GLOBAL),
@@ -75,9 +77,11 @@ impl Inference {
     fn add_twin(&mut self, raw: &mut Raw<'_>, value: Value) {
         let Some(space) = self.space(raw.func, value) else { return };
         let (inst, ty) = (raw.func.values[value], Type::ptr(space));
+        let is_cast_from_twin = matches!(inst.op, Bitcast) && raw.ty(inst.arg(0)) == ty;
         let mut twin = |index| self.twin(raw.func, inst.arg(index), space);
         self.twins[value.index()] = Some(match inst.op {
             AddrSpaceCast => inst.arg(0),
+            Bitcast if is_cast_from_twin => inst.arg(0),
             Bitcast | Freeze => twin(0),
             Select => {
                 let args = [inst.arg(0), twin(1), twin(2)];

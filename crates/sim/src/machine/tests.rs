@@ -146,7 +146,8 @@ fn a_finding_gives_its_place_and_a_bad_launch_says_why() {
         (Launch { kernel: "other".into(), ..launch(1) }, "the code object has: k"),
         (Launch { block: [0, 1, 1], ..launch(1) }, "at least 1"),
         (Launch { block: [64, 64, 1], ..launch(1) }, "1024 work-items"),
-        (Launch { args: vec![Arg::Local(u32::MAX)], ..launch(1) }, "bytes of LDS"),
+        (Launch { args: vec![Arg::Local(65537)], ..launch(1) }, "bytes of LDS"),
+        (Launch { args: vec![Arg::Local(u32::MAX)], ..launch(1) }, "bytes of memory"),
     ];
     for (launch, phrase) in bad_launches {
         let error = simulator.run(&launch, &mut Options::default()).unwrap_err().to_string();

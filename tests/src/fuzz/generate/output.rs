@@ -9,7 +9,8 @@ pub const EXACT: usize = 3;
 impl Generator {
     /// Stores the values of the scope, from this position on, that nothing has used.
     pub(super) fn observe_unused(&mut self, start: usize) {
-        for value in self.body.scope[start..].to_vec() {
+        for position in start..self.body.scope.len() {
+            let value = self.body.scope[position];
             if !self.is_used[value] {
                 self.observe(name(value), self.program.values[value].ty);
             }
