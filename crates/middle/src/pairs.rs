@@ -150,10 +150,13 @@ impl Pairing<'_> {
         if a.pair.is_some() || !self.are_alike(pair) {
             return false;
         }
-        // The earlier instruction moves down to the later one. Its only user is in the pair that led here, which is
-        // later still; any other user has to be there already.
+        // The earlier instruction moves down to the later one. Its users have to be below that already, unless the
+        // only one is in the pair that led here, which moves further down still.
         let (earlier, later) = if a.index < b.index { (a, b) } else { (b, a) };
-        let can_move = self.func.op(pair[0]) == Param || earlier.uses == 1 || earlier.first_use > later.index;
+        let user = || self.place(self.func.blocks[earlier.block].insts[earlier.first_use as usize]);
+        let can_move = self.func.op(pair[0]) == Param
+            || earlier.first_use > later.index
+            || earlier.uses == 1 && user().pair.is_some();
         let sources = self.sources(pair);
         if !can_move || !self.is_worthwhile(pair[0], &sources) {
             return false;
