@@ -76,12 +76,13 @@ fn skip_empty_targets(func: &mut Function, cfg: &Cfg, block: Block, entries: &mu
     for index in 0..func.blocks[block].terminator.edges().len() {
         let via = func.blocks[block].terminator.edges()[index].target;
         let data = &func.blocks[via];
-        // An empty latch stays: it is where lanes meet before the next iteration.
+        // An empty latch stays: it is where lanes meet before the next iteration. So does an empty header, or its loop
+        // could become one with the loop within it, and lanes would no longer meet after that.
         if let Terminator::Jump(onward) = &data.terminator
             && data.insts.is_empty()
             && data.params.is_empty()
             && (!cfg.retreats(via, onward.target) || cfg.predecessors(via).len() == 1)
-            && !cfg.retreats(block, via)
+            && !cfg.predecessors(via).last().is_some_and(|&from| cfg.retreats(from, via))
         {
             let onward = onward.clone();
             entries[via.index()] -= 1;
