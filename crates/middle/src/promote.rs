@@ -117,6 +117,8 @@ impl Promotion {
                 ty: plain_type(cut[1] - cut[0]),
             }));
             slot.slices = first..self.slices.len();
+            // The last type wins. A flat pointer kept as a global one would be taken for global by `spaces`.
+            slot.accesses.sort_by_key(|&(_, ty)| (ty != Type::GLOBAL_PTR, ty == Type::FLAT_PTR));
             for &(start, ty) in &slot.accesses {
                 let slice = &mut self.slices[first + cuts.partition_point(|&cut| cut < start)];
                 if ty.bits() == 8 * (slice.end - slice.start) {
