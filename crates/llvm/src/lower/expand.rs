@@ -74,9 +74,10 @@ impl Lowering {
                 return Some(self.plain(Opcode::Intrinsic(intrinsic), Type::VOID, &operands));
             }
             (Builtin::Target(intrinsic), _) => (Opcode::Intrinsic(intrinsic), values),
-            (Builtin::MemCopy { may_overlap }, &[_, _, _, volatile]) => {
+            (Builtin::MemCopy { may_overlap }, &[destination, source, bytes, volatile]) => {
                 let (to, from) = (access(self, 0, volatile)?, access(self, 1, volatile)?);
-                (Opcode::MemCopy { to, from, may_overlap }, &values[..3])
+                let operands = [destination, self.widen_short_pointer(source), bytes];
+                return Some(self.plain(Opcode::MemCopy { to, from, may_overlap }, Type::VOID, &operands));
             }
             (Builtin::StartArguments, &[list] | &[list, _]) => {
                 return self.start_argument_list(list, values.get(1).copied());
