@@ -124,9 +124,10 @@ impl UnitBuilder {
         self.unit.symbols.push(Symbol { name, definition, size, kind: original.kind, binding, visibility });
     }
 
-    pub fn finish(mut self) -> Unit {
+    /// Only HSA's metadata has a place for the formats of `printf`.
+    pub fn finish(mut self, printf_formats: &[String]) -> Unit {
         match self.unit.container {
-            Container::Hsa(version) => self.add_hsa_metadata(version),
+            Container::Hsa(version) => self.add_hsa_metadata(version, printf_formats),
             _ => self.add_graphics_driver_notes(),
         }
         if matches!(self.unit.container, Container::Hsa(_) | Container::Pal) {
@@ -174,12 +175,17 @@ impl UnitBuilder {
         }
     }
 
-    fn add_hsa_metadata(&mut self, version: u8) {
+    fn add_hsa_metadata(&mut self, version: u8, printf_formats: &[String]) {
         let mut out = Encoder::with_capacity(2048);
-        out.map(3);
+        out.map(3 + usize::from(!printf_formats.is_empty()));
         out.string("amdhsa.kernels");
         out.array(self.kernels.len());
         self.kernels.iter().for_each(|kernel| kernel.metadata.encode(&mut out));
+        if !printf_formats.is_empty() {
+            out.string("amdhsa.printf");
+            out.array(printf_formats.len());
+            printf_formats.iter().for_each(|format| out.string(format));
+        }
         out.string("amdhsa.target");
         out.string(&isa_name(&self.unit.target));
         out.string("amdhsa.version");

@@ -14,6 +14,8 @@ enum Listed {
     Always,
     /// The runtime sets up a service for it, such as a heap, so it is listed only if the code may read it.
     IfRead,
+    /// The same, in a module that has `printf` formats.
+    IfPrinting,
     WithDynamicLds,
     WithoutApertureRegisters,
     WithQueuePointer,
@@ -49,6 +51,7 @@ const HIDDEN_V5: &[Hidden] = &[
     (HiddenGlobalOffsetY, 48, 8, Listed::Always),
     (HiddenGlobalOffsetZ, 56, 8, Listed::Always),
     (HiddenGridDims, 64, 2, Listed::Always),
+    (HiddenPrintfBuffer, 72, 8, Listed::IfPrinting),
     (HiddenHostcallBuffer, 80, 8, Listed::IfRead),
     (HiddenMultigridSyncArg, 88, 8, Listed::IfRead),
     (HiddenHeapV1, 96, 8, Listed::IfRead),
@@ -60,13 +63,14 @@ const HIDDEN_V5: &[Hidden] = &[
     (HiddenQueuePtr, 200, 8, Listed::WithQueuePointer),
 ];
 
-/// The arguments, hidden ones included, and the size of the segment.
+/// The arguments, hidden ones included, and the size of the segment. `prints` says that the module has `printf` formats.
 pub(crate) fn describe(
     kernel: &Function,
     by_callees: &dyn Fn() -> u32,
     inputs: &KernelInputs,
     target: &Target,
     version: u8,
+    prints: bool,
 ) -> (Vec<Argument>, u32) {
     let mut arguments: Vec<_> =
         kernel.params.iter().zip(&inputs.arguments).map(|(param, &place)| explicit(param, place)).collect();
@@ -81,9 +85,13 @@ pub(crate) fn describe(
     let read = hidden_slots_read(kernel, by_callees);
     arguments.reserve(table.len());
     for &(kind, offset, size, listed) in table {
+        // Version 4 has one slot for both.
+        let kind = if version < 5 && prints && kind == HiddenHostcallBuffer { HiddenPrintfBuffer } else { kind };
+        let is_read = read >> (offset / 8) & 1 != 0;
         let is_listed = match listed {
             Listed::Always => true,
-            Listed::IfRead => read >> (offset / 8) & 1 != 0,
+            Listed::IfRead => is_read,
+            Listed::IfPrinting => is_read && prints,
             Listed::WithDynamicLds => inputs.uses_dynamic_lds,
             Listed::WithoutApertureRegisters => !target.has(Feature::ApertureRegs),
             Listed::WithQueuePointer => inputs.queue_ptr,

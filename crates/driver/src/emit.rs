@@ -99,7 +99,7 @@ impl<'a> Emitter<'a> {
             let binding = if alias.linkage == Linkage::Weak { Binding::Weak } else { Binding::Global };
             self.builder.define_alias(alias.name.clone(), binding, symbol, alias.offset);
         }
-        Ok((self.builder.finish(), self.reports))
+        Ok((self.builder.finish(&self.module.printf_formats), self.reports))
     }
 
     /// PAL and the bare triple each have their own way to find the scratch buffer, and the back end knows neither.
@@ -197,8 +197,9 @@ impl<'a> Emitter<'a> {
     fn describe(&self, kernel: &ir::Function, compiled: &CompiledFunction, inputs: &KernelInputs) -> KernelDescription {
         let (resources, attributes) = (&compiled.resources, &kernel.attributes);
         let by_callees = || *self.hidden_slots.get_or_init(|| arguments::slots_read_by_callees(self.module));
+        let prints = !self.module.printf_formats.is_empty();
         let (arguments, kernarg_segment_size) =
-            arguments::describe(kernel, &by_callees, inputs, self.target, self.version);
+            arguments::describe(kernel, &by_callees, inputs, self.target, self.version, prints);
         let metadata = KernelMetadata {
             arguments,
             kernarg_segment_size,

@@ -26,6 +26,8 @@ pub struct Module {
     pub processor: Option<String>,
     /// The first `target-features` that a function names, such as `+wavefrontsize64,-xnack`.
     pub features: Option<String>,
+    /// `!llvm.printf.fmts`: what the runtime needs to print the records that `printf` leaves in its buffer.
+    pub printf_formats: Vec<String>,
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub aliases: Vec<Alias>,

@@ -43,6 +43,7 @@ pub fn link<'a>(module: &mut Module, libraries: &[&'a [u8]]) -> std::result::Res
         for (name, export) in source.lowering().exports() {
             linker.exports.entry(name).or_insert((library, export));
         }
+        linker.module.printf_formats.append(&mut source.lowering().module.printf_formats);
         linker.sources.push(source);
     }
     while let Some((slot, origin)) = linker.pending.pop() {

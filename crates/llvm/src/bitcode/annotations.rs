@@ -38,6 +38,7 @@ pub struct Tables<'a> {
     lists: Vec<Vec<u64>>,
     nodes: Vec<Node<'a>>,
     module_flags: Vec<u64>,
+    printf_formats: Vec<u64>,
     pub attachment_kinds: FxHashMap<u64, Attachment>,
     pub workgroup_size_kind: Option<u64>,
     scopes: Vec<String>,
@@ -67,7 +68,7 @@ impl<'a> Tables<'a> {
         if !matches!(nested.id, ATTRIBUTE_GROUPS | ATTRIBUTE_LISTS | METADATA | METADATA_KINDS | SCOPES) {
             return Ok(());
         }
-        let mut is_module_flags = false;
+        let mut list_name = String::new();
         nested.for_each_record(info, |code, operands, blob| {
             match (nested.id, code, operands) {
                 (ATTRIBUTE_GROUPS, ..) => self.groups.extend([read_group(Operands(operands))?]),
@@ -80,8 +81,9 @@ impl<'a> Tables<'a> {
                 (_, 35, &[count, offset]) => self.read_strings(count, offset, blob)?,
                 (_, 2, &[_, value]) => self.nodes.push(Node::Value(value)),
                 (_, 3 | 5, items) => self.nodes.push(Node::Tuple(items.to_vec())),
-                (_, 4, name) => is_module_flags = string(name) == "llvm.module.flags",
-                (_, 10, nodes) if is_module_flags => self.module_flags = nodes.to_vec(),
+                (_, 4, name) => list_name = string(name),
+                (_, 10, nodes) if list_name == "llvm.module.flags" => self.module_flags = nodes.to_vec(),
+                (_, 10, nodes) if list_name == "llvm.printf.fmts" => self.printf_formats = nodes.to_vec(),
                 (_, LOCATION | FILE | SUBPROGRAM | BLOCK | BLOCK_FILE, fields) => {
                     let field = |index: usize| fields.get(index + 1).map_or(0, |&field| field as u32);
                     self.nodes.push(Node::Debug(code as u8, std::array::from_fn(field)));
@@ -171,9 +173,16 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn apply_module_flags(&mut self) -> Result<()> {
+    pub(super) fn apply_named_metadata(&mut self) -> Result<()> {
         for id in std::mem::take(&mut self.tables.module_flags) {
             self.out.set_module_flag(&self.metadata(id, 1)?)?;
+        }
+        for id in std::mem::take(&mut self.tables.printf_formats) {
+            if let Some(Node::Tuple(items)) = self.tables.node(id)
+                && let Some(Node::String(format)) = items.first().and_then(|id| self.tables.node(id.checked_sub(1)?))
+            {
+                self.out.add_printf_format(String::from_utf8_lossy(format).into())?;
+            }
         }
         Ok(())
     }

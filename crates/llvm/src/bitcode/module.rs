@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
             let declared = self.constant(value).and_then(|aliasee| self.out.declare_alias(symbol, aliasee, linkage));
             self.set_aside(symbol, true, declared);
         }
-        self.apply_module_flags()
+        self.apply_named_metadata()
     }
 
     fn set_aside(&mut self, symbol: SymbolId, is_definition: bool, declared: Result<()>) {

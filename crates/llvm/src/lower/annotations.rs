@@ -268,6 +268,12 @@ impl Lowering {
         Ok(())
     }
 
+    pub fn add_printf_format(&mut self, format: String) -> Result<()> {
+        self.spend(format.len() / 32)?;
+        self.module.printf_formats.push(format);
+        Ok(())
+    }
+
     /// Applies the name in `syncscope("...")`.
     pub fn set_scope(&self, access: &mut Access, name: &str) -> Result<()> {
         let plain = name.strip_suffix("-one-as").unwrap_or(if name == "one-as" { "" } else { name });

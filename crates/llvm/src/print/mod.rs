@@ -156,6 +156,13 @@ impl<'m> Printer<'m> {
             writeln!(self.text, "\n!llvm.module.flags = !{{!0}}")?;
             writeln!(self.text, "!0 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}00}}")?;
         }
+        if !module.printf_formats.is_empty() {
+            let nodes = join((1..=module.printf_formats.len()).map(|number| format!("!{number}")));
+            writeln!(self.text, "\n!llvm.printf.fmts = !{{{nodes}}}")?;
+            for (number, format) in (1..).zip(&module.printf_formats) {
+                writeln!(self.text, "!{number} = !{{!{}}}", Quoted(format.as_bytes()))?;
+            }
+        }
         Ok(())
     }
 

@@ -216,9 +216,7 @@ impl Parser<'_> {
                 Ok(if depth > 0 && items.len() > Metadata::ITEMS { Metadata::Other } else { Metadata::Tuple(items) })
             }
             (b'!', b'0'..=b'9') if depth < Metadata::DEPTH => {
-                let name = self.cursor.name()?;
-                let position =
-                    self.metadata_position(name).ok_or_else(|| start.error(format!("`!{name}` is not defined")))?;
+                let position = self.referenced_node()?;
                 self.detour(position, |this| this.metadata_within(depth))
             }
             (b'!', _) => self.skip_metadata().map(|()| Metadata::Other),
@@ -227,10 +225,36 @@ impl Parser<'_> {
         }
     }
 
-    fn metadata_position(&mut self, name: Name) -> Option<usize> {
-        let Name::Number(number) = name else { return None };
-        let index = self.metadata_nodes.binary_search_by_key(&number, |node| node.0).ok()?;
-        Some(self.metadata_nodes[index].1)
+    /// Reads `!N`, and gives the position of that node.
+    fn referenced_node(&mut self) -> Result<usize> {
+        let start = self.cursor;
+        let name = self.cursor.name()?;
+        let index = match name {
+            Name::Number(number) => self.metadata_nodes.binary_search_by_key(&number, |node| node.0).ok(),
+            Name::Text(_) => None,
+        };
+        index.map(|index| self.metadata_nodes[index].1).ok_or_else(|| start.error(format!("`!{name}` is not defined")))
+    }
+
+    /// Reads a list of nodes that each start with a string, which may be longer than [`Metadata`] keeps.
+    pub(super) fn printf_formats(&mut self) -> Result<()> {
+        self.cursor.expect(b'!')?;
+        self.cursor.expect(b'{')?;
+        let mut is_first = true;
+        while self.cursor.more_items(b'}', std::mem::take(&mut is_first))? {
+            let position = self.referenced_node()?;
+            self.detour(position, |this| {
+                this.cursor.eat_word("distinct");
+                this.cursor.expect(b'!')?;
+                this.cursor.expect(b'{')?;
+                if this.cursor.eat(b'!') {
+                    let format = this.cursor.string()?;
+                    this.out.add_printf_format(format.into_owned())?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     /// The `, align N` and `, !kind !node` that may end an instruction.

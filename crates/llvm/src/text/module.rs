@@ -20,11 +20,15 @@ struct Qualifiers {
 
 impl<'a> Parser<'a> {
     pub(super) fn scan_module(&mut self) -> Result<()> {
-        let mut module_flags = None;
+        let (mut module_flags, mut printf_formats) = (None, None);
         while !self.cursor.at_end() {
             self.out.span = self.cursor.span();
             match self.cursor.peek() {
-                b'!' => module_flags = self.metadata_definition()?.or(module_flags),
+                b'!' => match self.metadata_definition()? {
+                    (Name::Text("llvm.module.flags"), position) => module_flags = Some(position),
+                    (Name::Text("llvm.printf.fmts"), position) => printf_formats = Some(position),
+                    _ => {}
+                },
                 b'@' => self.variable_or_alias()?,
                 b'%' => self.type_definition()?,
                 // Comdats and summaries concern only a linker.
@@ -42,7 +46,7 @@ impl<'a> Parser<'a> {
             })?;
             flags.items().iter().try_for_each(|flag| self.out.set_module_flag(flag))?;
         }
-        Ok(())
+        printf_formats.map_or(Ok(()), |position| self.detour(position, Self::printf_formats))
     }
 
     fn keyword_entity(&mut self) -> Result<()> {
@@ -82,8 +86,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Notes where a node lies. Gives the position of the module's flags, if these are they.
-    fn metadata_definition(&mut self) -> Result<Option<usize>> {
+    /// Notes where a node lies, and gives its name and that position.
+    fn metadata_definition(&mut self) -> Result<(Name<'a>, usize)> {
         let name = self.cursor.name()?;
         self.cursor.expect(b'=')?;
         let position = self.cursor.position;
@@ -98,7 +102,7 @@ impl<'a> Parser<'a> {
         if let Name::Number(number) = name {
             self.metadata_nodes.push((number, position));
         }
-        Ok((name == Name::Text("llvm.module.flags")).then_some(position))
+        Ok((name, position))
     }
 
     fn type_definition(&mut self) -> Result<()> {
