@@ -6,6 +6,9 @@
 @cursor = addrspace(1) global ptr addrspace(4) getelementptr (i8, ptr addrspace(4) @table, i64 4)
 @zeros = addrspace(1) global [64 x i32] zeroinitializer
 @unused = internal addrspace(1) global i32 1
+@unused_inline = linkonce_odr addrspace(1) global i32 1
+; HIP's inline and template variables, which the host looks up by name.
+@for_the_host = linkonce_odr addrspace(1) externally_initialized global i32 0
 
 ; CHECK:      s_add_u32 {{.*}}, cursor@rel32@lo+4
 ; CHECK:      s_addc_u32 {{.*}}, cursor@rel32@hi+12
@@ -18,6 +21,7 @@
 ; CHECK:      .section .bss
 ; CHECK:      zeros:
 ; CHECK-NEXT: .zero 256
+; CHECK:      for_the_host:
 ; LINKED:     cursor@rel32@lo+4
 ; LINKED:     .quad table+4
 ; RESULT:     out: i32[1] = 7

@@ -155,19 +155,22 @@ impl<'a> Reader<'a> {
         &mut self,
         symbol: SymbolId,
         [ty, flags, value, linkage_code, align, _section]: [u64; 6],
-        mut rest: Operands,
+        rest: Operands,
     ) -> Result<()> {
+        let [visibility_code, thread_local, _unnamed_address, externally_initialized] =
+            std::array::from_fn(|index| rest.0.get(index).copied().unwrap_or(0));
+        let linkage = linkage(linkage_code);
         let header = GlobalHeader {
             symbol,
-            linkage: linkage(linkage_code),
-            visibility: visibility(rest.optional().unwrap_or(0)),
+            linkage: if externally_initialized != 0 { linkage.kept() } else { linkage },
+            visibility: visibility(visibility_code),
             space: self.out.address_space(flags >> 2)?,
             is_constant: flags & 1 != 0,
             is_defined: value != 0,
             ty: self.ty(ty)?,
             align: alignment(align),
         };
-        if rest.optional().is_some_and(|thread_local| thread_local != 0) {
+        if thread_local != 0 {
             return Err(unsupported("a thread-local variable"));
         }
         if self.out.declare_global(header)?.is_some() {

@@ -131,15 +131,9 @@ impl<'a> Parser<'a> {
                 "extern_weak" => (found.linkage, found.is_external) = (Linkage::Weak, true),
                 "hidden" => found.visibility = Visibility::Hidden,
                 "protected" => found.visibility = Visibility::Protected,
-                "default"
-                | "appending"
-                | "dso_local"
-                | "dso_preemptable"
-                | "dllimport"
-                | "dllexport"
-                | "unnamed_addr"
-                | "local_unnamed_addr"
-                | "externally_initialized" => {}
+                "default" | "appending" | "dso_local" | "dso_preemptable" | "dllimport" | "dllexport"
+                | "unnamed_addr" | "local_unnamed_addr" => {}
+                "externally_initialized" => found.linkage = found.linkage.kept(),
                 "thread_local" => return Err(start.error("thread-local variables are not supported")),
                 _ => {
                     self.cursor = start;
