@@ -62,6 +62,7 @@ pub fn register(suite: &mut Suite) {
         ] {
             ensure!(run(command, &[]).status == 2, "`wavecc {command}` is wrong usage");
         }
+        ensure!(run_wavecc(&["compile", "-"], b"define void @f() { ret void }").status == 2, "a target is needed");
         Ok(())
     });
     suite.test("one_bad_input_does_not_stop_the_others", &[], batch);

@@ -77,6 +77,11 @@ impl Format {
 }
 
 pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
+    execute_with(arguments, None, console)
+}
+
+/// `only_input` is there if the caller has read it already.
+pub(crate) fn execute_with(arguments: &Arguments, only_input: Option<Source>, console: &mut Console) -> Result {
     let outputs = output_paths(arguments)?;
     let mut targets = match arguments.emit {
         Format::Bundle => arguments.flags.target.all(console)?,
@@ -88,30 +93,35 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
         std::fs::create_dir_all(folder)
             .map_err(|error| Failure::new(format!("cannot create `{}`: {error}", folder.display())))?;
     }
-    let stdin = arguments.inputs.iter().find(|path| is_stream(path)).map(|path| console.read(path)).transpose()?;
+    let unread_stream = arguments.inputs.iter().find(|path| only_input.is_none() && is_stream(path));
+    let stdin = unread_stream.map(|path| console.read(path)).transpose()?;
     let jobs = arguments.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
     let flags = CompileFlags { jobs: (jobs / outputs.len()).max(1), ..arguments.flags.clone() };
     let compile_one =
         |source: &Source, remarks: &mut String| compile_one(&flags, arguments.emit, source, &targets, remarks);
     let compile = |index: usize| {
         let (path, mut remarks) = (&arguments.inputs[index], String::new());
-        let bytes = contain_panics(|| match stdin.as_ref().filter(|_| is_stream(path)) {
+        let bytes = contain_panics(|| match only_input.as_ref().or(stdin.as_ref().filter(|_| is_stream(path))) {
             Some(source) => compile_one(source, &mut remarks),
             None => compile_one(&Source::from_file(path)?, &mut remarks),
         });
         (remarks, bytes)
     };
     let mut failures = 0;
+    let mut only_failure = None;
     in_order(outputs.len(), jobs, compile, |index, (remarks, bytes)| {
         console.remark(&remarks);
         if let Err(failure) = bytes.and_then(|bytes| console.write(&outputs[index], &bytes)) {
-            failures += usize::from(console.report(&failure) != 0);
+            match outputs.len() {
+                1 => only_failure = Some(failure),
+                _ => failures += usize::from(console.report(&failure) != 0),
+            }
         }
     });
-    if failures > 0 && outputs.len() > 1 {
+    if failures > 0 {
         return Err(Failure::new(format!("{failures} of {} inputs failed", outputs.len())));
     }
-    if failures > 0 { Err(Failure::Reported) } else { Ok(()) }
+    only_failure.map_or(Ok(()), Err)
 }
 
 fn output_paths(arguments: &Arguments) -> Result<Vec<PathBuf>> {

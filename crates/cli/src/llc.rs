@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use wavecc_driver::Target;
+use wavecc_driver::{Module, Target};
 
 use crate::compile::{self, Format};
-use crate::console::is_stream;
+use crate::console::{Source, is_stream};
 use crate::options::{CompileFlags, Contraction, Denormals};
 use crate::{Console, Failure, Result};
 
@@ -66,31 +66,6 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
                 .ok_or_else(|| Failure::Usage(format!("`{word}` is not supported\n\n{HELP}")))?,
         }
     }
-    let flags = &mut command.flags;
-    if flags.target.ids.is_empty() {
-        // What llc takes when no processor is named.
-        let is_hsa = flags.target.triple.as_ref().is_some_and(|triple| triple.contains("amdhsa"));
-        let is_r600 = flags.target.triple.as_ref().is_some_and(|triple| triple.starts_with("r600"));
-        flags.target.ids.push(
-            if is_r600 {
-                "r600"
-            } else if is_hsa {
-                "gfx700"
-            } else {
-                "gfx600"
-            }
-            .into(),
-        );
-    }
-    // llc too passes over a feature that it does not know.
-    let probe: Target = flags.target.ids[0].parse()?;
-    flags.target.features.retain(|feature| {
-        probe
-            .clone()
-            .override_feature(feature)
-            .inspect_err(|error| console.remark(&format!("warning: {error} (ignored)\n")))
-            .is_ok()
-    });
     match &command.inputs[..] {
         [] => command.inputs.push("-".into()),
         [input] if !is_stream(input) => {
@@ -99,6 +74,20 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
         [_] => {}
         _ => return Err(Failure::Usage("llc takes one input".into())),
     }
+    let source = console.read(&command.inputs[0])?;
+    let target = &mut command.flags.target;
+    if target.ids.is_empty() {
+        target.ids.push(default_processor(target.triple.as_deref(), &source));
+    }
+    // llc too passes over a feature that it does not know.
+    let probe: Target = target.ids[0].parse()?;
+    target.features.retain(|feature| {
+        probe
+            .clone()
+            .override_feature(feature)
+            .inspect_err(|error| console.remark(&format!("warning: {error} (ignored)\n")))
+            .is_ok()
+    });
     if discards {
         command.output = Some("-".into());
         let mut silent = Console {
@@ -107,9 +96,23 @@ pub(crate) fn execute(arguments: &Arguments, console: &mut Console) -> Result {
             errors: console.errors,
             colour: console.colour,
         };
-        return compile::execute(&command, &mut silent);
+        return compile::execute_with(&command, Some(source), &mut silent);
     }
-    compile::execute(&command, console)
+    compile::execute_with(&command, Some(source), console)
+}
+
+/// What llc takes without `-mcpu`: the processor that the IR names, or else the oldest for the triple.
+fn default_processor(triple: Option<&str>, source: &Source) -> String {
+    // Compiling will report whatever is wrong with the input.
+    let module = Module::read(&source.bytes).unwrap_or_default();
+    let triple = triple.or(module.triple.as_deref()).unwrap_or_default();
+    let is_r600 = triple.starts_with("r600");
+    match module.named_target() {
+        Ok(Some(target)) if target.is_r600() == is_r600 => target.to_string(),
+        _ if is_r600 => "r600".into(),
+        _ if triple.contains("amdhsa") => "gfx700".into(),
+        _ => "gfx600".into(),
+    }
 }
 
 /// `None` for a flag or a value that is not supported.
@@ -121,6 +124,7 @@ fn apply(command: &mut compile::Arguments, name: &str, value: &str) -> Option<()
         ("mtriple", _) => flags.target.triple = Some(value.into()),
         ("march", "amdgcn") => {}
         ("march", _) => _ = flags.target.triple.get_or_insert(value.into()),
+        ("mcpu", "" | "generic" | "generic-hsa") => flags.target.ids.clear(),
         ("mcpu", _) => flags.target.ids = vec![value.into()],
         ("mattr", _) => {
             let signed = |name: &str| if name.starts_with(['+', '-']) { name.into() } else { format!("+{name}") };

@@ -173,6 +173,17 @@ impl CompileFlags {
         let named = || module.named_target().map_err(|error| source.blame(error))?.ok_or_else(no_target);
         let target = target.cloned().map_or_else(named, Ok)?;
         let target = self.target.for_module(&target, &module).map_err(|error| source.blame(error))?;
+        if let (Some(wanted), Some(own)) = (self.code_object_version, module.code_object_version)
+            && (wanted == 4) != (own == 4)
+            && module.reads_hidden_arguments()
+        {
+            _ = writeln!(
+                remarks,
+                "warning: `{}` reads hidden arguments where code object version {own} has them, and version {wanted} \
+                 has them elsewhere: give the version to the front end too",
+                source.name
+            );
+        }
         let mut compiler = Compiler::with_options(&target, self.options());
         *compiler.timings() = timings;
         let output = compiler.emit(module, emit);

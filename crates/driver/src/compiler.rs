@@ -269,8 +269,7 @@ impl Compiler {
             if self.options.code_object_version.is_some() {
                 return Err(general_error(format!("{} needs code object version 6, not {version}", self.target)));
             }
-            let reads_hidden = |inst: &ir::Inst| inst.op == ir::Opcode::Intrinsic(ir::Intrinsic::ImplicitArgPtr);
-            if version == 4 && module.functions.values().any(|func| func.values.values().any(reads_hidden)) {
+            if version == 4 && module.reads_hidden_arguments() {
                 return Err(general_error(format!("{} needs code object version 6, not 4", self.target))
                     .note("the IR reads hidden arguments, which version 4 keeps elsewhere"));
             }

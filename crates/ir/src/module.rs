@@ -1,6 +1,6 @@
 //! A module: functions and global variables, with what LLVM's attributes say about them.
 
-use crate::{AddressSpace, Assembly, AssemblyId, Function, SourceMap, Span, Type};
+use crate::{AddressSpace, Assembly, AssemblyId, Function, Intrinsic, Opcode, SourceMap, Span, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,6 +41,12 @@ impl Module {
             Symbol::Function(id) => &self.functions[id].name,
             Symbol::Global(id) => &self.globals[id].name,
         }
+    }
+
+    /// If so, it has the layout of one code object version built in.
+    pub fn reads_hidden_arguments(&self) -> bool {
+        let mut insts = self.functions.values().flat_map(|func| func.values.values());
+        insts.any(|inst| inst.op == Opcode::Intrinsic(Intrinsic::ImplicitArgPtr))
     }
 }
 

@@ -49,7 +49,9 @@ impl Engine {
         module.code_object_version = flags.code_object_version.or(module.code_object_version);
         let target =
             flags.target.optional(console)?.map(|target| flags.target.for_module(&target, &module)).transpose()?;
-        Ok(Self::Interpreter(module, target.as_ref().map(Target::wave_size).or(flags.target.wave).unwrap_or(64)))
+        let named = || flags.target.for_module(&module.named_target().ok()??, &module).ok();
+        let lanes = target.or_else(named).as_ref().map(Target::wave_size).or(flags.target.wave).unwrap_or(64);
+        Ok(Self::Interpreter(module, lanes))
     }
 
     pub fn run(&mut self, launch: &Launch, options: &mut sim::Options) -> std::result::Result<Outcome, sim::Error> {
