@@ -7,7 +7,7 @@ use wavecc_driver::Target;
 use wavecc_driver::code_object::{Comments, SourceLine};
 use wavecc_driver::ir::{Diagnostic, Span};
 
-use crate::compile::Format;
+use crate::compile::{Format, refuse_to_replace};
 use crate::console::Source;
 use crate::options::TargetFlags;
 use crate::program::{Object, Program};
@@ -59,21 +59,24 @@ pub(crate) struct DisasmArguments {
 }
 
 pub(crate) fn asm(arguments: &AsmArguments, console: &mut Console) -> Result {
-    let target = arguments.target.one(console)?;
-    let source = console.read(&arguments.input)?;
+    let format = if arguments.emit == ObjectFormat::Obj { Format::Obj } else { Format::Hsaco };
+    let default_output = || if arguments.hex { "-".into() } else { format.default_output(&arguments.input) };
+    let output = arguments.output.clone().unwrap_or_else(default_output);
+    refuse_to_replace(&arguments.input, &output)?;
+    let (target, source) = (arguments.target.one(console)?, console.read(&arguments.input)?);
     if arguments.hex {
-        return line_by_line(&source, &target, arguments.output.as_ref().unwrap_or(&"-".into()), console, |line| {
+        return line_by_line(&source, &target, &output, console, |line| {
             let bytes = wavecc_driver::assemble_instruction(line, &target)?;
             Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
         });
     }
-    let format = if arguments.emit == ObjectFormat::Obj { Format::Obj } else { Format::Hsaco };
     let bytes =
         wavecc_driver::assemble(&source.bytes, &target, format.emit()).map_err(|error| source.diagnose(error))?;
-    console.write(&arguments.output.clone().unwrap_or_else(|| format.default_output(&arguments.input)), &bytes)
+    console.write(&output, &bytes)
 }
 
 pub(crate) fn disasm(arguments: &DisasmArguments, console: &mut Console) -> Result {
+    refuse_to_replace(&arguments.input, &arguments.output)?;
     if arguments.hex {
         let (target, source) = (arguments.target.one(console)?, console.read(&arguments.input)?);
         return line_by_line(&source, &target, &arguments.output, console, |line| {

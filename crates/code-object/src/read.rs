@@ -89,6 +89,9 @@ impl CodeObject {
 
     /// The processor and target-ID features of `e_flags`, with the wave size of the kernels.
     pub fn target(&self) -> Result<Target> {
+        if self.e_flags & 0xff == 0 {
+            return Err(Error::new("the object names no processor: give `-mcpu` to the compiler that made it"));
+        }
         let unknown = |error: TargetError| Error::new(error.to_string());
         let mut target = Target::from_e_flags(self.e_flags).map_err(unknown)?;
         target.set_os(self.container.os());

@@ -141,7 +141,9 @@ impl<'a> Emitter<'a> {
         let name = self.module.symbol_name(symbol);
         if !is_defined && self.is_final {
             let error = Diagnostic::error(span, format!("`@{name}` is used but not defined"));
-            return Err(error.help("define it in this module, or write a relocatable object and link that"));
+            return Err(
+                error.help("link a library that defines it (`--link FILE`), or leave it to a linker (`--emit obj`)")
+            );
         }
         let binding = match linkage {
             Linkage::External => Binding::Global,

@@ -90,6 +90,13 @@ fn parse_arg(arg: &Value, total_bytes: &mut u64) -> Result<(Arg, Option<Expected
 }
 
 fn parse_buffer(arg: &Value, total_bytes: &mut u64) -> Result<(Arg, Option<Expected>), String> {
+    // Other keys are passed over, but one such as `expected` would leave a case that checks nothing and passes.
+    for wanted in ["init", "expect"].into_iter().filter(|&key| arg.get(key).is_none()) {
+        let mut keys = arg.as_object().into_iter().flat_map(|object| object.keys());
+        if let Some(key) = keys.find(|key| key.trim().to_ascii_lowercase().starts_with(wanted)) {
+            return Err(format!("unknown key `{key}`: did you mean `{wanted}`?"));
+        }
+    }
     let element = Element::parse(text(arg, "type")?)?;
     let size = integer::<u64>(&arg["count"], "count")?.saturating_mul(element.bytes as u64);
     *total_bytes = total_bytes.saturating_add(size);
@@ -258,5 +265,6 @@ mod tests {
         let error = verdict(r#""type": "u8", "count": 2, "init": "07""#, vec![]).unwrap_err();
         assert_eq!(error, "case 0: argument 0: `init` has 1 bytes, not 2");
         assert!(verdict(r#""type": "f8", "count": 1"#, vec![]).unwrap_err().contains("unknown type"));
+        assert!(verdict(r#""type": "u8", "count": 1, "expected": "07""#, vec![0]).unwrap_err().contains("`expect`?"));
     }
 }

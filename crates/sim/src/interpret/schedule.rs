@@ -45,7 +45,10 @@ fn describe(item: &Item, inst: Option<Value>) -> String {
     let operation = inst.map_or("its end".into(), |inst| {
         let operands: Vec<_> =
             frame.func.args(inst).iter().map(|&arg| format!("{arg} = {:x?}", frame.get(arg))).collect();
-        format!("{inst} = {:?} {} ({})", frame.func.op(inst), frame.func.ty(inst), operands.join(", "))
+        let op = format!("{:?}", frame.func.op(inst));
+        // The fields of an access would bury the rest.
+        let op = if op.contains('{') { op.split(['(', ' ']).next().unwrap_or_default() } else { &op };
+        format!("{inst} = {op} {} ({})", frame.func.ty(inst), operands.join(", "))
     });
     format!("`{}`, block {}, {operation}", frame.func.name, frame.block)
 }
