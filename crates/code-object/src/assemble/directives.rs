@@ -49,6 +49,11 @@ impl Assembler<'_> {
             ".short" | ".2byte" | ".hword" | ".value" => self.integers(cursor, 2)?,
             ".long" | ".int" | ".4byte" => self.integers(cursor, 4)?,
             ".quad" | ".8byte" => self.integers(cursor, 8)?,
+            ".uleb128" | ".sleb128" => self.list(cursor, |this, cursor| {
+                // The size depends on the value, so that must be known here.
+                let number = this.number(cursor)?;
+                this.emit(at, &leb128(number, name == ".sleb128"), 1)
+            })?,
             ".float" | ".single" => self.floats(cursor, |text| Some(text.parse::<f32>().ok()?.to_le_bytes()))?,
             ".double" => self.floats(cursor, |text| Some(text.parse::<f64>().ok()?.to_le_bytes()))?,
             ".ascii" | ".asciz" | ".string" => self.list(cursor, |this, cursor| {
@@ -230,6 +235,18 @@ impl Assembler<'_> {
         self.unit.notes.extend(adds_note.then_some(Note { kind: NoteKind::IsaName, contents }));
         Ok(())
     }
+}
+
+fn leb128(number: i64, is_signed: bool) -> Vec<u8> {
+    let mut rest = if is_signed { i128::from(number) } else { (number as u64).into() };
+    let last = if is_signed { -64..64 } else { 0..128 };
+    let mut bytes = Vec::new();
+    while !last.contains(&rest) {
+        bytes.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    bytes.push(rest as u8 & 0x7f);
+    bytes
 }
 
 fn checked_alignment(align: u64, at: Cursor) -> Result<u64> {
