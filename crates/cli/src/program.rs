@@ -50,7 +50,13 @@ impl Program {
         let mut programs = if Bundle::is_bundle(&source.bytes) {
             let bundle = Bundle::parse(&source.bytes).map_err(|error| source.blame(error))?;
             let entries = bundle.entries.iter().filter(|entry| entry.is_amdgpu());
-            entries.map(|entry| Self::new(source, entry.bytes)).collect::<Result<_>>()?
+            let open = |bytes: &[u8]| match bytes.starts_with(b"BC") {
+                true => {
+                    Err(source.blame("the bundle holds LLVM IR: take it out with `clang-offload-bundler --unbundle`"))
+                }
+                false => Self::new(source, bytes),
+            };
+            entries.map(|entry| open(entry.bytes)).collect::<Result<_>>()?
         } else {
             vec![Self::new(source, &source.bytes)?]
         };

@@ -147,7 +147,8 @@ impl Kind {
             Kind::Npy => ("a NumPy file", "it goes after `wavecc run PROGRAM --arg`"),
             Kind::C => (
                 "C, OpenCL or HIP source",
-                "make LLVM IR of it first: `clang --target=amdgcn-amd-amdhsa -nogpulib -O2 -S -emit-llvm FILE`",
+                "make LLVM IR of it first: `clang --target=amdgcn-amd-amdhsa -nogpulib -O2 -S -emit-llvm FILE`, \
+                 or for HIP `clang --cuda-device-only --offload-arch=ID -O2 -S -emit-llvm FILE`",
             ),
             Kind::Python => ("Python source", "run it with Python; the `wavecc` package serves Triton and tinygrad"),
             Kind::Mlir => ("MLIR", "lower it to the ROCDL dialect, then run `mlir-translate --mlir-to-llvmir`"),
