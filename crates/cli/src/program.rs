@@ -2,6 +2,7 @@
 
 use wavecc_driver::code_object::{Bundle, CodeObject, r600};
 use wavecc_driver::ir::input::Kind;
+use wavecc_driver::isa::Os;
 use wavecc_driver::{Emit, Target};
 
 use crate::console::Source;
@@ -37,13 +38,21 @@ impl Program {
 
     /// At least one program. A bundle gives all of its own, unless `--target` picks one.
     pub fn open(source: &Source, flags: &CompileFlags, console: &mut Console) -> Result<Vec<Self>> {
-        if Self::is_binary(source) {
-            return Self::open_binary(source, flags.target.optional(console)?);
-        }
         let (target, mut remarks) = (flags.target.optional(console)?, String::new());
-        let output = flags.compile(source, target.as_ref(), Emit::CodeObject, &mut remarks);
-        console.remark(&remarks);
-        Ok(vec![Self::new(source, output?.bytes())?])
+        let programs = if Self::is_binary(source) {
+            Self::open_binary(source, target)?
+        } else {
+            let output = flags.compile(source, target.as_ref(), Emit::CodeObject, &mut remarks);
+            console.remark(&remarks);
+            vec![Self::new(source, output?.bytes())?]
+        };
+        if let Some(Self { target, .. }) =
+            programs.iter().find(|it| !it.target.is_r600() && it.target.os() != Os::AmdHsa)
+        {
+            let (name, triple) = (&source.name, target.triple());
+            console.remark(&format!("warning: `{name}` is for {triple}, and only kernels for HSA are recognised\n"));
+        }
+        Ok(programs)
     }
 
     pub fn open_binary(source: &Source, wanted: Option<Target>) -> Result<Vec<Self>> {

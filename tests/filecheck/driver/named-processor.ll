@@ -9,6 +9,9 @@
 ; RUN: wavecc compile %s --code-object-version 4 --emit asm 2>&1 | FileCheck %s --check-prefix=VERSION
 ; VERSION: warning: {{.*}} reads hidden arguments where code object version 6 has them
 
+; RUN: wavecc inspect %s --triple amdgcn-amd-amdpal 2>&1 | FileCheck %s --check-prefix=PAL
+; PAL: warning: {{.*}} only kernels for HSA are recognised
+
 target triple = "amdgcn-amd-amdhsa"
 
 define amdgpu_kernel void @lanes(ptr addrspace(1) %out) "target-cpu"="gfx1100" {
