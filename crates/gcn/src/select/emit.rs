@@ -99,26 +99,19 @@ fn preserves_scc(kind: Kind) -> bool {
 /// What the operands of one instruction have claimed so far.
 #[derive(Default)]
 struct Claims {
-    scalars: SmallVec<[Source; 3]>,
+    /// Each with its width and its operand: one constant at two widths takes two registers.
+    scalars: SmallVec<[(Source, u32, Arg); 3]>,
     literal: Option<u32>,
     scalar_limit: usize,
 }
 
 impl Claims {
-    fn bus_in_use(&self) -> usize {
-        self.scalars.len() + usize::from(self.literal.is_some())
-    }
-
-    fn claim_scalar(&mut self, source: Source) -> bool {
-        let fits = self.scalars.contains(&source) || self.bus_in_use() < self.scalar_limit;
-        if fits && !self.scalars.contains(&source) {
-            self.scalars.push(source);
-        }
-        fits
+    fn bus_has_room(&self) -> bool {
+        self.scalars.len() + usize::from(self.literal.is_some()) < self.scalar_limit
     }
 
     fn claim_literal(&mut self, literal: u32) -> bool {
-        let fits = self.literal.map_or(self.bus_in_use() < self.scalar_limit, |held| held == literal);
+        let fits = self.literal.map_or(self.bus_has_room(), |held| held == literal);
         self.literal = if fits { Some(literal) } else { self.literal };
         fits
     }
@@ -245,7 +238,8 @@ impl Selector<'_> {
         let info = op.info();
         let mut claims = Claims { scalar_limit: self.target.constant_bus_limit(op) as usize, ..Claims::default() };
         if info.reads.contains(Implicit::VCC) {
-            claims.scalars.push(Source::Final(self.target.vcc()));
+            let vcc = self.target.vcc();
+            claims.scalars.push((Source::Final(vcc), self.dwords_of(OperandType::Mask), Arg::Final(vcc)));
         }
         let mut uses = [NO_OPERAND; 3];
         let mut mods = Modifiers::default();
@@ -294,11 +288,16 @@ impl Selector<'_> {
             }
             _ => {}
         }
-        match (claims.claim_scalar(src.value), src.value) {
-            (true, Source::Final(special)) => Arg::Final(special),
-            (true, _) => Arg::Reg(self.in_file(src, File::Scalar, dwords)),
-            (false, _) => Arg::Reg(self.in_file(src, File::Vector, dwords)),
+        if let Some(&(.., held)) = claims.scalars.iter().find(|held| (held.0, held.1) == (src.value, dwords)) {
+            return held;
         }
+        let arg = match src.value {
+            _ if !claims.bus_has_room() => return Arg::Reg(self.in_file(src, File::Vector, dwords)),
+            Source::Final(special) => Arg::Final(special),
+            _ => Arg::Reg(self.in_file(src, File::Scalar, dwords)),
+        };
+        claims.scalars.push((src.value, dwords, arg));
+        arg
     }
 
     /// The scalar instruction if all the operands are scalar and the target has it, else the vector one.
