@@ -257,6 +257,8 @@ intrinsics! {
     GwsSemaV "amdgcn.ds.gws.sema.v" 1 Writes Always,
     GwsSemaReleaseAll "amdgcn.ds.gws.sema.release.all" 1 Writes Always,
     SteadyCounter "readsteadycounter" 0 Writes Always,
+    CycleCounter "readcyclecounter" 0 Writes Always,
+    SendMessageReturning "amdgcn.s.sendmsg.rtn" 1 Writes Always,
     WaveId "amdgcn.wave.id" 0 Pure Always,
     BarrierSignal "amdgcn.s.barrier.signal" 1 Writes Always,
     BarrierWait "amdgcn.s.barrier.wait" 1 Writes Always,

@@ -62,13 +62,6 @@ pub enum Linkage {
     Internal,
 }
 
-impl Linkage {
-    /// The same for a variable that the host looks up by name, and so is needed even if no code uses it.
-    pub fn kept(self) -> Linkage {
-        if self == Linkage::LinkOnce { Linkage::Weak } else { self }
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Visibility {
     #[default]

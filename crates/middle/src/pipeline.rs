@@ -5,7 +5,7 @@ use crate::dead::DeadCode;
 use crate::growth::Growth;
 use crate::loops::{Loops, hoist::Hoister, rotate, sink, unroll};
 use crate::memory::alias::{Aliases, Variable, describe_variables};
-use crate::memory::{clobbers, merge::Merger, reuse::Reuse, spaces};
+use crate::memory::{clobbers, constants, merge::Merger, reuse::Reuse, spaces};
 use crate::rewrite::{Buffers, Mode, Rewriter};
 use crate::{
     Capabilities, Cfg, Pass, Timings, blocks, branches, combine, expand, inline, launch, legalize, pairs, promote,
@@ -119,6 +119,7 @@ impl Optimizer {
         describe_variables(module, options.optimize, &mut self.variables);
         self.growth = Growth::new(module);
         timings.time("inline", || {
+            constants::run(module);
             let may_call = inline::run(module, capabilities.calls);
             if options.optimize && may_call.contains(&true) {
                 launch::mark_functions(module);

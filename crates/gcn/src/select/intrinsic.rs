@@ -161,6 +161,12 @@ impl Selector<'_> {
             SteadyCounter if self.target.supports(SSendmsgRtnB64) => {
                 self.read_state(SSendmsgRtnB64, ty, &[Arg::Final(Operand::Imm(GET_REALTIME))])?
             }
+            SendMessageReturning => {
+                let message = Arg::Final(Operand::Imm(self.func.as_const(args[0])? as u8 as i32));
+                self.read_state(if ty == Type::I32 { SSendmsgRtnB32 } else { SSendmsgRtnB64 }, ty, &[message])?
+            }
+            CycleCounter if self.target.supports(SMemtime) => self.read_state(SMemtime, ty, &[])?,
+            CycleCounter => return self.read_cycle_registers(),
             MemRealTime | SteadyCounter => self.read_state(SMemrealtime, ty, &[])?,
             DsAppend => self.count_lanes(Op::DsAppend, args[0])?,
             DsConsume => self.count_lanes(Op::DsConsume, args[0])?,
@@ -174,6 +180,24 @@ impl Selector<'_> {
             _ => return self.control_intrinsic(args, intrinsic).map(|()| Place::NONE),
         };
         Some(self.place_of(result))
+    }
+
+    fn read_cycle_registers(&mut self) -> Option<Place> {
+        const LOW: i32 = 29;
+        const HIGH: i32 = 30;
+        let is_wide = self.target.has(Feature::WideCycleCounter);
+        let mut read = |register: i32, bits: i32| {
+            self.read_state(SGetregB32, Type::I32, &[Arg::Final(Operand::Imm((bits - 1) << 11 | register))])
+        };
+        if !is_wide {
+            let cycles = read(LOW, 20)?;
+            return Some(self.join(&[cycles, 0.into()]));
+        }
+        // If the low half wraps between the reads, the moment at which it did so is the answer.
+        let [before, low, high] = [read(HIGH, 32)?, read(LOW, 32)?, read(HIGH, 32)?];
+        let has_wrapped = self.salu(SSubU32, &[before, high]);
+        let low = self.salu(SAndNot1B32, &[low, has_wrapped]);
+        Some(self.join(&[low, high]))
     }
 
     /// Reads something of the wave or the processor that changes by itself.

@@ -159,10 +159,9 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         let [visibility_code, thread_local, _unnamed_address, externally_initialized] =
             std::array::from_fn(|index| rest.0.get(index).copied().unwrap_or(0));
-        let linkage = linkage(linkage_code);
         let header = GlobalHeader {
             symbol,
-            linkage: if externally_initialized != 0 { linkage.kept() } else { linkage },
+            linkage: linkage(linkage_code),
             visibility: visibility(visibility_code),
             space: self.out.address_space(flags >> 2)?,
             is_constant: flags & 1 != 0,
@@ -170,6 +169,7 @@ impl<'a> Reader<'a> {
             ty: self.ty(ty)?,
             align: alignment(align),
         };
+        let header = if externally_initialized != 0 { header.set_by_host() } else { header };
         if thread_local != 0 {
             return Err(unsupported("a thread-local variable"));
         }

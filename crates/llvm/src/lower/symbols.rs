@@ -79,6 +79,17 @@ pub struct GlobalHeader {
     pub align: Option<u32>,
 }
 
+impl GlobalHeader {
+    /// For `externally_initialized`: it stays although no code uses it, and its initial value is not to be trusted.
+    pub fn set_by_host(self) -> GlobalHeader {
+        match self.linkage {
+            Linkage::LinkOnce => GlobalHeader { linkage: Linkage::Weak, ..self },
+            Linkage::Internal => GlobalHeader { is_constant: false, ..self },
+            Linkage::External | Linkage::Weak => self,
+        }
+    }
+}
+
 impl Lowering {
     /// A name that has no meaning yet, unless it is an intrinsic's: those need no declaration.
     /// A symbol that has only a number is named as LLVM names it in an object file.

@@ -15,6 +15,7 @@ struct Qualifiers {
     visibility: Visibility,
     /// `external` or `extern_weak`: a variable with no initial value.
     is_external: bool,
+    is_set_by_host: bool,
     space: Option<AddressSpace>,
 }
 
@@ -133,7 +134,7 @@ impl<'a> Parser<'a> {
                 "protected" => found.visibility = Visibility::Protected,
                 "default" | "appending" | "dso_local" | "dso_preemptable" | "dllimport" | "dllexport"
                 | "unnamed_addr" | "local_unnamed_addr" => {}
-                "externally_initialized" => found.linkage = found.linkage.kept(),
+                "externally_initialized" => found.is_set_by_host = true,
                 "thread_local" => return Err(start.error("thread-local variables are not supported")),
                 _ => {
                     self.cursor = start;
@@ -208,6 +209,7 @@ impl<'a> Parser<'a> {
         let Qualifiers { linkage, visibility, space, .. } = qualifiers;
         let (space, is_defined) = (space.unwrap_or(self.out.in_layout(AddressSpace::FLAT)), value.is_some());
         let header = GlobalHeader { symbol, linkage, visibility, space, is_constant, is_defined, ty, align };
+        let header = if qualifiers.is_set_by_host { header.set_by_host() } else { header };
         if self.out.declare_global(header)?.is_some() {
             self.initial_values.push(value);
         }

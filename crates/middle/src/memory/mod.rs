@@ -2,6 +2,7 @@
 
 pub(crate) mod alias;
 pub(crate) mod clobbers;
+pub(crate) mod constants;
 pub(crate) mod merge;
 pub(crate) mod reuse;
 pub(crate) mod spaces;
