@@ -62,9 +62,10 @@ impl Rewriter<'_> {
     fn fold_freeze(&mut self, value: Value) -> Option<Value> {
         match self.func.op(value) {
             Undef => Some(self.constant(self.ty(value), 0)),
-            Add | Sub | Mul | Shl | Or | Trunc | ZExt if self.func.values[value].flags != wavecc_ir::Flags::NONE => {
-                None
-            }
+            Add | Sub | Mul | Shl | Or | ZExt if self.func.values[value].flags != wavecc_ir::Flags::NONE => None,
+            // Users look inside these, and would trust what is known about the values there.
+            Trunc => None,
+            Bitcast if self.func.op(self.func.args(value)[0]) == BuildVector => None,
             Const(_) | Intrinsic(_) | Freeze => Some(value),
             _ => (self.known(value).sign_bits() == 1 && !self.known(value).is_non_negative()).then_some(value),
         }
