@@ -114,6 +114,9 @@ pub fn register(suite: &mut Suite) {
     }
     let unlimited: [(_, fn() -> Outcome); _] = [
         ("chain::calls", || compile(&call_chain(CHAIN_LENGTH))),
+        ("chain::under_a_mask", || chain_under("i32", "%t = shl i32 %x, 8\n%b = xor i32 %a, %t", "%r = and i32 %a, 255")),
+        ("chain::under_fabs", || chain_under("float", "%b = call float @llvm.copysign(float %a, float %v0)", "%r = call float @llvm.fabs(float %a)")),
+        ("chain::under_an_address", || chain_under("i64", "%t = mul i64 %a, 5\n%b = add i64 %t, 1", "%g = getelementptr i8, ptr %p, i64 %a\n%r = load i64, ptr %g")),
         ("chain::metadata", metadata_chain),
         ("chain::inlined_calls", || with_debug_info(&call_chain(CHAIN_LENGTH))),
         ("chain::locations", location_chain),
@@ -295,8 +298,12 @@ fn overlapping_sections(count: u64) -> Outcome {
     Ok(CodeObject::parse(&file).map(drop)?)
 }
 
-/// In a loop, from which the optimiser moves it.
 fn chain(ty: &str, step: &str) -> Outcome {
+    chain_under(ty, step, &format!("%r = bitcast {ty} %a to {ty}"))
+}
+
+/// In a loop, from which the optimiser moves it. `last` takes its end from `%a` to `%r`.
+fn chain_under(ty: &str, step: &str, last: &str) -> Outcome {
     let numbered = |i: u64| {
         let text = step.replace("%a", &format!("%v{i}")).replace("%b", &format!("%v{}", i + 1));
         ["t", "u"].iter().fold(text, |text, name| {
@@ -306,9 +313,10 @@ fn chain(ty: &str, step: &str) -> Outcome {
     let text = kernel_text(&format!(
         "%id = call i32 @llvm.amdgcn.workitem.id.x()\n%q = getelementptr i32, ptr %p, i32 %id
          %x = load i32, ptr %q\n%c = icmp eq i32 %x, 3\n%v0 = load volatile {ty}, ptr %q\nbr label %loop\nloop:
-         {}store volatile {ty} %v{CHAIN_LENGTH}, ptr %q
+         {}{}\nstore volatile {ty} %r, ptr %q
          %again = load volatile i1, ptr %q\nbr i1 %again, label %loop, label %end\nend:",
-        lines(CHAIN_LENGTH, numbered)
+        lines(CHAIN_LENGTH, numbered),
+        last.replace("%a", &format!("%v{CHAIN_LENGTH}"))
     ));
     // The R600 family has no flat pointers to LDS.
     let targets = ["gfx1100", "cypress"].into_iter().take(if step.contains("addrspace(3)") { 1 } else { 2 });

@@ -1,11 +1,13 @@
 //! Addresses: constants move outwards so that they end in `PtrAdd(base, constant)`, and loads with known results fold.
 
 use crate::known::{low_mask, sign_extend};
-use crate::rewrite::{Rewriter, build};
+use crate::rewrite::{Expr, Rewriter, build};
 use wavecc_ir::{Access, AddressSpace, Extension, Flags, Intrinsic, Opcode::*, Type, Value};
 
 /// How many operations deep an offset is searched for a constant.
 const DEPTH: u32 = 6;
+/// How many times it is searched, since taking constants out brings deeper ones within reach.
+const ROUNDS: u32 = 8;
 
 /// Where the dispatch packet holds the three 16-bit work-group sizes.
 const PACKET_GROUP_SIZE: u64 = 4;
@@ -22,13 +24,17 @@ impl Rewriter<'_> {
                 None => None,
             };
         }
-        let peeled = self.peel(offset, Extension::None, DEPTH);
-        if outer.is_none() && peeled.is_none() {
-            return None;
+        let ((base, mut bytes), mut rest) = (outer.unwrap_or((pointer, 0)), offset);
+        for _ in 0..ROUNDS {
+            let Some((inner, constant)) = self.peel(rest, Extension::None, DEPTH) else { break };
+            (rest, bytes) = (inner, bytes.wrapping_add(constant));
         }
-        let ((base, first), (offset, second)) = (outer.unwrap_or((pointer, 0)), peeled.unwrap_or((offset, 0)));
-        let variable = self.emit(PtrAdd, ty, Flags::NONE, &[base, offset]);
-        Some(build!(self, (PtrAdd variable {first.wrapping_add(second)})))
+        let variable = match self.func.as_const(rest) {
+            Some(constant) => build!(self, (PtrAdd base constant)),
+            None if outer.is_none() && rest == offset => return None,
+            None => self.emit_exactly(Expr { op: PtrAdd, ty, flags: Flags::NONE, args: &[base, rest] }),
+        };
+        Some(build!(self, (PtrAdd variable bytes)))
     }
 
     /// Splits an integer into `rest + constant`, such that the sum also holds after the given extension.

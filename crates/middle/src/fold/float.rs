@@ -15,7 +15,13 @@ impl Rewriter<'_> {
         let inner = self.func.values[a];
         match (op, inner.op) {
             (FNeg, FNeg) => return Some(inner.arg(0)),
-            (FAbs, FNeg | FAbs | CopySign) => return Some(self.cast(FAbs, ty, inner.arg(0))),
+            (FAbs, FNeg | FAbs | CopySign) => {
+                let mut source = a;
+                while matches!(self.func.op(source), FNeg | FAbs | CopySign) {
+                    source = self.func.args(source)[0];
+                }
+                return Some(self.cast(FAbs, ty, source));
+            }
             (FpTrunc, FpExt) if self.ty(inner.arg(0)) == ty => return Some(inner.arg(0)),
             (SiToFp, _) if self.known(a).is_non_negative() => return Some(self.cast(UiToFp, ty, a)),
             (FCmp(FloatCC::False), _) => return Some(self.constant(Type::I1, 0)),

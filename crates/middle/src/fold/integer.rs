@@ -90,18 +90,25 @@ impl Rewriter<'_> {
         Some(self.emit(op, ty, flags, &[inner, constant]))
     }
 
-    /// Looks through an operation that changes only bits that the mask clears.
-    fn fold_mask(&mut self, a: Value, mask: u64) -> Option<Value> {
-        let inst = self.func.values[a];
-        let kept = match inst.op {
-            Or | Xor if self.known(inst.arg(1)).possible_ones() & mask == 0 => inst.arg(0),
-            Or | Xor if self.known(inst.arg(0)).possible_ones() & mask == 0 => inst.arg(1),
-            SExt if inst.ty == Type::I32 && mask >> self.ty(inst.arg(0)).bits() == 0 => {
-                self.cast(ZExt, inst.ty, inst.arg(0))
-            }
-            _ => return None,
-        };
-        Some(build!(self, (And kept mask)))
+    /// Looks through the operations that change only bits that the mask clears.
+    fn fold_mask(&mut self, a: Value, mut mask: u64) -> Option<Value> {
+        let mut kept = a;
+        while self.known(kept).possible_ones() & !mask != 0 {
+            let inst = self.func.values[kept];
+            kept = match inst.op {
+                And if let Some(inner) = self.func.as_const(inst.arg(1)) => {
+                    mask &= inner;
+                    inst.arg(0)
+                }
+                Or | Xor if self.known(inst.arg(1)).possible_ones() & mask == 0 => inst.arg(0),
+                Or | Xor if self.known(inst.arg(0)).possible_ones() & mask == 0 => inst.arg(1),
+                SExt if inst.ty == Type::I32 && mask >> self.ty(inst.arg(0)).bits() == 0 => {
+                    self.cast(ZExt, inst.ty, inst.arg(0))
+                }
+                _ => break,
+            };
+        }
+        (kept != a).then(|| build!(self, (And kept mask)))
     }
 
     fn fold_shift_pair(&mut self, op: Opcode, a: Value, by: u32) -> Option<Value> {
