@@ -63,7 +63,10 @@ impl<'f> Raw<'f> {
             _ => None,
         });
         let widen = |&operand: &Operand| match (operand, wide) {
-            (Operand::Int(bits), Some(ty)) => Operand::Value(self.constant(ty, bits)),
+            (Operand::Int(bits), Some(ty)) => {
+                let narrow = self.func.constant(Type::I64, bits);
+                Operand::Value(self.inst(Opcode::SExt, ty, &[narrow]))
+            }
             _ => operand,
         };
         let operands: smallvec::SmallVec<[Operand; 4]> = operands.iter().map(widen).collect();
