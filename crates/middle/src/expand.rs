@@ -24,6 +24,10 @@ pub(crate) fn is_needed(func: &Function, capabilities: &Capabilities, value: Val
     match inst.op {
         MemCopy { .. } | MemSet(_) => true,
         Intrinsic(intrinsic) => crate::lanewise::is_expanded(intrinsic),
+        // Legalisation refuses it. A narrow one could straddle two dwords.
+        Atomic(_, access) | CompareSwap(access) if access.align() < inst.ty.bytes().into() => {
+            space() == AddressSpace::PRIVATE
+        }
         Atomic(op, access) => {
             space() == AddressSpace::PRIVATE || !capabilities.allows_atomic(op, inst.ty, space(), access)
         }

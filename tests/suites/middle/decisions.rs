@@ -115,9 +115,10 @@ const DECISIONS: &[Decision] = &[
 ];
 
 /// Operations that have no expansion, and the diagnostic for each.
-const REFUSALS: [(&str, &str); 2] = [
+const REFUSALS: [(&str, &str); 3] = [
     ("%r = call double @llvm.sin(double %x)\nstore double %r, ptr %p", "`sin` is not supported on `double`"),
     ("atomicrmw add ptr %p, i64 1 monotonic, align 4", "an atomic access to `i64` at an alignment of 4"),
+    ("atomicrmw add ptr %p, i16 1 monotonic, align 1", "an atomic access to `i16` at an alignment of 1"),
 ];
 
 pub fn register(suite: &mut Suite) {
