@@ -10,13 +10,13 @@ pub(crate) const FAT_POINTER: Type = Type::ptr(AddressSpace::BUFFER_FAT);
 pub(crate) const RESOURCE: Type = Type::ptr(AddressSpace::BUFFER_RESOURCE);
 
 /// Bits of the intrinsics' cache policy operand.
-const COHERENT: u64 = 1;
 const STREAMING: u64 = 1 << 1;
 const VOLATILE: u64 = 1 << 31;
 
 fn buffer_operation(op: Opcode) -> Option<wavecc_ir::Intrinsic> {
     Some(match op {
-        Load(_) => RawBufferLoad,
+        Load(access) if access.is_plain() => RawBufferLoad,
+        Load(_) => RawAtomicBufferLoad,
         Store(_) => RawBufferStore,
         CompareSwap(_) => RawBufferAtomicCmpswap,
         Atomic(AtomicOp::Xchg, _) => RawBufferAtomicSwap,
@@ -61,12 +61,9 @@ impl Rewriter<'_> {
             return None;
         }
         let Some(intrinsic) = buffer_operation(expr.op) else { return Some(self.unsupported(expr, FAT_POINTER)) };
-        let is_coherent = access.ordering != Ordering::NotAtomic && matches!(expr.op, Load(_));
-        let policy = [
-            (is_coherent, COHERENT),
-            (access.has(Access::NONTEMPORAL), STREAMING),
-            (access.has(Access::VOLATILE), VOLATILE),
-        ];
+        // Of the policy's bits, only the volatile one gets past the caches in the same way on every processor.
+        let is_coherent = !access.is_plain() && matches!(expr.op, Load(_) | Store(_));
+        let policy = [(access.has(Access::NONTEMPORAL), STREAMING), (is_coherent, VOLATILE)];
         let policy = policy.iter().filter(|(applies, _)| *applies).map(|(_, bit)| bit).sum();
         let pointer = self.dwords(expr.args[0]);
         // The new value of a compare-and-swap comes before the expected one.
