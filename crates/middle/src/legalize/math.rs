@@ -4,7 +4,7 @@
 
 use crate::rewrite::{Expr, Rewriter, build};
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, TAU};
-use wavecc_ir::FloatCC::{Ogt, Ole, Olt};
+use wavecc_ir::FloatCC::{Oeq, Ogt, Ole, Olt};
 use wavecc_ir::{Extension, Flags, IntCC::Ne, Intrinsic, Intrinsic::Rsq, Opcode, Opcode::*, Type, Value};
 
 const F32: Type = Type::F32;
@@ -140,10 +140,21 @@ impl Rewriter<'_> {
         build!(self, (FSub result (Select is_tiny {32.0 * log_of_2} 0.0)))
     }
 
-    /// `2^(y * log2 x)`, in which zero times anything is zero.
+    /// A negative number has only whole powers, of which the odd ones are negative.
     fn power(&mut self, x: Value, y: Value) -> Value {
+        if self.func.op(x) == FAbs || self.as_float(x).is_some_and(f64::is_sign_positive) {
+            return self.positive_power(x, y);
+        }
+        let is_defined = build!(self, (Or (Oeq (FTrunc y) y) (Oeq x {f64::NEG_INFINITY})));
+        let base = build!(self, (Select is_defined (FAbs x) x));
+        let (magnitude, half) = (self.positive_power(base, y), build!(self, (FMul y 0.5)));
+        build!(self, (Select (Oeq (FAbs (FSub half (FTrunc half))) 0.5) (CopySign magnitude x) magnitude))
+    }
+
+    /// `2^(y * log2 x)`, in which zero times anything is zero.
+    fn positive_power(&mut self, x: Value, y: Value) -> Value {
         let log = self.log2(x);
-        let is_one = build!(self, (Or ({wavecc_ir::FloatCC::Oeq} y 0.0) ({wavecc_ir::FloatCC::Oeq} log 0.0)));
+        let is_one = build!(self, (Or (Oeq y 0.0) (Oeq log 0.0)));
         let exponent = build!(self, (Select is_one 0.0 (FMul y log)));
         self.exp2(exponent)
     }
