@@ -216,12 +216,12 @@ fn reads_exec(inst: &Inst) -> bool {
     !is_scalar || info.reads.contains(Implicit::EXEC) || inst.src.iter().any(names_exec)
 }
 
-/// Memory instructions would be harmless too, but still wait their turn.
+/// A matrix instruction ignores EXEC. Memory instructions would be harmless, but still wait their turn.
 fn is_harmless_without_lanes(item: &Item) -> bool {
     let Item::Inst(inst) = item else { return false };
     let info = inst.op.info();
     let has_result = inst.dst[0] != Operand::None || info.writes.contains(Implicit::SCC);
     let computes =
         info.unit == Unit::Salu && has_result && !info.has(Trait::Call) && inst.dst[0] != Frame::STACK_POINTER;
-    computes || info.unit == Unit::Valu && !info.has(Trait::CrossLane)
+    computes || info.unit == Unit::Valu && !info.has(Trait::CrossLane) && !info.has(Trait::Matrix)
 }
