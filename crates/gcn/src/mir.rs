@@ -90,8 +90,10 @@ impl Inst {
     pub const CLOSES_BLOCK: u8 = 1 << 3;
     /// Stays, and in order, even if its results are unused.
     pub const SIDE_EFFECTS: u8 = 1 << 4;
-    /// A load from memory that nothing writes, which may pass any store.
+    /// A load from memory that nothing writes before it, which may pass any store.
     pub const INVARIANT: u8 = 1 << 5;
+    /// A scalar load from memory that a later store may overwrite.
+    pub const PRECEDES_STORES: u8 = 1 << 6;
 
     #[inline]
     pub fn has(&self, flag: u8) -> bool {

@@ -35,6 +35,8 @@ impl Wait {
     pub const VECTOR_STORES: u16 = 1 << 1;
     pub const LDS: u16 = 1 << 2;
     pub const SCALAR_LOADS: u16 = 1 << 3;
+    /// The scalar loads so far, but not until the next store or barrier. A vector store can overtake them.
+    pub const SCALAR_LOADS_AT_STORE: u16 = 1 << 4;
 }
 
 #[derive(Clone, Debug, Default)]

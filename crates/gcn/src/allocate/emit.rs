@@ -4,7 +4,7 @@ use super::describe::{External, body};
 use super::layout::Code;
 use super::{FileState, frame, shorten};
 use crate::mir::{self, Arg, File, Frame, Kind, Program};
-use crate::stream::Item;
+use crate::stream::{Item, Wait};
 use wavecc_isa::{Form, Format, Inst, Op, Operand, Tag, Target, Trait};
 
 pub(super) struct Emitter<'a> {
@@ -152,6 +152,9 @@ impl<'a> Emitter<'a> {
                     shorten::choose_form(&mut inst, self.target);
                 }
                 self.code.items.push(Item::Inst(inst));
+                if source.has(mir::Inst::PRECEDES_STORES) {
+                    self.code.items.push(Item::Wait(Wait::SCALAR_LOADS_AT_STORE));
+                }
             }
             Kind::Build | Kind::Entry => {}
             Kind::Call => {

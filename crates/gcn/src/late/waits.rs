@@ -63,6 +63,8 @@ pub(super) struct Board {
     /// [`Wait`] bits to fold into the next instruction's wait.
     requested: u16,
     vccz_is_stale: bool,
+    /// A pending scalar load reads memory that a store may overwrite.
+    holds_stores: bool,
 }
 
 pub(super) fn insert(stream: &mut Stream, target: &Target, everywhere: bool, flow: &mut Flow, states: &mut Vec<Board>) {
@@ -98,10 +100,12 @@ impl Scoreboard for Board {
     fn copy_from(&mut self, other: &Board) {
         self.pending.clone_from(&other.pending);
         (self.busy, self.kinds, self.requested, self.vccz_is_stale) = (other.busy, other.kinds, 0, other.vccz_is_stale);
+        self.holds_stores = other.holds_stores;
     }
 
     fn merge(&mut self, other: &Board) -> bool {
         let mut changed = grow(&mut self.vccz_is_stale, other.vccz_is_stale);
+        changed |= grow(&mut self.holds_stores, other.holds_stores);
         for (ours, theirs) in self.kinds.iter_mut().zip(other.kinds) {
             changed |= grow(ours, theirs);
         }
@@ -133,6 +137,9 @@ impl Scoreboard for Board {
         if self.requested != 0 || rules.waits_after_everything {
             self.take_request(rules, &mut limits);
         }
+        if self.holds_stores && lets_memory_change(&facts) {
+            self.drain(rules.counters.scalar, &mut limits);
+        }
         let is_control = matches!(facts.unit, Unit::Control | Unit::Salu);
         if is_control {
             self.wait_for_control(inst, rules, &mut limits);
@@ -150,6 +157,7 @@ impl Scoreboard for Board {
 
     fn request_wait(&mut self, bits: u16) {
         self.requested |= bits;
+        self.holds_stores |= bits & Wait::SCALAR_LOADS_AT_STORE != 0;
     }
 
     fn fall_through(&mut self, loop_body: &[Item], rules: &Rules, out: &mut Insertions) {
@@ -160,6 +168,11 @@ impl Scoreboard for Board {
         }
         self.wait(limits, rules, out);
     }
+}
+
+/// A store, or a barrier behind which another wave may store.
+fn lets_memory_change(facts: &Facts) -> bool {
+    facts.is_vector_memory() && facts.writes_memory() || matches!(facts.inst.op, Op::SBarrier | Op::SBarrierSignal)
 }
 
 impl Board {
@@ -286,6 +299,7 @@ impl Board {
             !has_arrived
         });
         self.busy = busy;
+        self.holds_stores &= limits.get(rules.counters.scalar) != 0;
         for counter in Counter::ALL.into_iter().filter(|&counter| limits.get(counter) == 0) {
             self.kinds[counter as usize] = 0;
         }

@@ -94,7 +94,8 @@ impl Selector<'_> {
     pub(super) fn load(&mut self, value: Value, access: Access) -> Selected {
         let (pointer, ty) = (self.func.args(value)[0], self.func.ty(value));
         if self.is_scalar_load(value, access) {
-            return Ok(self.load_scalar_value(value));
+            let is_constant = self.space_of(pointer) == AddressSpace::CONSTANT || access.has(Access::INVARIANT);
+            return Ok(self.load_scalar_value(value, if is_constant { 0 } else { Inst::PRECEDES_STORES }));
         }
         let signed = self.inputs.needs.sign_extended_loads.contains(value);
         let row = match ty.bytes() {
@@ -133,7 +134,7 @@ impl Selector<'_> {
         (address.vector, address.offset) = (Arg::Reg(self.tuple(sum, File::Vector)), 0);
     }
 
-    fn load_scalar_value(&mut self, value: Value) -> Place {
+    fn load_scalar_value(&mut self, value: Value, flags: u8) -> Place {
         let ty = self.func.ty(value);
         if let Some((base, offset)) = launch_field(self.func, value).filter(|_| ty.bytes() < 4) {
             let (address, start) = self.scalar_address(base, (offset & !3).into());
@@ -147,6 +148,7 @@ impl Selector<'_> {
         while pieces.len() < ty.dwords() as usize {
             let dwords = 1 << (ty.dwords() - pieces.len() as u32).min(16).ilog2();
             let part = self.scalar_load(address, offset + 4 * pieces.len() as i32, dwords);
+            self.last().flags |= flags;
             pieces.extend((0..dwords).map(|index| Piece::Reg(part.slice(index, 1))));
         }
         self.values.of(&pieces)
