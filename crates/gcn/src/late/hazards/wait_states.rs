@@ -12,6 +12,8 @@ use crate::late::facts::{Facts, Unit};
 use crate::late::registers::Regs;
 use crate::stream::{Item, Stream};
 
+const RETURN_ADDRESS: Regs = Regs { first: 30, count: 2 };
+
 pub(super) struct Rules {
     /// False on GFX10, which has only the rule on float atomics.
     general: bool,
@@ -119,9 +121,13 @@ impl Board {
             Unit::Salu if matches!(inst.op, Op::SSetregB32 | Op::SSetregImm32B32) => {
                 recent.push(Producer::SetsHardwareRegister(hardware_register(facts)), Regs::NONE, 2);
             }
-            // The callee may have written any VGPR just before its return.
-            Unit::Salu if rules.tracks_vgprs && facts.info.has(Trait::Call) => {
-                recent.push(Producer::ValuWritesVector, Regs::VECTORS, 2);
+            // Just before its return, the callee may have written any VGPR, and the SGPRs that are dead to it.
+            Unit::Salu if facts.info.has(Trait::Call) => {
+                if rules.tracks_vgprs {
+                    recent.push(Producer::ValuWritesVector, Regs::VECTORS, 2);
+                }
+                recent.push(Producer::ValuWritesScalar, Regs { first: 0, count: RETURN_ADDRESS.first }, 5);
+                recent.push(Producer::ValuWritesScalar, Regs::VCC, 5);
                 recent.advance(1);
             }
             Unit::Salu if facts.result() == Regs::M0 => recent.push(Producer::SaluWrites, Regs::M0, 1),
@@ -169,7 +175,6 @@ fn record_valu(recent: &mut Recent<Producer>, facts: &Facts, rules: &Rules) {
 
 /// Before a call or a return, which is itself one wait state. A callee's entry wait is another.
 fn distance_to_unknown_code(event: &Event<Producer>, facts: &Facts) -> u8 {
-    const RETURN_ADDRESS: Regs = Regs { first: 30, count: 2 };
     let is_return = facts.inst.op == Op::SSetpcB64 && facts.reads(RETURN_ADDRESS);
     // No convention keeps VCC, or returns anything in the SGPRs below the return address.
     let is_dead = event.regs.overlaps(Regs::VCC) || (is_return && event.regs.first < RETURN_ADDRESS.first);
