@@ -169,7 +169,8 @@ impl Selector<'_> {
             mods.set(Modifier::Lds, 1);
         }
         let dwords = if has_wide_halves { ty.lanes() } else { ty.dwords() };
-        let result = returns.then(|| self.new_reg(File::Vector, stored.map_or(dwords, Reg::dwords)));
+        let loaded = if op == BufferLoadB128 { 4 } else { dwords };
+        let result = returns.then(|| self.new_reg(File::Vector, stored.map_or(loaded, Reg::dwords)));
         let inst = self.push(Kind::Real(op), result.map(Arg::Reg).as_slice(), &uses);
         (inst.flags, inst.mods) = (flags, mods);
         self.steps(&after);
@@ -243,6 +244,9 @@ impl Selector<'_> {
             return rows[row].get(ty.lanes() as usize - 1).copied();
         }
         match action {
+            _ if bytes == 12 && !self.target.has(Feature::Dwordx3Loads) => {
+                (action == Action::Load).then_some(BufferLoadB128)
+            }
             Action::Load | Action::LoadToLds | Action::LoadToLdsAsync => {
                 let has_lds_form = bytes <= 4 || self.target.supports(GlobalLoadLdsDwordx4) && bytes >= 12;
                 let exists = action == Action::Load || has_lds_form && !self.target.has(Feature::DelayAlu);
