@@ -84,7 +84,13 @@ impl Selector<'_> {
                 input_slots.push(Ok(Slot::Immediate(immediate)));
                 continue;
             }
-            let home = output.map_or_else(|| self.home(value, input, place.dwords), |output| Ok(homes[output]))?;
+            let home = match output {
+                Some(output) => homes[output],
+                None if input.code == "r" && !self.flow.is_uniform(arg) && !self.is_scalar_place(place) => {
+                    Home::Any(File::Vector)
+                }
+                None => self.home(value, input, place.dwords)?,
+            };
             input_slots.push(match (home, output) {
                 (Home::Any(file), Some(output)) => {
                     self.tie(&mut tied[file as usize], output, file, place);
