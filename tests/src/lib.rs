@@ -26,12 +26,10 @@ pub const THE_TWELVE: [&str; 12] = [
     "gfx1200",
 ];
 
-/// Declares the suite modules and a `main` that runs them.
+/// Declares a `main` that runs these suite modules.
 #[macro_export]
 macro_rules! suites {
     ($($suite:ident,)*) => {
-        $(mod $suite;)*
-
         fn main() -> std::process::ExitCode {
             $crate::main(&[$((stringify!($suite), $suite::register),)*])
         }

@@ -16,7 +16,9 @@ pub fn register(suite: &mut Suite) {
     let all = processors(&["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"]);
     for processor in all.into_iter().filter(|&processor| processor != "gfx600") {
         for (name, flags) in [("O2", ""), ("O0", "-O0"), ("spilling", "--max-vgprs 12 --max-sgprs 24")] {
-            suite.test(format!("own::{processor}::{name}"), &[], move || runs(&compile(SOURCE, processor, flags)?, None));
+            suite.test(format!("own::{processor}::{name}"), &[], move || {
+                runs(&compile(SOURCE, processor, flags)?, None)
+            });
         }
         for ours in 0..2 {
             suite.test(format!("mixed::{processor}::{ours}"), &[llvm::LLC, llvm::LLD], move || mixed(processor, ours));
@@ -37,7 +39,7 @@ fn runs(object: &[u8], allowed: Option<FindingKind>) -> Outcome {
     let expected = interpret(&wavecc_llvm::parse(SOURCE)?, &launch, 64, &mut Options::default())?;
     let actual = Simulator::load(object)?.run(&launch, &mut Options::default())?;
     let warning = actual.warnings.iter().find(|warning| Some(warning.kind) != allowed);
-ensure!(warning.is_none(), "{warning:?}");
+    ensure!(warning.is_none(), "{warning:?}");
     ensure!(actual.buffers == expected.buffers, "got {:?}\nnot {:?}", actual.buffers[0], expected.buffers[0]);
     Ok(())
 }
@@ -62,8 +64,8 @@ fn mixed(processor: &str, ours: usize) -> Outcome {
     fs::write(&object, compile(&half(ours, true), processor, "--emit obj")?)?;
     let theirs = llvm::llc(&source, processor, &["-filetype=obj"])?;
     let linked = llvm::run_on("ld.lld-22", &["-shared", "--threads=1", "-o", "-", &object.to_string_lossy()], &theirs)?;
-// LLVM ignores the disputed hazards. The `own` tests hold our code to them.
-runs(&linked, Some(FindingKind::Hazard))
+    // LLVM ignores the disputed hazards. The `own` tests hold our code to them.
+    runs(&linked, Some(FindingKind::Hazard))
 }
 
 /// Forty functions that each call the next twice would come to 2^40 copies of the last.
@@ -109,7 +111,8 @@ fn stack_covers_the_deepest_chain() -> Outcome {
         function("void @inner", 200, &["leaf"]),
         function("amdgpu_kernel void @kernel", 400, &["leaf", "inner"]),
     ];
-    let output = wavecc_driver::Compiler::new(&"gfx1100".parse()?).compile(wavecc_driver::Module::parse(&source.concat())?)?;
+    let output =
+        wavecc_driver::Compiler::new(&"gfx1100".parse()?).compile(wavecc_driver::Module::parse(&source.concat())?)?;
     let object = wavecc_driver::code_object::CodeObject::parse(output.bytes())?;
     let metadata = object.kernels[0].metadata.as_ref().ok_or("no metadata")?;
     // The inner function also saves a VGPR, and is rounded up to 16 bytes.

@@ -16,9 +16,9 @@ pub fn register(suite: &mut Suite) {
             let (name, cases) = (format!("llvm::{processor}::{folder}"), format!("cases/{folder}"));
             suite.test_each_file(&name, (&cases, "ll"), &[Need::Shared, llvm::LLC, llvm::LLD], move |source| {
                 match llvm::compile(&source, processor, &[]) {
-Err(_) if llvm::cannot_compile(&source, processor) => Ok(()),
-compiled => finds_nothing(&compiled?).map(drop),
-}
+                    Err(_) if llvm::cannot_compile(&source, processor) => Ok(()),
+                    compiled => finds_nothing(&compiled?).map(drop),
+                }
             });
             let name = format!("ours::{processor}::{folder}");
             suite.test_each_file(&name, (&cases, "ll"), &[], move |source| {

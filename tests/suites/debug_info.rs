@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use regex_lite::Regex;
 use serde_json::Value;
 use wavecc_code_object::CodeObject;
-use wavecc_tests::{Need, Outcome, Suite, ensure, files_in, llvm, run_wavecc, same_code, shared, stem, wavecc, workspace_root};
+use wavecc_tests::{
+    Need, Outcome, Suite, ensure, files_in, llvm, run_wavecc, same_code, shared, stem, wavecc, workspace_root,
+};
 
 const DWARFDUMP: Need = Need::Tool("llvm-dwarfdump-22");
 const SYMBOLIZER: Need = Need::Tool("llvm-symbolizer-22");
 
 pub fn register(suite: &mut Suite) {
-    let frontends = ["hip", "iree", "rustc", "tinygrad", "triton-3.6", "triton-3.9"].map(|it| format!("frontends/{it}"));
+    let frontends =
+        ["hip", "iree", "rustc", "tinygrad", "triton-3.6", "triton-3.9"].map(|it| format!("frontends/{it}"));
     for folder in frontends.into_iter().chain(["cases/apps".into(), "cases/random".into()]) {
         suite.test(format!("same_code::{folder}"), &[Need::Shared], move || keeps_the_code(&folder));
     }
@@ -51,7 +54,8 @@ fn keeps_the_code(folder: &str) -> Outcome {
     let step = if std::env::var_os("WAVECC_EVERY_FILE").is_some() { 1 } else { 3 };
     for (file, setting) in files.iter().step_by(step).zip(settings.iter().cycle()) {
         let setting = processor(file).map_or(setting.to_string(), |name| format!("-t {name}"));
-        let [plain, described] = ["", "-g"].map(|flag| wavecc(&format!("compile - {setting} {flag}"), &fs::read(file)?));
+        let [plain, described] =
+            ["", "-g"].map(|flag| wavecc(&format!("compile - {setting} {flag}"), &fs::read(file)?));
         let (plain, described) = (CodeObject::parse(&plain?)?, CodeObject::parse(&described?)?);
         let (debug, others): (Vec<_>, Vec<_>) = described.sections.iter().partition(|it| it.name.starts_with(".debug"));
         ensure!(plain.sections.iter().eq(others), "`-g` changes the code of {}", file.display());
@@ -72,10 +76,20 @@ fn symbolize(object: &[u8]) -> Outcome<Vec<(String, Chain)>> {
     let instructions: Vec<_> = listing.lines().filter_map(split).collect();
     let file = tempfile::NamedTempFile::new()?;
     fs::write(&file, object)?;
-    let flags = ["--output-style=JSON".into(), "--functions=short".into(), "--no-demangle".into(), format!("--obj={}", file.path().display())];
+    let flags = [
+        "--output-style=JSON".into(),
+        "--functions=short".into(),
+        "--no-demangle".into(),
+        format!("--obj={}", file.path().display()),
+    ];
     let addresses = instructions.iter().map(|(_, address)| format!("{address:#x}"));
-    let answers: Vec<Value> = serde_json::from_slice(&llvm::run("llvm-symbolizer-22", flags.into_iter().chain(addresses))?)?;
-    ensure!(!answers.is_empty() && answers.len() == instructions.len(), "llvm-symbolizer has {} answers", answers.len());
+    let answers: Vec<Value> =
+        serde_json::from_slice(&llvm::run("llvm-symbolizer-22", flags.into_iter().chain(addresses))?)?;
+    ensure!(
+        !answers.is_empty() && answers.len() == instructions.len(),
+        "llvm-symbolizer has {} answers",
+        answers.len()
+    );
     let (lines, mut chains) = (parsed.source_lines().ok_or("there are no source lines")?, Vec::new());
     let base = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     for ((instruction, address), answer) in instructions.into_iter().zip(&answers) {
@@ -85,7 +99,8 @@ fn symbolize(object: &[u8]) -> Outcome<Vec<(String, Chain)>> {
             (function.to_owned(), base(file), line, column)
         };
         let theirs: Chain = answer["Symbol"].as_array().into_iter().flatten().map(frame).collect();
-        let ours: Chain = lines.at(address).into_iter().map(|it| (it.function, base(&it.file), it.line, it.column)).collect();
+        let ours: Chain =
+            lines.at(address).into_iter().map(|it| (it.function, base(&it.file), it.line, it.column)).collect();
         ensure!(ours == theirs, "at {address:#x} we read {ours:?}, and llvm-symbolizer {theirs:?}");
         chains.push((instruction, theirs));
     }
@@ -109,7 +124,12 @@ impl<'a> Metadata<'a> {
             let function = scopes.find_map(|scope| self.field(scope, "name")).unwrap_or_default();
             let file = self.field(scope, "file").and_then(|file| self.field(file, "filename")).unwrap_or_default();
             let [line, column] = ["line", "column"].map(|name| self.field(node, name).and_then(|it| it.parse().ok()));
-            (function.into(), file.rsplit('/').next().unwrap_or_default().into(), line.unwrap_or(0), column.unwrap_or(0))
+            (
+                function.into(),
+                file.rsplit('/').next().unwrap_or_default().into(),
+                line.unwrap_or(0),
+                column.unwrap_or(0),
+            )
         };
         std::iter::successors(Some(location), |node| self.field(node, "inlinedAt")).map(frame).collect()
     }
@@ -130,7 +150,8 @@ fn agrees_with_the_input(file: &Path) -> Outcome {
     let (source, target) = (fs::read_to_string(file)?, processor(file).unwrap_or_default());
     let code = symbolize(&wavecc(&format!("compile - -g -t {target}"), source.as_bytes())?)?;
     let (lines, mut checked) = (Vec::from_iter(source.lines()), 0);
-    let metadata = Metadata(lines.iter().filter(|it| it.starts_with('!')).filter_map(|it| it.split_once(" = ")).collect());
+    let metadata =
+        Metadata(lines.iter().filter(|it| it.starts_with('!')).filter_map(|it| it.split_once(" = ")).collect());
     for (starts, words) in KNOWN {
         let is_origin = |line: &&&str| words.iter().any(|word| line.contains(word));
         let locations = lines.iter().filter(is_origin).filter_map(|it| it.split("!dbg ").nth(1)?.split(',').next());
@@ -157,7 +178,8 @@ fn line_of(file: &str, comment: &str) -> Outcome<u32> {
 }
 
 fn expect_chain(code: &[(String, Chain)], mnemonic: &str, file: &str, frames: &[(&str, &str)]) -> Outcome {
-    let frame = |&(function, comment): &(&str, &str)| Ok((function.to_owned(), file.to_owned(), line_of(file, comment)?));
+    let frame =
+        |&(function, comment): &(&str, &str)| Ok((function.to_owned(), file.to_owned(), line_of(file, comment)?));
     let expected = frames.iter().map(frame).collect::<Outcome<Vec<_>>>()?;
     let mut matching = code.iter().filter(|(instruction, _)| instruction.contains(mnemonic)).peekable();
     ensure!(matching.peek().is_some(), "there is no `{mnemonic}`");
@@ -212,7 +234,9 @@ fn stray_store_has_its_line() -> Outcome {
     // The output has room for one row of the 24.
     let launch = "--arg f32[16] --arg f32[400] --arg f32[1] --arg u32:4 --arg u32:1";
     let ours = wavecc("compile - -g -t gfx1100", &ir)?;
-    for (program, flags) in [(&ir, "-t gfx1100"), (&ir, "--interpret"), (&ours, ""), (&theirs, ""), (&llvm::link(&theirs)?, "")] {
+    for (program, flags) in
+        [(&ir, "-t gfx1100"), (&ir, "--interpret"), (&ours, ""), (&theirs, ""), (&llvm::link(&theirs)?, "")]
+    {
         let finished = run_wavecc(&Vec::from_iter(format!("run - {flags} {launch}").split_whitespace()), program);
         ensure!(finished.status == 1 && finished.errors.contains("bad access"), "{}", finished.errors);
         ensure!(places.is_match(&finished.errors), "the finding lacks its line:\n{}", finished.errors);
@@ -253,19 +277,24 @@ fn lines_of_the_ir() -> Outcome {
     let errors = run_wavecc(&["check", "-"], &broken).errors;
     ensure!(errors.contains("missing wait") && errors.contains("at <stdin>:8:3 in `k`"), "{errors}");
     // Diagnostics still point into the text.
-    let refused = PLAIN_IR.replace("%v = load volatile i32, ptr addrspace(1) %p", "%v = call i32 asm \"nonsense\", \"=v\"()");
-    let [plain, described] = ["-O2", "-g"].map(|flag| run_wavecc(&["compile", "-", "-t", "gfx900", flag], refused.as_bytes()));
+    let refused =
+        PLAIN_IR.replace("%v = load volatile i32, ptr addrspace(1) %p", "%v = call i32 asm \"nonsense\", \"=v\"()");
+    let [plain, described] =
+        ["-O2", "-g"].map(|flag| run_wavecc(&["compile", "-", "-t", "gfx900", flag], refused.as_bytes()));
     ensure!(plain.errors.contains("<stdin>:2:") && plain.errors == described.errors, "{}", described.errors);
     Ok(())
 }
 
 /// Metadata that makes no sense costs its lines and nothing else, and no name can break out of a comment.
 fn odd_metadata() -> Outcome {
-    let ir = PLAIN_IR.replace("%p) {\n  %a", "%p) !dbg !0 {\n  %a").replace("%c, ptr addrspace(1) %p", "%c, ptr addrspace(1) %p, !dbg !2");
+    let ir = PLAIN_IR
+        .replace("%p) {\n  %a", "%p) !dbg !0 {\n  %a")
+        .replace("%c, ptr addrspace(1) %p", "%c, ptr addrspace(1) %p, !dbg !2");
     let plain = wavecc("compile - -t gfx900", ir.as_bytes())?;
     let subprogram = r#"!0 = distinct !DISubprogram(name: "a\00b", file: !1, line: 1, flags: DIFlagA | DIFlagB)
         !1 = !DIFile(filename: "x\0As_trap 2 /*\00", directory: "")"#;
-    let deep: String = (3..2000).map(|n| format!("!{} = !DILocation(line: 7, scope: !0, inlinedAt: !{n})\n", n - 1)).collect();
+    let deep: String =
+        (3..2000).map(|n| format!("!{} = !DILocation(line: 7, scope: !0, inlinedAt: !{n})\n", n - 1)).collect();
     for (location, has_line) in [
         ("!2 = !DILocation(line: 7, scope: !0)", true),
         ("!2 = !DILocation(scope: !0, line: 7, inlinedAt: !DILocation(line: 4294967295, scope: !0))", true),
@@ -276,7 +305,8 @@ fn odd_metadata() -> Outcome {
         ("!2 = !{}", false),
         ("", false),
     ] {
-        let assembly = wavecc("compile - -g -t gfx900 --emit asm", format!("{ir}{subprogram}\n{location}\n").as_bytes())?;
+        let assembly =
+            wavecc("compile - -g -t gfx900 --emit asm", format!("{ir}{subprogram}\n{location}\n").as_bytes())?;
         same_code(&plain, &wavecc("asm - -t gfx900", &assembly)?)?;
         ensure!(text(assembly)?.contains("\u{fffd}:7") == has_line, "line 7 is wrong with `{location:.80}`");
     }

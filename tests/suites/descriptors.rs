@@ -45,8 +45,16 @@ const RESOURCE_KEYS: &[&str] = &[
 ];
 
 /// These repeat OpenCL source text.
-const SOURCE_KEYS: &[&str] =
-    &[".language", ".language_version", ".type_name", ".is_const", ".is_restrict", ".is_volatile", ".vec_type_hint", ".workgroup_size_hint"];
+const SOURCE_KEYS: &[&str] = &[
+    ".language",
+    ".language_version",
+    ".type_name",
+    ".is_const",
+    ".is_restrict",
+    ".is_volatile",
+    ".vec_type_hint",
+    ".workgroup_size_hint",
+];
 
 pub fn register(suite: &mut Suite) {
     for processor in processors(&["gfx900", "gfx1100"]) {
@@ -70,7 +78,11 @@ fn agree(file: &Path, processor: &str) -> Outcome {
     for kernel in &theirs.kernels {
         let our = &ours.kernel(&kernel.name).ok_or("a kernel is missing")?.descriptor;
         let extra = INPUT_FIELDS.iter().find(|&&field| our.get(field) > kernel.descriptor.get(field));
-        ensure!(extra.is_none() || stem(file) == CALLEES_ASK_FOR_IDS, "`{}` asks for an input that llc's does not: {extra:?}", kernel.name);
+        ensure!(
+            extra.is_none() || stem(file) == CALLEES_ASK_FOR_IDS,
+            "`{}` asks for an input that llc's does not: {extra:?}",
+            kernel.name
+        );
         let [our, their] = [our, &kernel.descriptor].map(fixed_bytes);
         ensure!(our == their, "the descriptor of `{}` is {our:02x?}, not {their:02x?}", kernel.name);
     }

@@ -80,13 +80,18 @@ fn limited_by_vgprs() -> Outcome {
     let live = list(&kernel["registers"]["vgprs"]["live"]);
     ensure!(live.iter().filter(|value| is_loaded(value)).count() == 100, "these are live: {live:?}");
     let excess = number(&kernel["resources"]["vgprs"]) - 84;
-    says("-t gfx900", &crowded(100, 256), &["2 of 10 waves per SIMD, limited by VGPRs", &format!("{excess} fewer VGPRs"), "--all"])?;
+    says(
+        "-t gfx900",
+        &crowded(100, 256),
+        &["2 of 10 waves per SIMD, limited by VGPRs", &format!("{excess} fewer VGPRs"), "--all"],
+    )?;
     says("-t gfx900 --all", &crowded(100, 256), &["%v99", "<stdin>:103", "%v99 = load volatile"])?;
     expect(&explain("-t gfx900", &crowded(100 - excess, 256))?["occupancy"]["waves"], json!(3))
 }
 
 fn limited_by_a_callee() -> Outcome {
-    let callee = crowded(100, 256).replace("amdgpu_kernel void @k(ptr addrspace(1) %all)", "void @big(ptr addrspace(1) %all) noinline");
+    let callee = crowded(100, 256)
+        .replace("amdgpu_kernel void @k(ptr addrspace(1) %all)", "void @big(ptr addrspace(1) %all) noinline");
     let caller = "define amdgpu_kernel void @k(ptr addrspace(1) %p) \"amdgpu-flat-work-group-size\"=\"1,256\" {
         call void @big(ptr addrspace(1) %p)\nret void\n}";
     let ir = callee + caller;
@@ -117,7 +122,8 @@ fn limited_by_lds() -> Outcome {
     expect(&kernel["occupancy"]["next"], json!({ "waves": 4, "at_most": { "lds": 16384 } }))?;
     expect(&kernel["lds_variables"], json!([{ "name": "k.tile", "bytes": 20000 }]))?;
     says("-t gfx900", &ir(20000), &["3 of 10 waves per SIMD, limited by LDS", "3616 bytes less LDS", "@k.tile"])?;
-    let dynamic = ir(1).replace("internal addrspace(3) global [1 x i8] poison", "external addrspace(3) global [0 x i8]");
+    let dynamic =
+        ir(1).replace("internal addrspace(3) global [1 x i8] poison", "external addrspace(3) global [0 x i8]");
     expect(&explain("-t gfx900 --dynamic-lds 20000", &dynamic)?["occupancy"], kernel["occupancy"].clone())?;
     expect(&explain("-t gfx900", &ir(16384))?["occupancy"]["waves"], json!(4))
 }
@@ -127,7 +133,11 @@ fn limited_by_sgprs_or_group_size() -> Outcome {
         ([8, 90, 0, 256], json!(["sgprs"]), json!({ "waves": 9, "at_most": { "sgprs": 88 } })),
         // Two groups of 16 waves leave 8 of the 40 places empty. Three groups of 13 leave one.
         ([8, 16, 0, 1024], json!(["group_size"]), json!({ "waves": 10, "at_most": { "group_size": 832 } })),
-        ([64, 16, 16384, 256], json!(["vgprs", "lds"]), json!({ "waves": 5, "at_most": { "vgprs": 48, "lds": 13107 } })),
+        (
+            [64, 16, 16384, 256],
+            json!(["vgprs", "lds"]),
+            json!({ "waves": 5, "at_most": { "vgprs": 48, "lds": 13107 } }),
+        ),
         ([8, 16, 0, 256], json!([]), Value::Null),
     ] {
         let kernel = explain("-t gfx900", &demanding("k", counts))?;
@@ -145,11 +155,16 @@ fn spills() -> Outcome {
     ensure!(spills.len() >= 36 && kernel["resources"]["spills"] == spills.len(), "there are {} spills", spills.len());
     for spill in spills {
         // It comes back for its own store, 100 lines on, or in a batch up to 12 stores sooner.
-        let (store, reload) = (number(&spill["location"][0]["line"]) + 100, &spill["reloads"][0]["location"][0]["line"]);
+        let (store, reload) =
+            (number(&spill["location"][0]["line"]) + 100, &spill["reloads"][0]["location"][0]["line"]);
         let is_right = is_loaded(spill) && spill["to"] == "scratch" && (store - 12..=store).contains(&number(reload));
         ensure!(is_right, "this is wrong: {spill}");
     }
-    says("-t gfx900", &crowded(100, 1024), &["Spills:", "Only 64 VGPRs are allowed", "to scratch, 1 reload at <stdin>:"])?;
+    says(
+        "-t gfx900",
+        &crowded(100, 1024),
+        &["Spills:", "Only 64 VGPRs are allowed", "to scratch, 1 reload at <stdin>:"],
+    )?;
     expect(&explain("-t gfx908", &crowded(100, 1024))?["spills"][0]["to"], json!("agprs"))?;
     let by_attribute = crowded(100, 256).replacen('{', "\"amdgpu-waves-per-eu\"=\"4\" {", 1);
     expect(&explain("-t gfx900", &by_attribute)?["registers"]["vgprs"]["capped_by"], json!("waves_per_eu"))?;
@@ -242,10 +257,13 @@ fn multiply_adds() -> Outcome {
         ("-t gfx900 --denormals flush", strict, "mad", "denormals are flushed"),
     ] {
         // The square root expands to multiply-adds that are not the user's.
-        let ir = format!("define float @f(float %a, float %b, float %c) {{\n{body}\n%s = call float @llvm.sqrt.f32(float %r)\nret float %s\n}}");
+        let ir = format!(
+            "define float @f(float %a, float %b, float %c) {{\n{body}\n%s = call float @llvm.sqrt.f32(float %r)\nret float %s\n}}"
+        );
         let all: Value = serde_json::from_slice(&wavecc(&format!("explain - --json {flags}"), ir.as_bytes())?)?;
         let sums = list(&all["functions"][0]["multiply_adds"]);
-        let is_right = |sum: &Value| sum["name"] == "r" && sum["form"] == form && sum["reason"].to_string().contains(reason);
+        let is_right =
+            |sum: &Value| sum["name"] == "r" && sum["form"] == form && sum["reason"].to_string().contains(reason);
         ensure!(matches!(sums, [sum] if is_right(sum)), "with `{flags}`, `{body}` gives {sums:?}");
     }
     Ok(())
@@ -281,10 +299,12 @@ fn refusals() -> Outcome {
 /// llc's occupancy for kernels with our counts, and then for the counts that we say reach the next step.
 fn occupancy(processor: &str) -> Outcome {
     let by_llc = |all: &[[u64; 4]]| -> Outcome<(String, Vec<[u64; 3]>)> {
-        let ir: String = all.iter().enumerate().map(|(index, &counts)| demanding(&format!("k{index}"), counts)).collect();
+        let ir: String =
+            all.iter().enumerate().map(|(index, &counts)| demanding(&format!("k{index}"), counts)).collect();
         let flags = ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), "-o", "-"];
         let assembly = String::from_utf8(llvm::run_on("llc-22", &flags, ir.as_bytes())?)?;
-        let remark = |key: &str| Vec::from_iter(assembly.lines().filter_map(|it| it.strip_prefix(key)?.trim().parse().ok()));
+        let remark =
+            |key: &str| Vec::from_iter(assembly.lines().filter_map(|it| it.strip_prefix(key)?.trim().parse().ok()));
         let [vgprs, sgprs, waves] = ["; NumVgprs:", "; TotalNumSgprs:", "; Occupancy:"].map(remark);
         ensure!(waves.len() == all.len(), "llc reports on {} kernels", waves.len());
         Ok((ir, (0..all.len()).map(|index| [vgprs[index], sgprs[index], waves[index]]).collect()))
@@ -316,7 +336,8 @@ fn adds_up(folder: &str) -> Outcome {
     let files = files_in(&shared(&format!("frontends/{folder}")), "ll");
     ensure!(!files.is_empty(), "`{folder}` has no files");
     for file in files.iter().step_by(3) {
-        let (ir, target) = (fs::read_to_string(file)?, format!("-t {}", stem(file).rsplit('.').next().unwrap_or_default()));
+        let (ir, target) =
+            (fs::read_to_string(file)?, format!("-t {}", stem(file).rsplit('.').next().unwrap_or_default()));
         let inspected: Value = serde_json::from_slice(&wavecc(&format!("inspect - --json {target}"), ir.as_bytes())?)?;
         for (kernel, figures) in kernels(&target, &ir)?.iter().zip(list(&inspected["kernels"])) {
             let place = format!("{} in {}", kernel["name"], stem(file));
@@ -363,8 +384,20 @@ fn page() -> Outcome {
     fs::write(&output, page.replace("</body>", &format!("{READER}</body>")))?;
 
     let mut browser = Command::new("chromium");
-    browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]);
-    browser.args(["--disable-component-update", "--disable-sync", "--window-size=1280,800", "--timeout=60000", "--dump-dom"]);
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]);
+    browser.args([
+        "--disable-component-update",
+        "--disable-sync",
+        "--window-size=1280,800",
+        "--timeout=60000",
+        "--dump-dom",
+    ]);
     // As root it does not start with its sandbox.
     #[cfg(unix)]
     browser.args((std::os::unix::fs::MetadataExt::uid(&fs::metadata(&output)?) == 0).then_some("--no-sandbox"));

@@ -22,8 +22,9 @@ const REFUSED: [(&str, &str, &str); 10] = [
 pub fn register(suite: &mut Suite) {
     for processor in processors(&["gfx600", "gfx900", "gfx942", "gfx1100"]) {
         // With no `v_swap`, one more VGPR is kept for swaps.
-let fewest = if ["gfx600", "gfx700", "gfx803"].contains(&processor) { "--max-vgprs 7" } else { "--max-vgprs 6" };
-for (name, flags) in [("optimised", ""), ("unoptimised", "-O0"), ("spilling", fewest)] {
+        let fewest =
+            if ["gfx600", "gfx700", "gfx803"].contains(&processor) { "--max-vgprs 7" } else { "--max-vgprs 6" };
+        for (name, flags) in [("optimised", ""), ("unoptimised", "-O0"), ("spilling", fewest)] {
             suite.test(format!("{processor}::{name}"), &[], move || runs(processor, flags, KERNEL));
         }
     }

@@ -6,7 +6,8 @@ use wavecc_tests::{Outcome, Suite, ensure, run_wavecc, wavecc};
 
 const IR: &str = include_str!("../data/linkage.ll");
 const ASSEMBLY: &str = include_str!("../data/handwritten.s");
-const CASES: &str = "{\"source\": \"REMARK\",\n  \"cases\": [{\"name\": \"n\", \"kernel\": \"copy\", \"global\": [1, 1, 1],
+const CASES: &str =
+    "{\"source\": \"REMARK\",\n  \"cases\": [{\"name\": \"n\", \"kernel\": \"copy\", \"global\": [1, 1, 1],
   \"local\": [1, 1, 1], \"args\": [{\"kind\": \"buffer\", \"type\": \"u32\", \"count\": 1, \"expect\": \"0A000000\"},
   {\"kind\": \"value\", \"bytes\": \"0a000000\"}]}]}\n";
 
@@ -30,7 +31,9 @@ type Reader = fn(&[u8]) -> Outcome<Vec<u8>>;
 pub fn register(suite: &mut Suite) {
     suite.test("ir", &[], || saved_alike(&format!("; REMARK\n{IR}"), |file| wavecc("compile - -t gfx900", file)));
     suite.test("assembly", &[], || saved_alike(&format!("; REMARK\n{ASSEMBLY}"), |file| wavecc("asm -t gfx900", file)));
-    suite.test("hex", &[], || saved_alike("00 00 81 bf\n\n0X00 0x00  80 BF\n", |file| wavecc("disasm --hex -t gfx900", file)));
+    suite.test("hex", &[], || {
+        saved_alike("00 00 81 bf\n\n0X00 0x00  80 BF\n", |file| wavecc("disasm --hex -t gfx900", file))
+    });
     suite.test("hex_bytes_of_one_digit", &[], || {
         assert_eq!(wavecc("disasm --hex -t gfx900", b"[0x1,0x2,0x80,0xbf]")?, b"s_nop 0x201\n");
         Ok(())
@@ -61,7 +64,13 @@ pub fn register(suite: &mut Suite) {
         Ok(())
     });
     suite.test("target_names_in_any_case", &[], || {
-        let flags = ["-t gfx90a:xnack-", "-t fiji", "-t gfx1100 --feature +wavefrontsize64", "-t amdgcn-amd-amdpal--gfx1100", "-t gfx900 --triple amdgcn-mesa-mesa3d"];
+        let flags = [
+            "-t gfx90a:xnack-",
+            "-t fiji",
+            "-t gfx1100 --feature +wavefrontsize64",
+            "-t amdgcn-amd-amdpal--gfx1100",
+            "-t gfx900 --triple amdgcn-mesa-mesa3d",
+        ];
         for flags in flags {
             let shout = |word: &str| if word.starts_with('-') { word.into() } else { word.to_uppercase() };
             let loud: Vec<String> = flags.split(' ').map(shout).collect();
@@ -125,13 +134,25 @@ fn refusal(command: &str, file: &[u8]) -> Outcome<String> {
 
 fn wrong_kinds() -> Outcome {
     let object = wavecc("compile - -t gfx900", IR.as_bytes())?;
-    let ours = [(IR.as_bytes(), "LLVM IR"), (ASSEMBLY.as_bytes(), "AMDGPU assembly"), (&object, "a code object"), (CASES.as_bytes(), "a JSON file")];
-    let readers: [Reader; _] =
-        [|file| wavecc("compile - -t gfx900", file), |file| wavecc("asm -t gfx900", file), |file| wavecc("disasm", file), run_cases];
+    let ours = [
+        (IR.as_bytes(), "LLVM IR"),
+        (ASSEMBLY.as_bytes(), "AMDGPU assembly"),
+        (&object, "a code object"),
+        (CASES.as_bytes(), "a JSON file"),
+    ];
+    let readers: [Reader; _] = [
+        |file| wavecc("compile - -t gfx900", file),
+        |file| wavecc("asm -t gfx900", file),
+        |file| wavecc("disasm", file),
+        run_cases,
+    ];
     for (read, (_, wanted)) in readers.into_iter().zip(ours) {
         for &(file, kind) in FOREIGN.iter().chain(&ours).filter(|(_, kind)| *kind != wanted) {
             let errors = format!("{:?}", read(file).map(drop));
-            ensure!(errors.contains(&format!("this is {kind}")) && errors.contains("help:"), "{kind} as {wanted}: {errors}");
+            ensure!(
+                errors.contains(&format!("this is {kind}")) && errors.contains("help:"),
+                "{kind} as {wanted}: {errors}"
+            );
         }
     }
     for (file, phrase) in [

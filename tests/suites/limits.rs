@@ -114,9 +114,23 @@ pub fn register(suite: &mut Suite) {
     }
     let unlimited: [(_, fn() -> Outcome); _] = [
         ("chain::calls", || compile(&call_chain(CHAIN_LENGTH))),
-        ("chain::under_a_mask", || chain_under("i32", "%t = shl i32 %x, 8\n%b = xor i32 %a, %t", "%r = and i32 %a, 255")),
-        ("chain::under_fabs", || chain_under("float", "%b = call float @llvm.copysign(float %a, float %v0)", "%r = call float @llvm.fabs(float %a)")),
-        ("chain::under_an_address", || chain_under("i64", "%t = mul i64 %a, 5\n%b = add i64 %t, 1", "%g = getelementptr i8, ptr %p, i64 %a\n%r = load i64, ptr %g")),
+        ("chain::under_a_mask", || {
+            chain_under("i32", "%t = shl i32 %x, 8\n%b = xor i32 %a, %t", "%r = and i32 %a, 255")
+        }),
+        ("chain::under_fabs", || {
+            chain_under(
+                "float",
+                "%b = call float @llvm.copysign(float %a, float %v0)",
+                "%r = call float @llvm.fabs(float %a)",
+            )
+        }),
+        ("chain::under_an_address", || {
+            chain_under(
+                "i64",
+                "%t = mul i64 %a, 5\n%b = add i64 %t, 1",
+                "%g = getelementptr i8, ptr %p, i64 %a\n%r = load i64, ptr %g",
+            )
+        }),
         ("chain::metadata", metadata_chain),
         ("chain::inlined_calls", || with_debug_info(&call_chain(CHAIN_LENGTH))),
         ("chain::locations", location_chain),
@@ -203,7 +217,12 @@ fn call_chain(depth: u64) -> String {
 
 /// Inlined in full, each kernel would have 2^40 stores.
 fn doubling_calls() -> String {
-    let level = |i| format!("define internal void @f{i}(ptr %p) alwaysinline {{ {0} {0} ret void }}", format_args!("call void @f{}(ptr %p)", i + 1));
+    let level = |i| {
+        format!(
+            "define internal void @f{i}(ptr %p) alwaysinline {{ {0} {0} ret void }}",
+            format_args!("call void @f{}(ptr %p)", i + 1)
+        )
+    };
     let kernels = lines(200, |i| kernel_text("call void @f0(ptr %p)").replace("@k", &format!("@k{i}")));
     lines(40, level) + "define internal void @f40(ptr %p) { store volatile i8 1, ptr %p ret void }\n" + &kernels
 }
@@ -234,7 +253,9 @@ fn unrolled_loop(trips: u64) -> Outcome {
 /// Unrolled in full, it would have 8^20 stores.
 fn nested_counted_loops() -> Outcome {
     const DEPTH: u64 = 20;
-    let open = |i| format!("br label %pre{i}\npre{i}:\nbr label %in{i}\nin{i}:\n%i{i} = phi i32 [0, %pre{i}], [%n{i}, %end{i}]");
+    let open = |i| {
+        format!("br label %pre{i}\npre{i}:\nbr label %in{i}\nin{i}:\n%i{i} = phi i32 [0, %pre{i}], [%n{i}, %end{i}]")
+    };
     let close = |i| {
         format!(
             "br label %end{i}\nend{i}:\nstore volatile i32 %i{i}, ptr %p\n%n{i} = add i32 %i{i}, 1
@@ -307,7 +328,8 @@ fn chain_under(ty: &str, step: &str, last: &str) -> Outcome {
     let numbered = |i: u64| {
         let text = step.replace("%a", &format!("%v{i}")).replace("%b", &format!("%v{}", i + 1));
         ["t", "u"].iter().fold(text, |text, name| {
-            text.replace(&format!("%{name}"), &format!("%{name}{i}")).replace(&format!("{name}:"), &format!("{name}{i}:"))
+            text.replace(&format!("%{name}"), &format!("%{name}{i}"))
+                .replace(&format!("{name}:"), &format!("{name}{i}:"))
         })
     };
     let text = kernel_text(&format!(
@@ -326,7 +348,10 @@ fn chain_under(ty: &str, step: &str, last: &str) -> Outcome {
 fn nested(open: &str, close: &str, depth: u64) -> Outcome {
     let step = |text: &str, i: u64| {
         let condition = format!("%c{i}.{}", text.len());
-        format!("{condition} = load volatile i1, ptr %p\n{}", text.replace('N', &i.to_string()).replace("%c", &condition))
+        format!(
+            "{condition} = load volatile i1, ptr %p\n{}",
+            text.replace('N', &i.to_string()).replace("%c", &condition)
+        )
     };
     kernel(&(lines(depth, |i| step(open, i)) + &lines(depth, |i| step(close, depth - 1 - i))))
 }
@@ -341,7 +366,8 @@ fn metadata_chain() -> Outcome {
 /// It also reads the lines back.
 fn with_debug_info(text: &str) -> Outcome {
     let options = Options { debug_info: true, verify: false, ..Options::default() };
-    let output = Compiler::with_options(&gfx900(), options).compile(Module::read_located(text.as_bytes(), None, "k.ll")?)?;
+    let output =
+        Compiler::with_options(&gfx900(), options).compile(Module::read_located(text.as_bytes(), None, "k.ll")?)?;
     let object = CodeObject::parse(output.bytes())?;
     let (lines, kernel) = (object.source_lines().ok_or("there is no debug information")?, &object.kernels[0]);
     ensure!((0..kernel.code_size).any(|offset| !lines.at(kernel.entry + offset).is_empty()), "there is no line");
@@ -352,9 +378,16 @@ fn location_chain() -> Outcome {
     const LENGTH: u64 = 20_000;
     let node = |i| format!("!{i} = !DILocation(line: 1, scope: !{}, inlinedAt: !{})", LENGTH, (i + 1) % LENGTH);
     let scope = |i| format!("!{} = !DILexicalBlock(scope: !{})", LENGTH + 1 + i, LENGTH + 2 + i);
-    let body = format!("store volatile i8 1, ptr %p, !dbg !0\nstore i8 1, ptr %p, !dbg !DILocation(line: 1, scope: !{})", LENGTH + 1);
+    let body = format!(
+        "store volatile i8 1, ptr %p, !dbg !0\nstore i8 1, ptr %p, !dbg !DILocation(line: 1, scope: !{})",
+        LENGTH + 1
+    );
     let kernel = kernel_text(&body).replacen(" {", &format!(" !dbg !{LENGTH} {{"), 1);
-    with_debug_info(&format!("{kernel}{}!{LENGTH} = !DISubprogram(name: \"k\")\n{}", lines(LENGTH, node), lines(LENGTH, scope)))
+    with_debug_info(&format!(
+        "{kernel}{}!{LENGTH} = !DISubprogram(name: \"k\")\n{}",
+        lines(LENGTH, node),
+        lines(LENGTH, scope)
+    ))
 }
 
 /// Its last lane has a dword to itself, both ways.

@@ -6,7 +6,6 @@ use wavecc_tests::{
     Need, Outcome, Suite, ensure, files_in, llvm, processors, run_wavecc, same_code, shared, stem, wavecc,
 };
 
-
 /// A few files name a triple with no runtime.
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
@@ -20,12 +19,15 @@ pub fn register(suite: &mut Suite) {
 
 fn most_compile(processor: &str, step: usize) -> Outcome {
     // The files were chosen for these two processors.
-let least_percent = if ["gfx900", "gfx1100"].contains(&processor) { 97 } else { 90 };
-let files = files_in(&shared("llvm-tests/codegen"), "ll");
+    let least_percent = if ["gfx900", "gfx1100"].contains(&processor) { 97 } else { 90 };
+    let files = files_in(&shared("llvm-tests/codegen"), "ll");
     let (mut compiled, mut faults) = (0, Vec::new());
     for (index, file) in files.iter().enumerate() {
         let source = fs::read(file)?;
-        let finished = run_wavecc(&["compile", "-", "--target", processor, "--triple", TRIPLE, "--emit", "obj", "--verify"], &source);
+        let finished = run_wavecc(
+            &["compile", "-", "--target", processor, "--triple", TRIPLE, "--emit", "obj", "--verify"],
+            &source,
+        );
         let is_ours = ["internal error", "cannot encode"].iter().any(|phrase| finished.errors.contains(phrase));
         let verdict = match finished.status {
             0 if index % step == 0 => assembles_alike(&finished.output, &source, processor),
@@ -47,7 +49,9 @@ let files = files_in(&shared("llvm-tests/codegen"), "ll");
 
 fn assembles_alike(object: &[u8], source: &[u8], processor: &str) -> Outcome {
     let assembly = wavecc(&format!("compile - --target {processor} --triple {TRIPLE} --emit asm"), source)?;
-    let wave =
-        format!("-mattr=+wavefrontsize{}", wavecc_driver::code_object::CodeObject::parse(object)?.target()?.wave_size());
+    let wave = format!(
+        "-mattr=+wavefrontsize{}",
+        wavecc_driver::code_object::CodeObject::parse(object)?.target()?.wave_size()
+    );
     same_code(object, &llvm::assemble(&assembly, processor, &[&wave])?)
 }

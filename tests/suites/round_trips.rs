@@ -35,7 +35,8 @@ fn name() -> impl Strategy<Value = String> {
         "{", "&", "!", "%", "v0", "vcc", "max", "abs", "neg", "off", ".text", ".L", ".amdgcn.", ".end_amdgpu_metadata", "---",
     ];
     let any_character = any::<char>().prop_filter("it can be in a name", |c| !"\0\x01\u{fffd}".contains(*c));
-    let piece = prop_oneof![6 => select(awkward.to_vec()).prop_map(String::from), 1 => any_character.prop_map(String::from)];
+    let piece =
+        prop_oneof![6 => select(awkward.to_vec()).prop_map(String::from), 1 => any_character.prop_map(String::from)];
     vec(piece, 1..4).prop_map(|pieces| pieces.concat())
 }
 
@@ -100,7 +101,8 @@ fn names((kernel, argument, variable): (String, String, String)) -> Outcome {
          define amdgpu_kernel void @{k}(i32 %{a}) {{ store i32 %{a}, ptr addrspace(1) @{v} ret void }}"
     );
     let target: Target = "gfx900".parse()?;
-    let emit = |source: &[u8], emit| Outcome::Ok(Compiler::new(&target).emit(Module::read(source)?, emit)?.into_bytes());
+    let emit =
+        |source: &[u8], emit| Outcome::Ok(Compiler::new(&target).emit(Module::read(source)?, emit)?.into_bytes());
     let file = emit(source.as_bytes(), Emit::CodeObject)?;
     let object = CodeObject::parse(&file)?;
     let metadata = object.kernel(&kernel).and_then(|kernel| kernel.metadata.as_ref()).ok_or("the kernel is missing")?;

@@ -225,8 +225,10 @@ pub fn trim(file: &[u8]) -> Option<Vec<u8>> {
 
 pub fn mutate(file: &mut Vec<u8>, rng: &mut Rng) {
     let Some(mut blocks) = read(file).filter(|_| rng.u8(..8) > 0) else { return mutate::bytes(file, rng) };
-    let mut lists: Vec<&mut Vec<Node>> =
-        blocks.iter_mut().filter_map(|node| if let Node::Block(_, inner) = node { Some(inner) } else { None }).collect();
+    let mut lists: Vec<&mut Vec<Node>> = blocks
+        .iter_mut()
+        .filter_map(|node| if let Node::Block(_, inner) = node { Some(inner) } else { None })
+        .collect();
     if let Some(longest) = lists.iter_mut().max_by_key(|list| list.len()) {
         change(longest, rng);
     }

@@ -57,7 +57,12 @@ impl Campaign {
         let number = |variable, default| env::var(variable).map_or(Ok(default), |text| text.parse());
         let folder = workspace_root().join("target/damage");
         fs::create_dir_all(&folder)?;
-        Ok(Self { name, mutations: number("WAVECC_MUTATIONS", SHORT_RUN)?, rng: Rng::with_seed(number("WAVECC_SEED", 1)?), folder })
+        Ok(Self {
+            name,
+            mutations: number("WAVECC_MUTATIONS", SHORT_RUN)?,
+            rng: Rng::with_seed(number("WAVECC_SEED", 1)?),
+            folder,
+        })
     }
 
     pub fn run(
@@ -92,7 +97,8 @@ impl Campaign {
             last.set_len(bytes.len() as u64)?;
 
             let start = Instant::now();
-            let verdict = panic::catch_unwind(AssertUnwindSafe(|| test(&bytes, variant).map_err(|why| why.to_string())));
+            let verdict =
+                panic::catch_unwind(AssertUnwindSafe(|| test(&bytes, variant).map_err(|why| why.to_string())));
             let time = start.elapsed();
             INPUTS_DONE.fetch_add(1, Ordering::Relaxed);
             if time > slowest {
@@ -121,7 +127,10 @@ impl Campaign {
         }
         drop(panic::take_hook());
         let Self { name, mutations, .. } = self;
-        eprintln!("{name}: {mutations} inputs, {accepted} accepted, {} kinds of refusal, the slowest {slowest:.1?}", messages.len());
+        eprintln!(
+            "{name}: {mutations} inputs, {accepted} accepted, {} kinds of refusal, the slowest {slowest:.1?}",
+            messages.len()
+        );
         ensure!(faults.is_empty(), "{}", faults.into_values().collect::<Vec<_>>().join("\n"));
         ensure!(accepted * 20 > mutations && messages.len() > 1, "the mutations do not exercise the parser");
         Ok(())

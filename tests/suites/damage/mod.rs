@@ -58,7 +58,8 @@ fn compile(source: &str, target: &Target, emit: Emit) -> Outcome<Vec<u8>> {
 
 /// The modules of the other tests, cut down to one function each where that leaves them whole.
 fn small_modules() -> Outcome<Vec<String>> {
-    let folders = ["tests/data", "tests/data/seeds", "tests/filecheck/driver", "tests/filecheck/select", "crates/llvm/tests"];
+    let folders =
+        ["tests/data", "tests/data/seeds", "tests/filecheck/driver", "tests/filecheck/select", "crates/llvm/tests"];
     let mut modules = Vec::new();
     for file in folders.iter().flat_map(|folder| files_in(&workspace_root().join(folder), "ll")) {
         let text = fs::read_to_string(file)?;
@@ -82,7 +83,8 @@ fn small_modules() -> Outcome<Vec<String>> {
 /// A variant chooses the target, the level and the output. Relocatable objects have debug information, and assembly
 /// is verified on the way.
 fn compiler_variants() -> (Vec<String>, impl FnMut(&[u8], usize) -> Verdict) {
-    let forms = [(2, Emit::CodeObject), (0, Emit::Relocatable), (2, Emit::Relocatable), (2, Emit::Assembly), (0, Emit::Ir)];
+    let forms =
+        [(2, Emit::CodeObject), (0, Emit::Relocatable), (2, Emit::Relocatable), (2, Emit::Assembly), (0, Emit::Ir)];
     let variants: Vec<_> = targets().into_iter().flat_map(|target| forms.map(|form| (target.clone(), form))).collect();
     let names = variants.iter().map(|(target, (level, emit))| format!("{target} -O{level} {emit:?}")).collect();
     let mut compilers: Vec<Option<Box<Compiler>>> = variants.iter().map(|_| None).collect();
@@ -93,9 +95,11 @@ fn compiler_variants() -> (Vec<String>, impl FnMut(&[u8], usize) -> Verdict) {
             true => Module::read_located(bytes, Some(target), "input")?,
             false => Module::read_for(bytes, target)?,
         };
-        let options = || Options { optimize: *level > 0, debug_info, verify: *emit == Emit::Assembly, ..Options::default() };
+        let options =
+            || Options { optimize: *level > 0, debug_info, verify: *emit == Emit::Assembly, ..Options::default() };
         // One that panics is not used again, and neither is one whose buffers may have grown large.
-        let mut compiler = compilers[variant].take().unwrap_or_else(|| Compiler::with_options(target, options()).into());
+        let mut compiler =
+            compilers[variant].take().unwrap_or_else(|| Compiler::with_options(target, options()).into());
         let start = std::time::Instant::now();
         let result = compiler.emit(module, *emit);
         compilers[variant] = Some(compiler).filter(|_| start.elapsed().as_millis() < 5);
@@ -128,7 +132,9 @@ fn gcn_variants() -> (Vec<Target>, Vec<String>) {
 fn outputs(targets: &[Target], emit: Emit) -> Outcome<Vec<Seed>> {
     let output = |(index, module): (usize, &String)| {
         let variants = (0..targets.len()).map(|step| (index + step) % targets.len());
-        variants.into_iter().find_map(|variant| Some(Seed::new(compile(module, &targets[variant], emit).ok()?, variant)))
+        variants
+            .into_iter()
+            .find_map(|variant| Some(Seed::new(compile(module, &targets[variant], emit).ok()?, variant)))
     };
     Ok(small_modules()?.iter().enumerate().filter_map(output).collect())
 }
@@ -225,7 +231,8 @@ fn machine_code(campaign: Campaign) -> Outcome {
         seeds.extend(pieces.map(|piece| Seed { bytes: piece.into(), variant }));
     }
     for target in &targets {
-        let accumulators = if target.has(wavecc_isa::Feature::UnifiedVgprFile) { ".amdhsa_accum_offset 64" } else { "" };
+        let accumulators =
+            if target.has(wavecc_isa::Feature::UnifiedVgprFile) { ".amdhsa_accum_offset 64" } else { "" };
         let kernel = format!(
             "k: .fill {LENGTH}, 1, 0xab\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n{accumulators}
              .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_group_segment_fixed_size 256
@@ -240,7 +247,8 @@ fn machine_code(campaign: Campaign) -> Outcome {
         let mut file = hosts[variant].clone();
         if let Some(chip) = wavecc_isa::r600::Chip::new(&targets[variant]) {
             let mut object = r600::Object::parse(&file)?;
-            (object.chip, object.text, object.kernels[0].code, object.kernels[0].gprs) = (chip, code.into(), 0..code.len(), 32);
+            (object.chip, object.text, object.kernels[0].code, object.kernels[0].gprs) =
+                (chip, code.into(), 0..code.len(), 32);
             return load(&object.write());
         }
         let start = file.windows(LENGTH).position(|bytes| bytes == [0xab; LENGTH]).ok_or("the filling is gone")?;
@@ -253,7 +261,13 @@ fn machine_code(campaign: Campaign) -> Outcome {
 
 fn elf(campaign: Campaign) -> Outcome {
     let mut seeds = Vec::new();
-    for (source, name) in [(COPY, "gfx600"), (COPY, "amdgcn-mesa-mesa3d--gfx803"), (COPY, "amdgcn-amd-amdpal--gfx900"), (LINKAGE, "gfx900"), (COPY, "cypress")] {
+    for (source, name) in [
+        (COPY, "gfx600"),
+        (COPY, "amdgcn-mesa-mesa3d--gfx803"),
+        (COPY, "amdgcn-amd-amdpal--gfx900"),
+        (LINKAGE, "gfx900"),
+        (COPY, "cypress"),
+    ] {
         for emit in [Emit::CodeObject, Emit::Relocatable] {
             seeds.push(Seed::any(compile(source, &name.parse()?, emit)?));
         }
@@ -285,7 +299,8 @@ fn dwarf(campaign: Campaign) -> Outcome {
     let module = Module::read_located(include_bytes!("../../data/seeds/locations.ll"), Some(&target), "input")?;
     let mut compiler = Compiler::with_options(&target, Options { debug_info: true, ..Options::default() });
     let mut object = CodeObject::parse(compiler.compile(module)?.bytes())?;
-    let sections: Vec<_> = (0..object.sections.len()).filter(|&it| object.sections[it].name.starts_with(".debug")).collect();
+    let sections: Vec<_> =
+        (0..object.sections.len()).filter(|&it| object.sections[it].name.starts_with(".debug")).collect();
     let variants: Vec<_> = sections.iter().map(|&index| object.sections[index].name.to_string()).collect();
     let seeds: Vec<_> = sections.iter().map(|&index| object.sections[index].bytes.clone()).collect();
     let seeds = seeds.into_iter().enumerate().map(|(variant, bytes)| Seed::new(bytes, variant));
@@ -320,7 +335,8 @@ fn cases(campaign: Campaign) -> Outcome {
     let module = Module::parse(COPY)?;
     let mut gcn = Simulator::load(&compile(COPY, &"gfx1100".parse()?, Emit::CodeObject)?)?;
     let mut r600 = sim::r600::Simulator::load(&compile(COPY, &"cypress".parse()?, Emit::CodeObject)?)?;
-    let words = Words::new(&[CASES], "null true [] {} 1e400 -0.0\ni8 u8 i16 u16 f16 f32 u32 i64 f64 f8\nbuffer value local");
+    let words =
+        Words::new(&[CASES], "null true [] {} 1e400 -0.0\ni8 u8 i16 u16 f16 f32 u32 i64 f64 f8\nbuffer value local");
     let run = |bytes: &[u8], variant: usize| {
         for case in Case::parse_all(&wavecc_ir::input::decode(bytes))? {
             let is_large = |arg: &Arg| matches!(arg, Arg::Buffer(bytes) if bytes.len() > 1 << 16);
@@ -353,7 +369,8 @@ fn npy(campaign: Campaign) -> Outcome {
         }
         _ => mutate::bytes(file, rng),
     };
-    let seed = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &[0x3c; 24]].concat();
+    let seed =
+        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &[0x3c; 24]].concat();
     campaign.run([Seed::any(seed)], &[], mutate, |bytes, _| {
         let (layout, data) = wavecc_cli::Layout::from_npy(bytes)?;
         layout.show(data, &[]);

@@ -32,7 +32,9 @@ pub fn bytes(file: &mut Vec<u8>, rng: &mut Rng) {
         (7, _) => file.truncate(at),
         (8, _) => drop(file.drain(run)),
         (9, _) => drop(file.splice(at..at, file[run].repeat(1 << rng.u8(..8)))),
-        _ => drop(file.splice(at..at, pick(&["\"", "\\", "\n", "\r", "\0", "é", "\u{2028}", "'", "(", "/*"], rng).bytes())),
+        _ => drop(
+            file.splice(at..at, pick(&["\"", "\\", "\n", "\r", "\0", "é", "\u{2028}", "'", "(", "/*"], rng).bytes()),
+        ),
     }
 }
 
@@ -72,7 +74,8 @@ pub fn document(node: &mut Document, rng: &mut Rng) {
         }
         Document::Map(entries) if !entries.is_empty() && choice > 0 => {
             let at = rng.usize(..entries.len());
-            let at = entries.iter().position(|entry| entry.1.elements().len() == 1).filter(|_| choice > 5).unwrap_or(at);
+            let at =
+                entries.iter().position(|entry| entry.1.elements().len() == 1).filter(|_| choice > 5).unwrap_or(at);
             match choice {
                 1 => document(&mut entries[at].0, rng),
                 2 => drop(entries.remove(at)),
@@ -81,7 +84,8 @@ pub fn document(node: &mut Document, rng: &mut Rng) {
         }
         Document::Int(old) if choice > 1 => *old = number(*old as u64, rng).into(),
         _ => {
-            let texts = ["", "by_value", "dynamic_shared_pointer", "hidden_block_count_x", "hidden_dynamic_lds_size", "a\nb"];
+            let texts =
+                ["", "by_value", "dynamic_shared_pointer", "hidden_block_count_x", "hidden_dynamic_lds_size", "a\nb"];
             let text = Document::String((*pick(&texts, rng)).into());
             *node = match choice % 5 {
                 0 => Document::Nil,
@@ -121,7 +125,8 @@ impl Words {
     /// Each line of `families` is one, in which `~` stands for a space. Other words are grouped by how they begin.
     pub fn new(samples: &[impl AsRef<str>], families: &str) -> Self {
         let family = |line: &str| line.split(' ').map(|word| word.replace('~', " ").into()).collect::<Vec<Vec<u8>>>();
-        let mut words = Self { lines: Vec::new(), families: families.lines().map(family).collect(), family_of: BTreeMap::new() };
+        let mut words =
+            Self { lines: Vec::new(), families: families.lines().map(family).collect(), family_of: BTreeMap::new() };
         for (index, family) in words.families.iter().enumerate() {
             words.family_of.extend(family.iter().map(|word| (word.clone(), index)));
         }

@@ -67,7 +67,8 @@ fn is_selectable(func: &Function, value: Value, capabilities: &Capabilities) -> 
         Load(access) | Store(access) => {
             let (space, bytes) =
                 (from.address_space().unwrap(), args.get(1).map_or(to, |&stored| func.ty(stored)).bytes());
-            capabilities.allows_access(space, bytes, access.align()) || (bytes == 8 && access.ordering != wavecc_ir::Ordering::NotAtomic)
+            capabilities.allows_access(space, bytes, access.align())
+                || (bytes == 8 && access.ordering != wavecc_ir::Ordering::NotAtomic)
                 || space == AddressSpace::CONSTANT && [32, 64].contains(&bytes)
         }
         Atomic(..) | CompareSwap(_) => [32, 64].contains(&to.bits()),

@@ -112,7 +112,10 @@ impl Facts {
             .chain(inst.scales().into_iter().flatten())
             .for_each(|operand| self.reads.add(Span::of(operand)));
         inst.dst.iter().for_each(|&operand| self.writes.add(Span::of(operand)));
-        if ["mac_", "acc_", "2c_", "4c_", "8c_", "v_swap", "v_permlane", "v_writelane"].into_iter().any(has) {
+        if ["s_addk", "s_mulk", "mac_", "acc_", "2c_", "4c_", "8c_", "v_swap", "v_permlane", "v_writelane"]
+            .into_iter()
+            .any(has)
+        {
             self.reads.add(Span::of(inst.dst[0]));
         }
         if name.starts_with("v_") && has("swap") {
