@@ -103,7 +103,7 @@ impl Selector<'_> {
             Origin::Arguments => (abi::ARGUMENT_RESOURCE, [0; 2]),
             _ => (abi::GLOBAL_RESOURCE, order),
         };
-        let may_be_constant = space != AddressSpace::GLOBAL;
+        let may_be_constant = space != AddressSpace::GLOBAL || self.casts_to_global();
         let others = [
             (Origin::Code, self.constants.exist[1] || may_be_constant && self.constants.exist[0]),
             (Origin::Arguments, may_be_constant && self.has_argument_pointers()),
@@ -129,6 +129,16 @@ impl Selector<'_> {
             self.b.start_block();
         }
         results
+    }
+
+    fn casts_to_global(&mut self) -> bool {
+        let is_global = |ty: Type| ty.address_space().map(AddressSpace::wide) == Some(AddressSpace::GLOBAL);
+        let is_cast = |inst: &wavecc_ir::Inst| {
+            matches!(inst.op, Opcode::AddrSpaceCast | Opcode::Bitcast)
+                && is_global(inst.ty)
+                && !is_global(self.func.ty(inst.arg(0)))
+        };
+        *self.frame.casts_to_global.get_or_insert_with(|| self.func.values.values().any(is_cast))
     }
 
     fn has_argument_pointers(&mut self) -> bool {

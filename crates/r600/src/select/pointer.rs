@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use wavecc_ir::{AddressSpace, GlobalId, Module, Opcode, Symbol, Value};
+use wavecc_ir::{AddressSpace, Global, GlobalId, Module, Opcode, Symbol, Value};
 use wavecc_isa::r600::Op::*;
 
 use super::{Result, Selector};
@@ -81,10 +81,15 @@ pub struct Constants {
     pub(super) exist: [bool; 2],
 }
 
+/// No kernel can write to the constant address space, whether or not a variable there is marked constant.
+fn is_read_only(global: &Global) -> bool {
+    global.is_constant || global.space.wide() == AddressSpace::CONSTANT
+}
+
 impl Constants {
     pub fn new(module: &Module) -> Constants {
         let mut exist = [false; 2];
-        for global in module.globals.values().filter(|global| global.is_constant) {
+        for global in module.globals.values().filter(|global| is_read_only(global)) {
             exist[usize::from(global.space.wide() != AddressSpace::CONSTANT)] = true;
         }
         Constants { bytes: Vec::new(), offsets: vec![None; module.globals.len()], exist }
@@ -99,6 +104,8 @@ pub(super) struct Frame {
     pub array: Reg,
     /// Whether a pointer of unknown origin may lead to the arguments, once a load has asked.
     pub has_argument_pointers: Option<bool>,
+    /// Whether a global pointer may have been made from another kind, once a load has asked.
+    pub casts_to_global: Option<bool>,
 }
 
 impl Selector<'_> {
@@ -159,10 +166,8 @@ impl Selector<'_> {
         match offsets[id.index()] {
             Some(offset) => Ok(Place::fixed(Origin::Code, offset)),
             None if !global.is_defined => refuse(self, "a variable of another module"),
-            None if !global.is_constant && global.space.wide() != AddressSpace::CONSTANT => {
-                refuse(self, "a global variable that can be written")
-                    .map_err(|error| error.help("pass a buffer instead"))
-            }
+            None if !is_read_only(global) => refuse(self, "a global variable that can be written")
+                .map_err(|error| error.help("pass a buffer instead")),
             None if !global.references.is_empty() => refuse(self, "a constant that holds an address"),
             None if global.bytes.saturating_add(start as u64) > MAX_CONSTANT_BYTES => refuse(self, "of over 256 MiB"),
             None => {
