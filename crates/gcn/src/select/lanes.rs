@@ -2,7 +2,7 @@
 
 use super::emit::Src;
 use super::{Place, Selector};
-use crate::mir::{Arg, File, Inst, Kind, Reg};
+use crate::mir::{Arg, File, Inst, Kind};
 use smallvec::SmallVec;
 use wavecc_ir::{Intrinsic, Opcode, Type, Value};
 use wavecc_isa::Op::{self, *};
@@ -37,7 +37,7 @@ impl Selector<'_> {
                     let uses = [self.vgpr(data), self.lane_select(args[1])];
                     self.with_result(VReadlaneB32, File::Scalar, &uses).into()
                 }
-                Intrinsic::WriteLane => self.write_lane(data, args[1], (args[2], index)).into(),
+                Intrinsic::WriteLane => self.write_lane(data, args[1], (args[2], index)),
                 Intrinsic::MovDpp | Intrinsic::MovDpp8 => self.move_dpp(Some(data), data, &args[1..])?,
                 Intrinsic::UpdateDpp => {
                     // With every row and bank enabled and zero for a missing source, no lane keeps its old value.
@@ -93,8 +93,15 @@ impl Selector<'_> {
         inline.map_or_else(|| self.sgpr(lane), Arg::Final)
     }
 
-    fn write_lane(&mut self, data: Src, lane: Value, (old, index): (Value, u32)) -> Reg {
+    fn write_lane(&mut self, data: Src, lane: Value, (old, index): (Value, u32)) -> Src {
         let old = self.part(old, index);
+        // `v_writelane` ignores EXEC, and a lane that waits elsewhere may keep another value in the same register.
+        if !self.func.is_kernel() || !self.flow.node(self.position).waiting.is_empty() {
+            let lane = self.low(lane);
+            let mask = self.salu(self.by_wave(SLshlB32, SLshlB64), &[1.into(), lane]);
+            let data = self.in_file(data, File::Scalar, 1);
+            return self.valu(VCndmaskB32, &[old, data.into(), mask]);
+        }
         let mut uses = [self.sgpr(data), self.lane_select(lane), self.vgpr(old)];
         // M0 does not take the constant bus.
         if matches!(uses[1], Arg::Reg(_)) && self.target.constant_bus_limit(VWritelaneB32) < 2 {
@@ -104,7 +111,7 @@ impl Selector<'_> {
         }
         let result = self.with_result(VWritelaneB32, File::Vector, &uses);
         self.last().flags |= Inst::TIED;
-        result
+        result.into()
     }
 
     /// A move between lanes by a DPP pattern. Lanes that it leaves out keep `old`.
