@@ -43,6 +43,7 @@ const WAIT_STATES: &[Example] = &[
     ("mfma_to_agpr_read", "gfx908", Hazard, "needs 4", "v_mfma_f32_4x4x1f32 a[0:3], v1, v2, a[0:3]; s_nop 2; +s_nop 0; v_accvgpr_read_b32 v4, a0"),
     ("valu_to_mfma", "gfx908", Hazard, "needs 2", "v_mov_b32 v4, 0; +s_nop 1; v_mfma_f32_4x4x1f32 a[0:3], v4, v2, a[0:3]"),
     ("agpr_copy_to_memory", "gfx908", Hazard, "copied", "v_accvgpr_read_b32 v4, a0; +s_nop 1; ds_write_b32 v1, v4"),
+    ("agpr_copy_hides_a_write", "gfx908", Hazard, "AGPR copy", "v_mov_b32 v4, 0; v_accvgpr_write_b32 a0, v1; +s_nop 0; ds_read_b32 v5, v4"),
     ("mfma_holds_its_addend", "gfx90a", Hazard, "needs 7", "v_mfma_f32_16x16x4f32 v[4:7], v1, v2, v[8:11]; +s_nop 6; v_mov_b32 v8, 0"),
     ("exec_to_mfma", "gfx90a", Hazard, "wrote EXEC", "v_cmpx_eq_u32 vcc, v1, v2; +s_nop 3; v_mfma_f32_4x4x1f32 a[0:3], v1, v2, 0"),
     ("mfma_to_valu", "gfx90a", Hazard, "needs 11", "v_mfma_f32_16x16x4f32 v[4:7], v1, v2, 0; s_nop 9; +s_nop 0; v_mov_b32 v8, v4"),

@@ -216,6 +216,8 @@ fn wait_states() {
         ("gfx900", "v_readlane_b32 s4, v0, 0; v_add_co_u32 v0, vcc, v0, v1; s_setpc_b64 s[30:31]"),
         ("gfx900", &format!("s_swappc_b64 s[30:31], s[4:5]; +s_nop 0; {dpp}")),
         ("gfx600", "v_readfirstlane_b32 s0, v0; +s_nop 3; s_load_dword s2, s[0:1], 0"),
+        ("gfx908", "v_mov_b32 v0, 0; v_accvgpr_read_b32 v2, a0; +s_nop 0; ds_write_b32 v0, v1"),
+        ("gfx908", "v_mov_b32 v0, 0; v_accvgpr_write_b32 a0, v1; v_accvgpr_write_b32 a1, v1; ds_write_b32 v0, v1"),
         ("gfx90a", "v_dot4_i32_i8 v0, v1, v2, v0; v_dot4_i32_i8 v0, v1, v2, v0; +s_nop 2; v_mov_b32 v1, v0"),
         ("gfx942", "v_rcp_f32 v0, v0; v_rcp_f32 v0, v0; +s_nop 0; v_mov_b32 v1, v0"),
         (

@@ -99,6 +99,14 @@ pub(super) const RULES: &[Cured] = &[
         breaks: |first, next, _| same_run(first, next) && !next.data.is_empty(),
     },
     Cured {
+        name: "only an AGPR copy lies between a VALU and a memory instruction that reads its result",
+        cure: "put s_nop after the copy",
+        standing: |machine| Standing::firm_if(machine.cdna() == 1),
+        opens: |facts| facts.is_valu() && facts.matrix.is_none() && !facts.has_word("accvgpr"),
+        advance: |_, next, copies| (copies == 0 && next.has_word("accvgpr")).then_some(1),
+        breaks: |first, next, copies| copies == 1 && next.is_vector_access() && first.writes.meets_vectors(&next.reads),
+    },
+    Cured {
         name: "a branch reads vccz after half of VCC was written",
         cure: "rewrite the whole of VCC",
         standing: |machine| Standing::firm_if(machine.has(Feature::PartialVccWriteBug)),

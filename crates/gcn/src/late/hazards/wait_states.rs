@@ -3,6 +3,7 @@
 //! Every instruction is one wait state and `s_nop k` is k + 1. `record` lists the producers, and `distance` is the
 //! table of how far each consumer must stay from them.
 
+use smallvec::SmallVec;
 use wavecc_isa::{Feature, Form, Op, Operand, Target, Trait};
 
 use super::Cure;
@@ -37,7 +38,7 @@ impl Rules {
                 inst.form == Form::Dpp
                     || info.has(Trait::CrossLane)
                     || info.has(Trait::Matrix)
-                    || inst.op == Op::VAccvgprWriteB32
+                    || matches!(inst.op, Op::VAccvgprReadB32 | Op::VAccvgprWriteB32)
             }
             _ => false,
         };
@@ -73,6 +74,8 @@ enum Producer {
     MatrixAddend(Product),
     /// `v_accvgpr_read` or `v_accvgpr_write` on CDNA 1.
     AgprMove,
+    /// The VALU just before such a move, which hides it from the interlock of a memory instruction.
+    HiddenWrite,
 }
 
 #[derive(Default)]
@@ -154,6 +157,10 @@ fn record_valu(recent: &mut Recent<Producer>, facts: &Facts, rules: &Rules) {
             return;
         }
         if cdna == Cdna::One && matches!(facts.inst.op, Op::VAccvgprReadB32 | Op::VAccvgprWriteB32) {
+            let written = recent.iter().filter(|event| event.kind == Producer::ValuWritesVector);
+            for regs in written.map(|event| event.regs).collect::<SmallVec<[Regs; 2]>>() {
+                recent.push(Producer::HiddenWrite, regs, 1);
+            }
             recent.push(Producer::AgprMove, result, 3);
         }
     }
@@ -212,6 +219,7 @@ fn distance(producer: Producer, regs: Regs, facts: &Facts, rules: &Rules) -> u8 
             let held = rules.matrix.and_then(|cdna| product.addend_is_held_for(cdna));
             when(!facts.is_matrix() && facts.writes(regs), held.unwrap_or(0))
         }
+        Producer::HiddenWrite => when(!is_valu && facts.reads(regs), 1),
         Producer::AgprMove if !facts.reads(regs) => 0,
         Producer::AgprMove if !regs.is_agpr() => when(!is_valu, 2),
         Producer::AgprMove => when(!facts.is_matrix() || facts.multiplies(regs), 3).max(1),
