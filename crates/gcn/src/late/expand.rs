@@ -1,15 +1,18 @@
 //! Turns single items into the sequences they stand for, early enough that waits and hazards see every instruction.
 
-use wavecc_isa::{Feature, Inst, Op, Operand, Target};
+use wavecc_isa::{Feature, Inst, Op, Operand, Special, Target};
 
 use super::flow::Insertions;
+use super::immediate;
 use super::registers::Regs;
-use crate::stream::{Item, Stream};
+use crate::stream::{Item, Label, Stream};
 
 pub(super) fn run(stream: &mut Stream, target: &Target, out: &mut Insertions) {
     // The shift erratum needs the register after the amount to lie outside the wave's allocation.
     let last_vgpr = stream.vgprs.checked_sub(1).filter(|last| last % 8 == 7 && target.has(Feature::Shift64HighRegBug));
     let bad_amount = last_vgpr.map(|index| vgpr(index as u8));
+    // The same processors, those of GFX11.0, have both errata.
+    let may_ignore_trap = target.has(Feature::ValuTransUseHazard);
     for (position, item) in stream.items.iter_mut().enumerate() {
         out.position = position;
         match item {
@@ -18,6 +21,11 @@ pub(super) fn run(stream: &mut Stream, target: &Target, out: &mut Insertions) {
                 if Some(shift.src[0]) == bad_amount =>
             {
                 move_shift_amount(shift, out);
+            }
+            Item::Inst(trap @ Inst { op: Op::STrap, src: [Operand::Imm(2), ..], .. }) if may_ignore_trap => {
+                out.push(*trap);
+                *item = abort_queue(Label(stream.label_count), out);
+                stream.label_count += 1;
             }
             _ => {}
         }
@@ -42,6 +50,23 @@ fn address(sgpr: u8, symbol: u32, target: &Target, out: &mut Insertions) -> Item
     out.push_item(Item::Relocation { symbol, is_high_half: false });
     out.push(Inst::new(Op::SAddcU32, &[high], &[high, field]));
     Item::Relocation { symbol, is_high_half: true }
+}
+
+/// Does the trap handler's work, for a wave that runs privileged and so takes `s_trap 2` for a no-op: tells the host
+/// which queue to abort, and halts. Nothing is live, since it never returns. Returns the last item of the sequence.
+fn abort_queue(halt: Label, out: &mut Insertions) -> Item {
+    const GET_DOORBELL: i32 = 128;
+    const INTERRUPT: u16 = 1;
+    const WAVE_ABORT: u32 = 1 << 10;
+    const FATAL_HALT: u16 = 5;
+    let doorbell = Operand::Sgpr { index: 0, dwords: 1 };
+    out.push(Inst::new(Op::SSendmsgRtnB32, &[doorbell], &[Operand::Imm(GET_DOORBELL)]));
+    out.push(Inst::new(Op::SAndB32, &[doorbell], &[doorbell, Operand::Literal(WAVE_ABORT - 1)]));
+    out.push(Inst::new(Op::SOrB32, &[Operand::Special(Special::M0)], &[doorbell, Operand::Literal(WAVE_ABORT)]));
+    out.push(immediate(Op::SSendmsg, INTERRUPT));
+    out.push_item(Item::Label(halt));
+    out.push(immediate(Op::SSethalt, FATAL_HALT));
+    Item::Branch(Op::SBranch, halt)
 }
 
 /// Swaps the pair that holds the amount with a low pair that the shift does not use, and back again.
