@@ -145,6 +145,14 @@ fn memory_model_waits_merge_and_vanish() {
 }
 
 #[test]
+fn a_release_waits_for_a_scalar_load_of_changing_memory() {
+    let (load, release) = ("s_load_b32 s2, s[0:1], 0", format!("-wait {}", Wait::VECTOR_LOADS | Wait::LDS));
+    let changing = format!("{load}; -wait {}", Wait::SCALAR_LOADS_AT_STORE);
+    check(insert_waits, "gfx1200", &format!("{changing}; {release}; +s_wait_kmcnt 0; ds_store_b32 v0, v0"));
+    check(insert_waits, "gfx1200", &format!("{load}; {release}; ds_store_b32 v0, v0"));
+}
+
+#[test]
 fn old_barriers_drain_the_counters() {
     check(insert_waits, "gfx900", "global_load_dword v0, v9, s[0:1]; +s_waitcnt vmcnt(0); s_barrier");
     check(insert_waits, "gfx90a", "global_load_dword v0, v9, s[0:1]; s_barrier");

@@ -226,13 +226,15 @@ impl Board {
         if rules.waits_after_everything {
             return Counter::ALL.into_iter().for_each(|counter| self.drain(counter, limits));
         }
+        // A release may be published through LDS, and then it is another wave that stores.
+        let scalar_loads = Wait::SCALAR_LOADS | if self.holds_stores { Wait::VECTOR_LOADS } else { 0 };
         let counters = [
             (Wait::VECTOR_LOADS, Counter::Load),
             (Wait::VECTOR_LOADS, Counter::Sample),
             (Wait::VECTOR_LOADS, Counter::Ray),
             (Wait::VECTOR_STORES, rules.counters.store),
             (Wait::LDS, Counter::Lds),
-            (Wait::SCALAR_LOADS, rules.counters.scalar),
+            (scalar_loads, rules.counters.scalar),
         ];
         for (_, counter) in counters.into_iter().filter(|(bit, _)| requested & bit != 0) {
             self.drain(counter, limits);
