@@ -127,6 +127,7 @@ const VALUES: &[Example] = &[
     ("flat_scratch_unset", "gfx1030", Undefined, "flat_scratch", "-scratch_store_dword v1, v1, off"),
     ("scalar_load_with_no_lanes", "gfx900", BadAccess, "nothing is mapped", "s_mov_b64 exec, 0; s_mov_b64 s[8:9], 0; +s_cbranch_execz 2; s_load_dword s10, s[8:9], 0"),
     ("stale_scalar_cache", "gfx900", Race, "scalar cache", "global_store_dword v1, v1, s[2:3]; s_waitcnt vmcnt(0); -s_load_dword s8, s[2:3], 0; +s_load_dword s8, s[2:3], 4"),
+    ("store_overtakes_scalar_load", "gfx900", MissingWait, "overtake", "v_readfirstlane_b32 s8, v0; s_nop 4; s_load_dword s9, s[2:3], s8; +s_waitcnt lgkmcnt(0); v_mov_b32 v4, s8; global_store_dword v4, v1, s[2:3]"),
     ("lds_race", "gfx900", Race, "wave 0", "v_lshlrev_b32 v4, 2, v0; ds_write_b32 v4, v0; s_waitcnt lgkmcnt(0); +s_barrier; v_xor_b32 v4, 256, v4; ds_read_b32 v5, v4"),
     ("wait_without_signal", "gfx1200", Deadlock, "signalled", "+s_barrier_signal -1; s_barrier_wait -1"),
     ("barrier_never_reached", "gfx900", Deadlock, "waits at a barrier", "v_readfirstlane_b32 s8, v0; s_cmp_lg_u32 s8, 0; -s_cbranch_scc1 -1; s_barrier"),

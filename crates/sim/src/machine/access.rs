@@ -11,6 +11,7 @@ use crate::alu::{Mode, Operation, Type};
 use crate::finding::{Fault, FindingKind};
 use crate::registers::{M0, ones};
 use crate::rules::{Machine, Reach, Warnings};
+use std::ops::Range;
 use wavecc_isa::Feature;
 
 #[derive(Clone, Copy)]
@@ -98,6 +99,8 @@ pub(super) struct Spaces<'a> {
     pub scratch: &'a mut Scratch,
     pub scratch_place: ScratchPlace,
     pub reach: Reach,
+    /// The addresses that the wave's scalar loads in flight are reading.
+    pub scalar_reads: &'a mut Vec<Range<u64>>,
     /// The address and lane of the first undefined value stored to global memory.
     pub undefined_store: Option<(u64, usize)>,
     pub warnings: &'a mut Warnings,
@@ -162,6 +165,15 @@ impl Spaces<'_> {
     ) -> Result<(), Fault> {
         if data.undefined & byte_mask(size) != 0 {
             self.undefined_store.get_or_insert((address, lane));
+        }
+        if let Some(at) = self
+            .scalar_reads
+            .iter()
+            .position(|read| address < read.end && read.start < address.saturating_add(size as u64))
+        {
+            let message = format!("a scalar load of {address:#x} is still in flight, and this store may overtake it");
+            self.warnings.push(Fault::new(FindingKind::MissingWait, message));
+            self.scalar_reads.swap_remove(at);
         }
         self.global.write(address, size, data, is_atomic)
     }
@@ -374,6 +386,7 @@ impl ScalarLoad {
         if !start.is_multiple_of(piece as u64) {
             return Err(misaligned(start, piece));
         }
+        spaces.scalar_reads.push(start..start.saturating_add(self.size as u64));
         for dword in 0..self.size.div_ceil(4) as u64 {
             let address = start.wrapping_add(4 * dword);
             let value = match spaces.global.read(address, piece) {

@@ -49,7 +49,7 @@ impl Access {
                 (to.register..).zip(rows).for_each(|(register, row)| wave.set_lanes(register, exec, row));
             }
             // Stores are the same if done twice, so it does no harm to give up between two addresses.
-            Transfer::Store { from, .. } if exec == wave.all_lanes() => {
+            Transfer::Store { from, .. } if exec == wave.all_lanes() && (is_lds || spaces.scalar_reads.is_empty()) => {
                 for (places, first) in places.iter().zip(from) {
                     let rows: [_; DWORDS] = std::array::from_fn(|dword| wave.row(first + dword as u16));
                     rows.iter().all(|row| row.tainted & exec == 0).then_some(())?;

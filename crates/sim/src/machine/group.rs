@@ -15,6 +15,7 @@ use crate::registers::{EXEC, Name, VGPR, ones};
 use crate::rules::{Hazards, Machine, Reach, Unit, Waits, Warnings};
 use crate::{Options, Progress, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
 use wavecc_isa::Feature;
 
 /// Instructions in one turn: long enough to cost nothing, short enough for a wave that polls memory.
@@ -29,6 +30,7 @@ struct Thread {
     scratch_place: ScratchPlace,
     visitor: Visitor,
     waits: Waits,
+    scalar_reads: Vec<Range<u64>>,
     hazards: Hazards,
     clock: Clock,
     executed: u64,
@@ -113,6 +115,7 @@ impl Runner<'_, '_> {
             scratch_place,
             visitor: Visitor::of_wave(index as usize),
             waits: Waits::default(),
+            scalar_reads: Vec::new(),
             hazards: Hazards::default(),
             clock: Clock::default(),
             executed: 0,
@@ -205,11 +208,27 @@ impl Runner<'_, '_> {
             Action::Matrix(product) => product.run(&mut thread.wave)?,
             Action::Control(control) => flow = control.run(&mut thread.wave, thread.clock.now)?,
             Action::Memory(instruction) => {
-                let Thread { wave, scratch, scratch_place, visitor, .. } = thread;
+                let Thread { wave, scratch, scratch_place, visitor, waits, scalar_reads, .. } = thread;
+                // Scalar loads finish in any order, so one wait retires them all.
+                if !scalar_reads.is_empty()
+                    && !waits.in_flight(&book.facts).any(|facts| facts.unit == Unit::ScalarMemory)
+                {
+                    scalar_reads.clear();
+                }
                 let (global, warnings) = (&mut self.global, &mut self.log.fresh_warnings);
                 let (visitor, scratch_place) = (*visitor, *scratch_place);
-                let mut spaces =
-                    Spaces { machine, global, lds, visitor, scratch, scratch_place, reach, undefined_store, warnings };
+                let mut spaces = Spaces {
+                    machine,
+                    global,
+                    lds,
+                    visitor,
+                    scratch,
+                    scratch_place,
+                    reach,
+                    scalar_reads,
+                    undefined_store,
+                    warnings,
+                };
                 instruction.run(wave, &mut spaces)?;
                 (reach, undefined_store) = (spaces.reach, spaces.undefined_store);
                 self.log.fresh_warnings.extend(lds.suspected_race.take());
