@@ -33,6 +33,7 @@ pub fn capabilities(target: &Target) -> Capabilities {
         unaligned_wide_flat: !target.has(Feature::LdsMisalignedBug) || target.cu_mode(),
         // A pair always has an offset, which the base might not allow.
         local_pairs: !target.has(Feature::DsOffsetBug),
+        reaches_host_memory: true,
         atomics: float_atomics(target),
     }
 }

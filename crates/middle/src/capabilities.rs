@@ -1,6 +1,6 @@
 //! What a target can do, as far as the shared passes care. A back end fills this in from its features.
 
-use wavecc_ir::{Access, AddressSpace, AtomicOp, Type};
+use wavecc_ir::{Access, AddressSpace, AtomicOp, Scope, Type};
 
 /// The default is the weakest target: everything optional is expanded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub struct Capabilities {
     pub unaligned_wide_flat: bool,
     /// `LdsLoadPair` and `LdsStorePair`.
     pub local_pairs: bool,
+    /// Global memory may be the host's, and the bus to it carries only `Xchg`, `Add` and compare-and-swap.
+    pub reaches_host_memory: bool,
     /// The atomics beyond those that every target has: `Xchg`, and `Add`, `Sub`, `And`, `Or`, `Xor`, the integer
     /// minima and maxima, `UIncWrap` and `UDecWrap`, on 32 and 64 bits.
     pub atomics: Vec<NativeAtomic>,
@@ -90,6 +92,11 @@ impl Capabilities {
         let listed = |native: &NativeAtomic| {
             (native.op, native.ty, native.space) == (op, ty, space) && native.required_hints & !access.hints == 0
         };
+        let may_cross_bus = self.reaches_host_memory
+            && matches!(space, AddressSpace::GLOBAL | AddressSpace::FLAT)
+            && access.scope == Scope::System
+            && !access.has(Access::COARSE_GRAINED);
+        let basic = if may_cross_bus { matches!(op, Xchg | Add) } else { basic };
         basic && matches!(ty.bits(), 32 | 64) || self.atomics.iter().any(listed)
     }
 }

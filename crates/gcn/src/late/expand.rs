@@ -11,8 +11,7 @@ pub(super) fn run(stream: &mut Stream, target: &Target, out: &mut Insertions) {
     // The shift erratum needs the register after the amount to lie outside the wave's allocation.
     let last_vgpr = stream.vgprs.checked_sub(1).filter(|last| last % 8 == 7 && target.has(Feature::Shift64HighRegBug));
     let bad_amount = last_vgpr.map(|index| vgpr(index as u8));
-    // The same processors, those of GFX11.0, have both errata.
-    let may_ignore_trap = target.has(Feature::ValuTransUseHazard);
+    let may_ignore_trap = target.has(Feature::IgnoredTrapBug);
     for (position, item) in stream.items.iter_mut().enumerate() {
         out.position = position;
         match item {

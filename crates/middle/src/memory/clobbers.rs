@@ -2,7 +2,7 @@
 //! there is no such write at all.
 //!
 //! A barrier only passes on writes that precede it. With atomics, though, a write anywhere can reach a load that
-//! follows an acquire.
+//! follows an acquire, and a release lets others overwrite what was loaded before it.
 
 use super::alias::{Aliases, Region, Touch};
 use crate::Cfg;
@@ -15,7 +15,7 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, aliases: &Aliases) {
     let horizons = horizons(func, cfg);
     // Each region with the first time, as (rank, index), that it is written.
     let mut writes: Vec<(Region, (usize, usize))> = Vec::new();
-    let (mut first_acquire, mut has_atomics, mut loads) = (None, false, Vec::new());
+    let (mut first_acquire, mut has_atomics, mut releases, mut loads) = (None, false, false, Vec::new());
     for (rank, &block) in cfg.order().iter().enumerate() {
         for (index, &value) in func.blocks[block].insts.iter().enumerate() {
             let op = func.op(value);
@@ -23,6 +23,7 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, aliases: &Aliases) {
                 has_atomics |=
                     !matches!(op, Fence(_)) && (access.ordering != Ordering::NotAtomic || access.has(Access::VOLATILE));
                 first_acquire = first_acquire.or(access.ordering.acquires().then_some((rank, index)));
+                releases |= access.ordering.releases();
             }
             match (aliases.touch(func, value), op) {
                 (Touch::Reads(region), Load(access)) if region.space == AddressSpace::GLOBAL && access.is_plain() => {
@@ -43,7 +44,8 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, aliases: &Aliases) {
             }
         }
     }
-    writes.extend(first_acquire.filter(|_| has_atomics).map(|time| (Region::ANYWHERE, time)));
+    let others_write = first_acquire.or(releases.then_some((usize::MAX, 0)));
+    writes.extend(others_write.filter(|_| has_atomics).map(|time| (Region::ANYWHERE, time)));
     for (value, mut access, region, time) in loads {
         access.hints |= match writes.iter().filter(|write| write.0.may_overlap(region)).map(|write| write.1).min() {
             None => Access::UNCLOBBERED | Access::INVARIANT,
