@@ -70,7 +70,7 @@ impl Selector<'_> {
         Some(self.with_operands_of(value, op))
     }
 
-    /// One vector instruction that takes the value's operands in order.
+    /// One vector instruction that takes the value's operands in order, mended where the target gets it wrong.
     pub(super) fn with_operands_of(&mut self, value: Value, op: Op) -> Place {
         let mut srcs = [Src::from(0); 3];
         let args = self.func.args(value);
@@ -78,7 +78,23 @@ impl Selector<'_> {
             *src = self.float_src(arg);
         }
         let result = self.valu(op, &srcs[..args.len()]);
-        self.place_of(result)
+        let is_frexp = matches!(op, Op::VFrexpMantF32 | Op::VFrexpMantF64 | Op::VFrexpExpI32F32 | Op::VFrexpExpI32F64);
+        let mended = (is_frexp && self.target.has(Feature::FractBug)).then(|| self.mend_frexp(value, result));
+        mended.flatten().unwrap_or_else(|| self.place_of(result))
+    }
+
+    /// An infinity or a NaN is its own fraction, with an exponent of zero. GFX6 gives neither.
+    fn mend_frexp(&mut self, value: Value, result: Src) -> Option<Place> {
+        const FINITE: u32 = 0x1f8;
+        let (x, ty) = (self.func.args(value)[0], self.func.ty(value));
+        let is_finite = self.class_test(x, FINITE.into())?;
+        let mut parts = [result; 2];
+        for index in 0..ty.dwords() {
+            let otherwise = if ty.is_float() { self.part(x, index) } else { 0.into() };
+            let part = if ty == Type::F64 { result.half(index) } else { result };
+            parts[index as usize] = self.valu(Op::VCndmaskB32, &[otherwise, part, is_finite]);
+        }
+        Some(self.join(&parts[..ty.dwords() as usize]))
     }
 
     /// These only move the sign bit, so they are integer operations on the top dword.

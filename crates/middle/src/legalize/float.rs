@@ -168,11 +168,7 @@ impl Rewriter<'_> {
             let fraction = crate::fold::float_bits(F32, value * 2f64.powi(-exponent));
             return (self.constant(F32, fraction), self.constant(I32, exponent as u64));
         }
-        let mut fraction = build!(self, (FrexpMant x));
-        if !self.capabilities.frexp_of_infinity {
-            fraction = build!(self, (Select (Olt (FAbs x) {f64::INFINITY}) fraction x));
-        }
-        (fraction, build!(self, ([FrexpExp I32] x)))
+        (build!(self, (FrexpMant x)), build!(self, ([FrexpExp I32] x)))
     }
 
     /// One correction in f32 leaves the quotient exact whenever it is a tie between two f16s.
