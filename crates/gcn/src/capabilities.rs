@@ -20,7 +20,6 @@ pub fn capabilities(target: &Target) -> Capabilities {
         signed_saturation: target.supports(Op::VAddNcI32),
         f64_rounding: target.supports(Op::VFloorF64),
         full_trig_range: !target.has(Feature::TrigReducedRange),
-        frexp_of_infinity: !target.has(Feature::FractBug),
         slow_f64: false,
         three_dword_access: target.has(Feature::Dwordx3Loads),
         unaligned_global: target.has(Feature::UnalignedBufferAccess),

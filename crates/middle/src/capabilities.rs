@@ -28,8 +28,6 @@ pub struct Capabilities {
     pub f64_rounding: bool,
     /// The `Sin` and `Cos` intrinsics take any operand; otherwise `Fract` reduces it first.
     pub full_trig_range: bool,
-    /// `FrexpMant` and `FrexpExp` are right for infinities and NaNs.
-    pub frexp_of_infinity: bool,
     /// f64 is done in software, so integer division avoids it.
     pub slow_f64: bool,
     /// Vector accesses of 12 bytes.

@@ -29,7 +29,6 @@ pub fn capabilities(chip: &Chip) -> Capabilities {
     Capabilities {
         wave_size: chip.lanes(),
         full_trig_range: true,
-        frexp_of_infinity: true,
         three_dword_access: true,
         wide_flat: true,
         unaligned_wide_flat: true,

@@ -34,7 +34,6 @@ fn everything() -> Capabilities {
         signed_saturation: true,
         f64_rounding: true,
         full_trig_range: true,
-        frexp_of_infinity: true,
         three_dword_access: true,
         unaligned_global: true,
         unaligned_private: true,
