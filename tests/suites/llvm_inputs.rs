@@ -18,8 +18,13 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn most_compile(processor: &str, step: usize) -> Outcome {
-    // The files were chosen for these two processors.
-    let least_percent = if ["gfx900", "gfx1100"].contains(&processor) { 97 } else { 90 };
+    let least_percent = match processor {
+        // The files were chosen for these two processors.
+        "gfx900" | "gfx1100" => 97,
+        // One file in ten needs flat pointers or 16-bit instructions, and GFX6 has neither.
+        _ if processor.starts_with("gfx6") => 85,
+        _ => 90,
+    };
     let files = files_in(&shared("llvm-tests/codegen"), "ll");
     let (mut compiled, mut faults) = (0, Vec::new());
     for (index, file) in files.iter().enumerate() {
