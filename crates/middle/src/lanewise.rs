@@ -21,6 +21,10 @@ fn reduction(intrinsic: Intrinsic) -> Option<Opcode> {
         Intrinsic::WaveReduceAnd => And,
         Intrinsic::WaveReduceOr => Or,
         Intrinsic::WaveReduceXor => Xor,
+        Intrinsic::WaveReduceFAdd => FAdd,
+        Intrinsic::WaveReduceFSub => FSub,
+        Intrinsic::WaveReduceFMin => FMin,
+        Intrinsic::WaveReduceFMax => FMax,
         _ => return None,
     })
 }
@@ -64,8 +68,11 @@ impl Raw<'_> {
     fn reduce_wave(&mut self, op: Opcode, value: Value) -> Value {
         let ty = self.ty(value);
         // Taking one lane in twice does the other operations no harm.
-        let start =
-            if matches!(op, Add | Sub | Xor) { self.constant(ty, 0) } else { build!(self, (ReadFirstLane value)) };
+        let start = match op {
+            Add | Sub | Xor | FSub => self.func.constant(ty, 0),
+            FAdd => self.func.constant(ty, 1 << (ty.bits() - 1)),
+            _ => build!(self, (ReadFirstLane value)),
+        };
         let active = build!(self, ([Ballot {Type::I64}] {self.constant(Type::I1, 1)}));
         let [_, total] = self.repeat([active, start], |raw, [left, total]| {
             let lane = build!(raw, ([Trunc {Type::I32}] (Cttz left)));

@@ -196,10 +196,7 @@ impl Selector<'_> {
         if !self.target.supports(op) || !self.target.offset_range(op).contains(&offset) {
             return None;
         }
-        let address = match self.base_and_index(from) {
-            Some((base, index)) => [self.vgpr(index), self.scalar_base(base)],
-            None => [Arg::Reg(self.in_vgprs(from)), NO_OPERAND],
-        };
+        let address = self.bare_global_address(from);
         let action =
             if intrinsic == Intrinsic::GlobalLoadAsyncLds { Action::LoadToLdsAsync } else { Action::LoadToLds };
         let (mods, after) = self.cache_policy(self.func.as_const(policy)?, action);
@@ -208,6 +205,14 @@ impl Selector<'_> {
         self.effect(op, &address).mods = Modifiers { offset, ..mods };
         self.steps(&after);
         Some(Place::NONE)
+    }
+
+    /// The vector and scalar operands of a global access, with nothing left to its immediate.
+    pub(super) fn bare_global_address(&mut self, pointer: Value) -> [Arg; 2] {
+        match self.base_and_index(pointer) {
+            Some((base, index)) => [self.vgpr(index), self.scalar_base(base)],
+            None => [Arg::Reg(self.in_vgprs(pointer)), NO_OPERAND],
+        }
     }
 
     fn descriptor(&mut self, value: Value) -> Arg {
@@ -312,7 +317,9 @@ impl Selector<'_> {
             memory_model::sequence(Access { hints, ..Access::default() }, AddressSpace::GLOBAL, kind, self.target);
         let (mut mods, mut after) = (sequence.mods, SmallVec::from_slice(&sequence.after));
         if self.target.has(Feature::TemporalHints) {
-            (mods.th, mods.scope) = (bits as u8 & 7, mods.scope.max(bits as u8 >> 3 & 3));
+            // For a load the last hint is reserved, and no assembler has a name for it.
+            let hint = if kind == AccessKind::Load && bits & 7 == 7 { 0 } else { bits as u8 & 7 };
+            (mods.th, mods.scope) = (hint, mods.scope.max(bits as u8 >> 3 & 3));
         } else {
             mods.glc |= bits & 1 != 0;
             mods.slc |= bits & 2 != 0;

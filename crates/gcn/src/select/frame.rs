@@ -129,15 +129,32 @@ impl Selector<'_> {
     fn grow_stack(&mut self, value: Value, count: Value, element_bytes: u32, align: u64) -> Src {
         let count = self.low(count);
         let bytes = self.alu(Op::SMulI32, Op::VMulLoU32, &[count, element_bytes.into()]);
-        let bytes = self.round_up(bytes, STACK_ALIGN);
-        let bytes = if bytes.is_scalar() { bytes } else { self.largest_size(bytes) };
+        let bytes = self.size_for_wave(bytes);
         let top = self.lane_address(Frame::STACK_POINTER);
         let address = if align > STACK_ALIGN { self.round_up(top, align) } else { top };
         let top = self.add(address, bytes);
+        self.set_stack_pointer(top);
+        if self.flow.is_uniform(value) { address } else { self.in_file(address, File::Vector, 1).into() }
+    }
+
+    /// Raises the stack pointer to the highest address that a lane gives.
+    pub(super) fn reach_stack(&mut self, end: Value) -> Place {
+        let end = self.low(end);
+        let (end, top) = (self.size_for_wave(end), self.lane_address(Frame::STACK_POINTER));
+        let top = self.salu(Op::SMaxU32, &[top, end]);
+        self.set_stack_pointer(top);
+        Place::NONE
+    }
+
+    fn size_for_wave(&mut self, bytes: Src) -> Src {
+        let bytes = self.round_up(bytes, STACK_ALIGN);
+        if bytes.is_scalar() { bytes } else { self.largest_size(bytes) }
+    }
+
+    fn set_stack_pointer(&mut self, top: Src) {
         let top = self.shift(Opcode::Shl, top, self.stack_scale().into());
         self.salu_into(Op::SMovB32, &[Arg::Final(Frame::STACK_POINTER)], &[top]);
         self.last().flags |= Inst::SIDE_EFFECTS;
-        if self.flow.is_uniform(value) { address } else { self.in_file(address, File::Vector, 1).into() }
     }
 
     fn round_up(&mut self, number: Src, align: u64) -> Src {

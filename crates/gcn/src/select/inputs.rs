@@ -54,6 +54,7 @@ impl Needs {
                 QueuePtr => self.queue_ptr = true,
                 KernargSegmentPtr => self.kernarg_ptr = true,
                 ImplicitArgPtr => self.implicit_args = true,
+                StackReach => self.has_dynamic_stack = true,
                 IsShared | IsPrivate | Trap => self.apertures = true,
                 _ => {}
             },

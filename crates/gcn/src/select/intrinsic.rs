@@ -32,6 +32,7 @@ fn float_instructions(intrinsic: Intrinsic) -> Option<[Option<Op>; 3]> {
         Intrinsic::Cubesc => [None, Some(VCubescF32), None],
         Intrinsic::Cubetc => [None, Some(VCubetcF32), None],
         Intrinsic::FmulLegacy => [None, Some(VMulDx9ZeroF32), None],
+        Intrinsic::FmaLegacy => [None, Some(VFmaDx9ZeroF32), None],
         Intrinsic::FmadFtz => [Some(VMadF16), Some(VMadF32), None],
         Intrinsic::TrigPreop => [None, None, Some(VTrigPreopF64)],
         _ => return None,
@@ -57,6 +58,8 @@ fn integer_instruction(intrinsic: Intrinsic) -> Option<Op> {
         Intrinsic::SadHiU8 => VSadHiU8,
         Intrinsic::SadU16 => VSadU16,
         Intrinsic::MsadU8 => VMsadU8,
+        Intrinsic::Prng => VPrngB32,
+        Intrinsic::CvtOffF32I4 => VCvtOffF32I4,
         Intrinsic::CvtPkU8F32 => VCvtPkU8F32,
         Intrinsic::CvtPkI16 => VCvtPkI16I32,
         Intrinsic::CvtPkU16 => VCvtPkU16U32,
@@ -129,12 +132,34 @@ impl Selector<'_> {
             }
             LdsLoadPair | LdsStorePair => return self.lds_pair(value),
             Ballot => return Some(self.ballot(args[0], ty)),
+            InverseBallot => return self.inverse_ballot(args[0]),
+            ArithmeticFence => return Some(self.place(args[0])),
+            StackReach => return Some(self.reach_stack(args[0])),
+            QsadPkU16U8 | MqsadPkU16U8 => {
+                let op = Some(if intrinsic == QsadPkU16U8 { VQsadPkU16U8 } else { VMqsadPkU16U8 })
+                    .filter(|&op| self.target.supports(op))?;
+                let uses = [0, 1, 2].map(|index| Arg::Reg(self.in_vgprs(args[index])));
+                let result = self.new_reg(File::Vector, 2);
+                self.push(Kind::Real(op), &[Arg::Reg(result)], &uses).flags |= Inst::EARLY_CLOBBER;
+                result.into()
+            }
+            Bitop3 => {
+                let op = Some(if ty == Type::I16 { VBitop3B16 } else { VBitop3B32 })
+                    .filter(|&op| self.target.supports(op))?;
+                let (srcs, table) = ([0, 1, 2].map(|index| self.low(args[index])), self.func.as_const(args[3])?);
+                let result = self.valu(op, &srcs);
+                self.last().mods.set(Modifier::Bitop3, table as u32);
+                result
+            }
             MakeBufferResource => return self.make_buffer_resource(value),
             Fdot2 | Fdot2F32Bf16 | Sdot2 | Udot2 | Sdot4 | Udot4 | Sdot8 | Udot8 | Sudot4 | Sudot8 => {
                 self.dot_product(value, intrinsic)?
             }
             Fdot2F16F16 => self.narrow_dot_product(value, VDot2F16F16)?,
             Fdot2Bf16Bf16 => self.narrow_dot_product(value, VDot2Bf16Bf16)?,
+            Dot4F32Fp8Fp8 | Dot4F32Fp8Bf8 | Dot4F32Bf8Fp8 | Dot4F32Bf8Bf8 => {
+                self.float8_dot_product(value, intrinsic)?
+            }
             CvtSrFp8F32 => self.round_to_byte(value, VCvtSrFp8F32)?,
             CvtSrBf8F32 => self.round_to_byte(value, VCvtSrBf8F32)?,
             GlobalLoadLds | LoadToLds | GlobalLoadAsyncLds => return self.load_to_lds(value, intrinsic),
@@ -147,6 +172,9 @@ impl Selector<'_> {
             DsReadTr16B64 => return self.load_transposed(value, DsReadB64TrB16),
             DsReadTr8B64 => return self.load_transposed(value, DsReadB64TrB8),
             DsReadTr4B64 => return self.load_transposed(value, DsReadB64TrB4),
+            DsReadTr6B96 => return self.load_transposed(value, DsReadB96TrB6),
+            Intrinsic::GlobalLoadTrB64 => return self.load_transposed(value, Op::GlobalLoadTrB64),
+            Intrinsic::GlobalLoadTrB128 => return self.load_transposed(value, Op::GlobalLoadTrB128),
             DivScale | DivFmas => return self.division_step(value),
             WaveId if self.target.has(Feature::ArchitectedSgprs) => {
                 let packed = self.read_final(Operand::Ttmp { index: 8, dwords: 1 });
@@ -156,7 +184,16 @@ impl Selector<'_> {
                 let register = Operand::Imm(self.func.as_const(args[0])? as u16 as i32);
                 self.read_state(SGetregB32, ty, &[Arg::Final(register)])?
             }
-            GetPc => self.read_state(SGetpcB64, ty, &[])?,
+            GetPc => {
+                let counter = self.read_state(SGetpcB64, ty, &[])?;
+                let place = self.place_of(counter);
+                if !self.target.has(Feature::GetpcZeroExtends) {
+                    return Some(place);
+                }
+                let [low, high] = [0, 1].map(|index| self.tuple(place.slice(index, 1), File::Scalar).into());
+                let high = self.salu(SSextI32I16, &[high]);
+                return Some(self.join(&[low, high]));
+            }
             MemTime => self.read_state(SMemtime, ty, &[])?,
             SteadyCounter if self.target.supports(SSendmsgRtnB64) => {
                 self.read_state(SSendmsgRtnB64, ty, &[Arg::Final(Operand::Imm(GET_REALTIME))])?
@@ -173,7 +210,7 @@ impl Selector<'_> {
             Permlane16Swap => return self.swap_rows(value, VPermlane16SwapB32),
             Permlane32Swap => return self.swap_rows(value, VPermlane32SwapB32),
             ReadFirstLane | ReadLane | WriteLane | DsBpermute | DsPermute | DsSwizzle | UpdateDpp | MovDpp
-            | MovDpp8 | Permlane16 | Permlanex16 | Permlane64 => {
+            | MovDpp8 | Permlane16 | Permlanex16 | Permlane16Var | Permlanex16Var | Permlane64 | DsBpermuteFi => {
                 return self.cross_lane(value, intrinsic);
             }
             _ if intrinsic.name().starts_with("amdgcn.cvt.scalef32.") => self.convert_scaled(value, intrinsic)?,
@@ -277,6 +314,16 @@ impl Selector<'_> {
                 self.steps(&[Step::Wait(if intrinsic == Intrinsic::AsyncMark { 0 } else { Wait::VECTOR_LOADS })]);
                 return Some(());
             }
+            Intrinsic::SleepVar => {
+                let time = self.low(args[0]);
+                let uses = [self.sgpr(time)];
+                return self.effect_if_supported(SSleepVar, &uses);
+            }
+            Intrinsic::TraceData => {
+                let payload = self.low(args[0]);
+                self.set_m0(payload);
+                return self.effect_if_supported(STtracedata, &[]);
+            }
             Intrinsic::SendMessage => {
                 let payload = self.dwords(&args[1..])?[0];
                 self.set_m0(payload);
@@ -284,6 +331,14 @@ impl Selector<'_> {
             }
             Intrinsic::BarrierWait => (SBarrierWait, self.func.as_const(args[0])?),
             Intrinsic::WaitCounts => (SWaitcnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitLoadCount => (SWaitLoadcnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitStoreCount => (SWaitStorecnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitDsCount => (SWaitDscnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitKmCount => (SWaitKmcnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitExpCount => (SWaitExpcnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitSampleCount => (SWaitSamplecnt, self.func.as_const(args[0])?),
+            Intrinsic::WaitBvhCount => (SWaitBvhcnt, self.func.as_const(args[0])?),
+            Intrinsic::TraceDataImm => (STtracedataImm, self.func.as_const(args[0])?),
             Intrinsic::Nop => (SNop, self.func.as_const(args[0])?),
             Intrinsic::SetHalt => (SSethalt, self.func.as_const(args[0])?),
             Intrinsic::IncPerfLevel => (SIncperflevel, self.func.as_const(args[0])?),

@@ -8,6 +8,20 @@ use wavecc_ir::{Intrinsic, Opcode, Type, Value};
 use wavecc_isa::Op::{self, *};
 use wavecc_isa::{Form, Modifier, Operand};
 
+/// The instruction of an intrinsic whose operands say which lane gets which.
+fn permutation(intrinsic: Intrinsic) -> Option<Op> {
+    Some(match intrinsic {
+        Intrinsic::Permlane16 => VPermlane16B32,
+        Intrinsic::Permlanex16 => VPermlanex16B32,
+        Intrinsic::Permlane16Var => VPermlane16VarB32,
+        Intrinsic::Permlanex16Var => VPermlanex16VarB32,
+        Intrinsic::DsPermute => DsPermuteB32,
+        Intrinsic::DsBpermute => DsBpermuteB32,
+        Intrinsic::DsBpermuteFi => DsBpermuteFiB32,
+        _ => return None,
+    })
+}
+
 impl Selector<'_> {
     pub(super) fn ballot(&mut self, condition: Value, ty: Type) -> Place {
         let mask = self.mask(condition);
@@ -19,11 +33,19 @@ impl Selector<'_> {
         }
     }
 
+    /// The bits are a lane mask as they stand.
+    pub(super) fn inverse_ballot(&mut self, bits: Value) -> Option<Place> {
+        let (place, dwords) = (self.place(bits), self.target.mask_dwords().into());
+        let mask = (place.dwords >= dwords).then(|| self.tuple(place.slice(0, dwords), File::Scalar))?;
+        Some(self.values.of_reg(mask))
+    }
+
     /// These move one dword at a time, whatever the type.
     pub(super) fn cross_lane(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Place> {
         let (args, ty) = (self.func.args(value), self.func.ty(value));
-        let has_old = matches!(intrinsic, Intrinsic::UpdateDpp | Intrinsic::Permlane16 | Intrinsic::Permlanex16);
-        let data_at = usize::from(has_old || matches!(intrinsic, Intrinsic::DsBpermute | Intrinsic::DsPermute));
+        let permutation = permutation(intrinsic);
+        // Before the data comes an old value or an address.
+        let data_at = usize::from(intrinsic == Intrinsic::UpdateDpp || permutation.is_some());
         if ty.element() == Type::I1 || args[..=data_at].iter().any(|&arg| self.func.ty(arg) != ty) {
             return None;
         }
@@ -47,10 +69,12 @@ impl Selector<'_> {
                         (!writes_all && self.func.op(args[0]) != Opcode::Undef).then(|| self.part(args[0], index));
                     self.move_dpp(old, data, &args[2..])?
                 }
-                Intrinsic::Permlane16 | Intrinsic::Permlanex16 => {
-                    let op = if intrinsic == Intrinsic::Permlane16 { VPermlane16B32 } else { VPermlanex16B32 };
+                Intrinsic::Permlane16
+                | Intrinsic::Permlanex16
+                | Intrinsic::Permlane16Var
+                | Intrinsic::Permlanex16Var => {
                     let old = self.part(args[0], index);
-                    self.permute_rows(op, old, data, &args[2..])?
+                    self.permute_rows(permutation?, old, data, &args[2..])?
                 }
                 Intrinsic::Permlane64 => {
                     let uses = [self.vgpr(data)];
@@ -66,7 +90,7 @@ impl Selector<'_> {
                     result.into()
                 }
                 _ => {
-                    let op = if intrinsic == Intrinsic::DsPermute { DsPermuteB32 } else { DsBpermuteB32 };
+                    let op = permutation?;
                     let (lane, offset) = self.split_lane_offset(args[0]);
                     let uses = [self.vgpr(lane), self.vgpr(data)];
                     let result = self.target.supports(op).then(|| self.with_result(op, File::Vector, &uses))?;
@@ -122,25 +146,30 @@ impl Selector<'_> {
             1 => (Form::Dpp8, &[Modifier::Dpp8]),
             _ => (Form::Dpp, &[Modifier::DppCtrl, Modifier::RowMask, Modifier::BankMask, Modifier::BoundCtrl]),
         };
-        if !self.target.has_form(VMovB32, form) {
-            return None;
-        }
+        // Generations differ in the patterns that they have.
+        let any = [Operand::Vgpr { index: 0, dwords: 1 }];
+        let mut trial = wavecc_isa::Inst { form, ..wavecc_isa::Inst::new(VMovB32, &any, &any) };
+        fields.iter().zip(controls).for_each(|(&field, control)| trial.mods.set(field, control));
+        wavecc_isa::check(self.target, &trial).ok()?;
         let uses: SmallVec<[Arg; 2]> = [Some(data), old].into_iter().flatten().map(|src| self.vgpr(src)).collect();
         let result = self.with_result(VMovB32, File::Vector, &uses);
         let inst = self.last();
-        inst.form = form;
+        (inst.form, inst.mods) = (form, trial.mods);
         inst.flags |= if old.is_some() { Inst::TIED } else { 0 };
-        fields.iter().zip(controls).for_each(|(&field, control)| inst.mods.set(field, control));
         Some(result.into())
     }
 
-    /// Gathers within or across rows of 16 lanes. `rest` is two selectors, fetch-inactive and bound control.
+    /// Gathers within or across rows of 16 lanes. `rest` is two selectors for the wave or one for each lane, then
+    /// fetch-inactive and bound control.
     fn permute_rows(&mut self, op: Op, old: Src, data: Src, rest: &[Value]) -> Option<Src> {
-        let flags =
-            self.func.as_const(rest[2])? | self.func.as_const(rest[3]).filter(|_| self.target.supports(op))? << 1;
-        let selectors = self.dwords(&rest[..2])?;
-        let uses = [self.vgpr(data), self.sgpr(selectors[0]), self.sgpr(selectors[1]), self.vgpr(old)];
-        let result = self.with_result(op, File::Vector, &uses);
+        let (selectors, &[fetch, bound]) = rest.split_last_chunk().filter(|_| self.target.supports(op))?;
+        let flags = self.func.as_const(fetch)? | self.func.as_const(bound)? << 1;
+        let uses: &[Arg] = match self.dwords(selectors)?[..] {
+            [low, high] => &[self.vgpr(data), self.sgpr(low), self.sgpr(high), self.vgpr(old)],
+            [own] => &[self.vgpr(data), self.vgpr(own), self.vgpr(old)],
+            _ => return None,
+        };
+        let result = self.with_result(op, File::Vector, uses);
         let inst = self.last();
         (inst.flags, inst.mods.op_sel) = (Inst::TIED, flags as u8);
         Some(result.into())

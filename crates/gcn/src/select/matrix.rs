@@ -9,7 +9,9 @@ use wavecc_isa::Op::{self, *};
 use wavecc_isa::{Feature, Form, Modifier, Modifiers, Operand, Trait};
 
 pub fn is_matrix(intrinsic: Intrinsic) -> bool {
-    ["amdgcn.mfma.", "amdgcn.wmma.", "amdgcn.smfmac."].iter().any(|family| intrinsic.name().starts_with(family))
+    ["amdgcn.mfma.", "amdgcn.wmma.", "amdgcn.smfmac.", "amdgcn.swmmac."]
+        .iter()
+        .any(|family| intrinsic.name().starts_with(family))
 }
 
 /// The operands of a matrix instruction.
@@ -26,7 +28,7 @@ impl Selector<'_> {
     /// The instruction that some generation spells like the intrinsic.
     fn namesake(&mut self, intrinsic: Intrinsic) -> Option<Op> {
         if self.last_matrix.is_none_or(|(known, _)| known != intrinsic) {
-            let spelling = intrinsic.name().replacen("amdgcn", "v", 1).replace('.', "_");
+            let spelling = intrinsic.name().trim_end_matches(".tied").replacen("amdgcn", "v", 1).replace('.', "_");
             self.last_matrix = Some((intrinsic, Op::spelled(&spelling).find(|&op| self.target.supports(op))?));
         }
         self.last_matrix.map(|(_, op)| op)
@@ -52,6 +54,7 @@ impl Selector<'_> {
         let is_early = self.target.has(Feature::Mfma) && !self.target.has(Feature::UnifiedVgprFile);
         let is_zero = !is_early
             && !op.info().has(Trait::Tied)
+            && !intrinsic.name().ends_with(".tied")
             && self.values.pieces(place).iter().all(|&piece| matches!(piece, Piece::Const(0) | Piece::Undef));
         uses.push(if is_zero { Arg::Final(Operand::ZERO) } else { Arg::Reg(self.in_vgprs(addend)) });
         let result = self.new_reg(File::Vector, place.dwords);
@@ -68,11 +71,16 @@ impl Selector<'_> {
         let (mut mods, mut extras) = (Modifiers::default(), SmallVec::new());
         let [a, b, addend] = match *self.func.args(value) {
             [a, b, c] => [a, b, c],
+            [a, b, c, indices] if op.info().has(Trait::Sparse) => {
+                extras.push(indices);
+                [a, b, c]
+            }
             [a, b, c, high_half] => {
                 mods.op_sel = (constant(high_half, 1 + u32::from(self.target.op_has(op, Trait::OpSel)))? as u8) << 2;
                 [a, b, c]
             }
-            [a_signed, a, b_signed, b, c, clamp] if self.target.op_has(op, Trait::Clamp) => {
+            [a_signed, a, b_signed, b, c, ref indices @ .., clamp] if self.target.op_has(op, Trait::Clamp) => {
+                extras.extend_from_slice(indices);
                 mods.neg = (constant(a_signed, 2)? | constant(b_signed, 2)? << 1) as u8;
                 mods.clamp = constant(clamp, 2)? != 0;
                 [a, b, c]
@@ -120,6 +128,14 @@ impl Selector<'_> {
         // Generations differ on the high half of an inline constant.
         let srcs = [0, 1, 2].map(|index| Src::from(self.in_vgprs(args[index])));
         self.target.supports(op).then(|| self.valu(op, &srcs))
+    }
+
+    /// Four 8-bit floats in each factor.
+    pub(super) fn float8_dot_product(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
+        let (op, srcs) = (self.namesake(intrinsic)?, self.dwords(self.func.args(value))?);
+        let result = self.valu(op, &srcs);
+        self.last().mods.op_sel_hi = 7;
+        Some(result)
     }
 
     pub(super) fn dot_product(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
@@ -219,14 +235,21 @@ impl Selector<'_> {
         Some(result.into())
     }
 
-    /// A load of 64 bits per lane that transposes a tile on the way.
+    /// A load that transposes a tile on the way.
     pub(super) fn load_transposed(&mut self, value: Value, op: Op) -> Option<Place> {
-        let pointer = self.func.args(value)[0];
-        if !self.target.supports(op) || self.func.ty(pointer) != Type::LOCAL_PTR || self.func.ty(value).bits() != 64 {
+        let (pointer, dwords) = (self.func.args(value)[0], u32::from(op.info().dst[0].dwords));
+        if !self.target.supports(op) || self.func.ty(value).bits() != 32 * dwords {
             return None;
         }
-        let (address, result) = (self.address(pointer, 0)?, self.new_reg(File::Vector, 2));
-        self.push(Kind::Real(op), &[Arg::Reg(result)], &[address.vector]).mods.offset = address.offset;
+        let result = self.new_reg(File::Vector, dwords);
+        if self.func.ty(pointer) == Type::LOCAL_PTR {
+            let address = self.address(pointer, 0)?;
+            self.push(Kind::Real(op), &[Arg::Reg(result)], &[address.vector]).mods.offset = address.offset;
+        } else {
+            // A wave of 64 gets half as many registers, which the instruction's row does not describe.
+            let address = (self.target.wave_size() == 32).then(|| self.bare_global_address(pointer))?;
+            self.push(Kind::Real(op), &[Arg::Reg(result)], &address);
+        }
         Some(self.values.of_reg(result))
     }
 }

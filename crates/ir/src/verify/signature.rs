@@ -35,6 +35,7 @@ const FLAG: Pattern = Immediate(Type::I1);
 const NUMBER: Pattern = Immediate(Type::I32);
 const LOCAL: Pattern = Is(Type::LOCAL_PTR);
 const REGION_PTR: Type = Type::ptr(AddressSpace(2));
+const FAT_PTR: Type = Type::ptr(AddressSpace::BUFFER_FAT);
 const DESCRIPTOR: Pattern = OneOf(&[Type::ptr(AddressSpace(8)), Type::I32.vector(4)]);
 
 /// `None` for the families whose types follow a rule. One with two results gives `void`.
@@ -72,19 +73,23 @@ fn listed_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         TrigPreop => &[First, Is(Type::F64), I32],
         CvtPkRtz => const { &[Is(Type::F16.vector(2)), F32, F32] },
         MulU24 | MulI24 => &[WORD, I32, I32],
-        MulHighU24 | MulHighI24 | MbcntLo | MbcntHi | DsBpermute | DsPermute => &[I32, I32, I32],
+        MulHighU24 | MulHighI24 | MbcntLo | MbcntHi | DsBpermute | DsBpermuteFi | DsPermute => &[I32, I32, I32],
         UBfe | SBfe => &[First, WORD, I32, I32],
-        SignBits => &[I32, I32],
+        SignBits | Prng => &[I32, I32],
         Perm | AlignByte => &[I32, I32, I32, I32],
         Ballot => &[WORD, I1],
-        ReadFirstLane => &[First, Any],
+        InverseBallot => &[I1, WORD],
+        ReadFirstLane | ArithmeticFence => &[First, Any],
         ReadLane => &[First, Any, I32],
         WriteLane => &[First, Any, I32, First],
         DsSwizzle => &[I32, I32, Immediate(Type::I32)],
-        Cubeid | Cubema | Cubesc | Cubetc => &[F32, F32, F32, F32],
+        Cubeid | Cubema | Cubesc | Cubetc | FmaLegacy => &[F32, F32, F32, F32],
         FmulLegacy => &[F32, F32, F32],
         FmadFtz => &[First, SHORT_FLOAT, First, First],
         Lerp | SadU8 | SadHiU8 | SadU16 | MsadU8 => &[I32, I32, I32, I32],
+        QsadPkU16U8 | MqsadPkU16U8 => &[Is(Type::I64), Is(Type::I64), I32, Is(Type::I64)],
+        Bitop3 => &[First, OneOf(&[Type::I16, Type::I32]), First, First, NUMBER],
+        CvtOffF32I4 => &[F32, I32],
         CvtPkU8F32 => &[I32, F32, I32, I32],
         CvtPkI16 | CvtPkU16 => &[I16X2, I32, I32],
         CvtPknormI16 | CvtPknormU16 => &[I16X2, F32, F32],
@@ -97,6 +102,7 @@ fn listed_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         Sdot2 | Udot2 => &[I32, I16X2, I16X2, I32, FLAG],
         Sdot4 | Udot4 | Sdot8 | Udot8 => &[I32, I32, I32, I32, FLAG],
         Sudot4 | Sudot8 => &[I32, FLAG, I32, FLAG, I32, I32, FLAG],
+        Dot4F32Fp8Fp8 | Dot4F32Fp8Bf8 | Dot4F32Bf8Fp8 | Dot4F32Bf8Bf8 => &[F32, I32, I32, F32],
         CvtF32Fp8 | CvtF32Bf8 => &[F32, I32, NUMBER],
         CvtPkF32Fp8 | CvtPkF32Bf8 => &[F32X2, I32, FLAG],
         CvtPkFp8F32 | CvtPkBf8F32 => &[I32, F32, F32, I32, FLAG],
@@ -126,20 +132,26 @@ fn wave_signature(intrinsic: Intrinsic) -> Option<&'static [Pattern]> {
         MovDpp => &[First, Any, NUMBER, NUMBER, NUMBER, FLAG],
         MovDpp8 => &[First, Any, NUMBER],
         Permlane16 | Permlanex16 => &[First, Any, First, I32, I32, FLAG, FLAG],
+        Permlane16Var | Permlanex16Var => &[I32, I32, I32, I32, FLAG, FLAG],
         Permlane64 => &[First, Any],
         Permlane16Swap | Permlane32Swap => &[VOID, I32, I32, FLAG, FLAG],
-        DsReadTr16B64 | DsReadTr8B64 | DsReadTr4B64 => &[Any, LOCAL],
-        GlobalLoadLds | LoadToLds | GlobalLoadAsyncLds => &[VOID, Is(Type::GLOBAL_PTR), LOCAL, NUMBER, NUMBER, NUMBER],
+        DsReadTr16B64 | DsReadTr8B64 | DsReadTr4B64 | DsReadTr6B96 => &[Any, LOCAL],
+        GlobalLoadTrB64 | GlobalLoadTrB128 => &[Any, Is(Type::GLOBAL_PTR)],
+        LoadToLds => &[VOID, OneOf(&[Type::GLOBAL_PTR, FAT_PTR]), LOCAL, NUMBER, NUMBER, NUMBER],
+        GlobalLoadLds | GlobalLoadAsyncLds => &[VOID, Is(Type::GLOBAL_PTR), LOCAL, NUMBER, NUMBER, NUMBER],
         WaveReduceAdd | WaveReduceSub | WaveReduceSMin | WaveReduceUMin | WaveReduceSMax | WaveReduceUMax
         | WaveReduceAnd | WaveReduceOr | WaveReduceXor => &[First, WORD, NUMBER],
+        WaveReduceFAdd | WaveReduceFSub | WaveReduceFMin | WaveReduceFMax => &[First, LONG_FLOAT, NUMBER],
         DsAppend | DsConsume => const { &[I32, OneOf(&[Type::LOCAL_PTR, REGION_PTR]), FLAG] },
         MaskedLoad | MaskedGather => &[Any, Pointers, NUMBER, Any, Any],
         MaskedStore | MaskedScatter => &[VOID, Any, Pointers, NUMBER, Any],
         GwsInit | GwsBarrier | GwsSemaBr => &[VOID, I32, I32],
-        GwsSemaP | GwsSemaV | GwsSemaReleaseAll | SetHalt => &[VOID, I32],
+        GwsSemaP | GwsSemaV | GwsSemaReleaseAll | SetHalt | SleepVar | TraceData => &[VOID, I32],
+        StackReach => &[VOID, Is(Type::PRIVATE_PTR)],
         WaveId => &[I32],
         BarrierSignal | WaitCounts | IncPerfLevel | DecPerfLevel => &[VOID, NUMBER],
-        BarrierWait | WaitAsyncMark | Nop => &[VOID, Immediate(Type::I16)],
+        BarrierWait | WaitAsyncMark | Nop | TraceDataImm | WaitLoadCount | WaitStoreCount | WaitDsCount
+        | WaitKmCount | WaitExpCount | WaitSampleCount | WaitBvhCount => &[VOID, Immediate(Type::I16)],
         AsyncMark | DcacheInv | DcacheInvVol | DcacheWb => &[VOID],
         SendMessage | SetReg => &[VOID, NUMBER, I32],
         GetReg => &[I32, NUMBER],
@@ -164,6 +176,8 @@ fn signature(intrinsic: Intrinsic) -> SmallVec<[Pattern; 9]> {
         return match count {
             6 if name.starts_with("amdgcn.mfma") => smallvec![Any, Any, Any, Any, NUMBER, NUMBER, NUMBER],
             6 if name.starts_with("amdgcn.smfmac") => smallvec![Any, Any, Any, Any, I32, NUMBER, NUMBER],
+            4 if name.starts_with("amdgcn.swmmac") => smallvec![Any; 5],
+            7 => smallvec![Any, FLAG, Any, FLAG, Any, Any, Any, FLAG],
             9 => smallvec![Any, Any, Any, Any, NUMBER, NUMBER, NUMBER, I32, NUMBER, I32],
             6 => smallvec![Any, FLAG, Any, FLAG, Any, Any, FLAG],
             _ => [Any, Any, Any, Any, FLAG][..=count].into(),
@@ -256,8 +270,9 @@ impl Intrinsic {
 #[test]
 fn every_intrinsic_has_a_type_for_each_operand() {
     for &intrinsic in Intrinsic::ALL {
-        let is_matrix =
-            ["amdgcn.mfma.", "amdgcn.smfmac.", "amdgcn.wmma."].iter().any(|start| intrinsic.name().starts_with(start));
+        let is_matrix = ["amdgcn.mfma.", "amdgcn.smfmac.", "amdgcn.wmma.", "amdgcn.swmmac."]
+            .iter()
+            .any(|start| intrinsic.name().starts_with(start));
         let is_known = is_matrix || listed_signature(intrinsic).is_some() || intrinsic.buffer_operands().is_some();
         assert!(is_known && signature(intrinsic).len() == intrinsic.operand_count() + 1, "{intrinsic:?}");
     }

@@ -19,6 +19,8 @@ pub enum Builtin {
     GetFloatMode,
     SetFloatMode,
     ReadRegister,
+    StackSave,
+    StackRestore,
     ClampedRsq,
     FastDivide,
     /// Gives a null pointer.
@@ -131,6 +133,8 @@ impl Builtin {
             | "experimental.convergence.loop"
             | "amdgcn.sched.group.barrier"
             | "amdgcn.iglp.opt"
+            | "amdgcn.s.prefetch.data"
+            | "amdgcn.s.buffer.prefetch.data"
             | "amdgcn.unreachable"
             | "amdgcn.dead" => Dropped,
             "expect"
@@ -144,6 +148,9 @@ impl Builtin {
             "get.rounding" => GetRounding,
             "get.fpmode" | "get.fpenv" => GetFloatMode,
             "set.fpmode" | "set.fpenv" => SetFloatMode,
+            "stacksave" => StackSave,
+            "stackrestore" => StackRestore,
+            "amdgcn.addrspacecast.nonnull" => Op(Opcode::AddrSpaceCast),
             "read_register" => ReadRegister,
             // Null says that the address is not known.
             "returnaddress" | "frameaddress" => Null,
@@ -191,6 +198,8 @@ impl Builtin {
             "amdgcn.ds.fadd" | "amdgcn.global.atomic.fadd" | "amdgcn.flat.atomic.fadd" => LegacyAtomic(AtomicOp::FAdd),
             "amdgcn.ds.fmin" | "amdgcn.global.atomic.fmin" | "amdgcn.flat.atomic.fmin" => LegacyAtomic(AtomicOp::FMin),
             "amdgcn.ds.fmax" | "amdgcn.global.atomic.fmax" | "amdgcn.flat.atomic.fmax" => LegacyAtomic(AtomicOp::FMax),
+            "amdgcn.global.atomic.fmin.num" | "amdgcn.flat.atomic.fmin.num" => LegacyAtomic(AtomicOp::FMin),
+            "amdgcn.global.atomic.fmax.num" | "amdgcn.flat.atomic.fmax.num" => LegacyAtomic(AtomicOp::FMax),
             _ => return None,
         })
     }

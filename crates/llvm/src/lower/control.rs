@@ -46,6 +46,8 @@ pub struct Flow {
     placeholders_in_code: bool,
     /// Slots of fixed size outside the entry block.
     late_slots: Vec<(Block, Value)>,
+    /// The slot that `stacksave` reads and `stackrestore` writes.
+    pub(super) stack_top: Option<Value>,
     verifier: Verifier,
 }
 
@@ -59,6 +61,7 @@ impl Default for Flow {
             placeholders: Vec::new(),
             placeholders_in_code: false,
             late_slots: Vec::new(),
+            stack_top: None,
             verifier: Verifier::default(),
         }
     }
@@ -94,7 +97,7 @@ impl Lowering {
         self.func = std::mem::take(&mut self.module.functions[id]);
         self.func.reserve(expected_values);
         self.span = self.func.span;
-        self.flow.block = self.func.add_block();
+        (self.flow.block, self.flow.stack_top) = (self.func.add_block(), None);
         let (signature, defaults) = self.symbols.function_facts(id);
         let types = signature.params.clone();
         (self.defaults, self.is_variadic) = (defaults, signature.variadic);
@@ -347,6 +350,9 @@ impl Lowering {
         if !self.flow.late_slots.is_empty() {
             settle_late_slots(func, self.flow.verifier.reverse_postorder(), &self.flow.late_slots);
             self.flow.late_slots.clear();
+        }
+        if let Some(top) = self.flow.stack_top {
+            super::stack::allocate_from(func, top);
         }
         Ok(())
     }

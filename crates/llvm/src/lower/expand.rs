@@ -82,6 +82,7 @@ impl Lowering {
             (Builtin::StartArguments, &[list] | &[list, _]) => {
                 return self.start_argument_list(list, values.get(1).copied());
             }
+            (Builtin::StackRestore, &[top]) => return self.restore_stack(top),
             (Builtin::SetFloatMode, &[state]) => return self.set_float_mode(state),
             (Builtin::MemSet, &[_, _, _, volatile]) => (Opcode::MemSet(access(self, 0, volatile)?), &values[..3]),
             _ => return None,
@@ -166,6 +167,7 @@ impl Lowering {
                 self.plain(Opcode::Intrinsic(Intrinsic::Ballot), ty, &[holds])
             }
             (Builtin::ReadRegister, []) => self.read_exec(ty)?,
+            (Builtin::StackSave, []) => self.save_stack(),
             (Builtin::GetFloatMode, []) => self.get_float_mode(ty)?,
             (Builtin::Null, _) if ty.is_ptr() && !ty.is_vector() => self.func.constant(ty, 0),
             (Builtin::ClampedRsq, &[value]) if matches!(ty, Type::F32 | Type::F64) => {

@@ -13,6 +13,7 @@ mod control;
 mod expand;
 mod memory;
 mod mode;
+mod stack;
 mod symbols;
 mod variadic;
 

@@ -105,6 +105,7 @@ impl Plan {
                 }
                 // Returning is what frees a stack allocation whose size is known only at run time.
                 Opcode::Alloca { .. } => moves_stack |= !func.args(value).is_empty(),
+                Opcode::Intrinsic(Intrinsic::StackReach) => moves_stack = true,
                 Opcode::Intrinsic(Intrinsic::KernargSegmentPtr | Intrinsic::GroupStaticSize) => needs_caller = true,
                 Opcode::Intrinsic(intrinsic) => needs_caller |= intrinsic.effects() != Effects::Pure,
                 Opcode::Assembly { .. } => needs_caller = true,

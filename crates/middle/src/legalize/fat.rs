@@ -80,6 +80,19 @@ impl Rewriter<'_> {
         Some(result)
     }
 
+    /// `LoadToLds` through a fat pointer.
+    pub(super) fn buffer_load_to_lds(&mut self, expr: Expr<'_>) -> Value {
+        let pointer = self.dwords(expr.args[0]);
+        let [to, bytes, offset, policy] = [1, 2, 3, 4].map(|index| expr.args[index]);
+        let (resource, zero) = (self.assemble(RESOURCE, &pointer[1..]), self.constant(Type::I32, 0));
+        self.emit(
+            Intrinsic(RawBufferLoadLds),
+            Type::VOID,
+            Flags::NONE,
+            &[resource, to, bytes, pointer[0], zero, offset, policy],
+        )
+    }
+
     fn fence_if(&mut self, is_needed: bool, access: Access) {
         if is_needed {
             self.emit(Fence(access), Type::VOID, Flags::NONE, &[]);

@@ -1,9 +1,14 @@
 //! Vector operations become one operation per lane or packed pair, and a lane chosen at run time a chain of selects.
 
 use super::bits::Values;
-use super::{FAT_POINTER, RESOURCE, is_legal};
+use super::{FAT_POINTER, RESOURCE, is_legal, raw_type};
 use crate::rewrite::{Expr, Rewriter, build};
 use wavecc_ir::{Extension, Flags, IntCC::Eq, Intrinsic, Opcode::*, Type, Value, ValueList};
+
+/// The legal type with the size of an illegal one, if one access can move that much.
+fn stand_in(ty: Type) -> Option<Type> {
+    (!is_legal(ty) && matches!(ty.bits(), 8 | 16 | 32 | 64 | 96 | 128)).then(|| raw_type(ty.bits() / 8))
+}
 
 impl Rewriter<'_> {
     pub(super) fn legalize_vector(&mut self, expr: Expr<'_>) -> Option<Value> {
@@ -101,16 +106,35 @@ impl Rewriter<'_> {
         self.emit(BuildVector, ty, Flags::NONE, &lanes)
     }
 
-    /// Moves between lanes work on one dword at a time.
+    /// Moves between lanes and arithmetic fences work on one dword at a time.
     pub(super) fn legalize_intrinsic(&mut self, intrinsic: Intrinsic, expr: Expr<'_>) -> Option<Value> {
         let data: &[usize] = match intrinsic {
-            Intrinsic::ReadFirstLane | Intrinsic::ReadLane => &[0],
+            Intrinsic::ReadFirstLane | Intrinsic::ReadLane | Intrinsic::ArithmeticFence => &[0],
             Intrinsic::WriteLane => &[0, 2],
             // The hint has had its chance, and nothing reads what replaces it.
             Intrinsic::Unroll => return Some(expr.args[0]),
             Intrinsic::MakeBufferResource if expr.ty == FAT_POINTER => {
                 let resource = self.emit(expr.op, RESOURCE, expr.flags, expr.args);
                 return Some(self.cast(AddrSpaceCast, FAT_POINTER, resource));
+            }
+            Intrinsic::LoadToLds if self.ty(expr.args[0]) == FAT_POINTER => return Some(self.buffer_load_to_lds(expr)),
+            // These only move bytes, so any type of the same size serves.
+            Intrinsic::RawBufferLoad
+            | Intrinsic::StructBufferLoad
+            | Intrinsic::RawAtomicBufferLoad
+            | Intrinsic::StructAtomicBufferLoad
+            | Intrinsic::ScalarBufferLoad
+                if let Some(raw) = stand_in(expr.ty) =>
+            {
+                let loaded = self.emit(expr.op, raw, Flags::NONE, expr.args);
+                return Some(self.cast(Bitcast, expr.ty, loaded));
+            }
+            Intrinsic::RawBufferStore | Intrinsic::StructBufferStore
+                if let Some(raw) = stand_in(self.ty(expr.args[0])) =>
+            {
+                let mut args = ValueList::from_slice(expr.args);
+                args[0] = self.cast(Bitcast, raw, args[0]);
+                return Some(self.emit(expr.op, expr.ty, Flags::NONE, &args));
             }
             _ if !is_legal(expr.ty) => return Some(self.unsupported(expr, expr.ty)),
             _ if let Some(&odd) = expr.args.iter().find(|&&arg| !is_legal(self.ty(arg))) => {
@@ -121,11 +145,14 @@ impl Rewriter<'_> {
         if matches!(expr.ty, Type::I32 | Type::F32) {
             return None;
         }
+        // LLVM's fence takes only floats.
+        let unit = if intrinsic == Intrinsic::ArithmeticFence { Type::F32 } else { Type::I32 };
         let mut dwords = Values::new();
         for index in 0..expr.ty.dwords() {
             let mut args = ValueList::from_slice(expr.args);
-            data.iter().for_each(|&arg| args[arg] = self.dword(args[arg], index));
-            dwords.push(self.emit(expr.op, Type::I32, expr.flags, &args));
+            data.iter().for_each(|&arg| args[arg] = build!(self, ([Bitcast unit] {self.dword(args[arg], index)})));
+            let result = self.emit(expr.op, unit, expr.flags, &args);
+            dwords.push(self.as_int(result));
         }
         Some(self.assemble(expr.ty, &dwords))
     }

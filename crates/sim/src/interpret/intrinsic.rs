@@ -125,6 +125,9 @@ pub fn evaluate_collective(
     };
     let all = || active.iter().map(|other| scalar(other, 0));
     let signed = |value: &u64| (value << (64 - ty.bits().clamp(1, 64))) as i64;
+    let fold_floats = |start: f64, step: fn(f64, f64) -> f64| {
+        vec![all().fold(narrow(ty, start), |total, next| narrow(ty, step(widen(ty, total), widen(ty, next))))]
+    };
     Some(match intrinsic {
         WaveReduceAdd => vec![all().fold(0, u64::wrapping_add)],
         WaveReduceSub => vec![all().fold(0, u64::wrapping_sub)],
@@ -135,6 +138,10 @@ pub fn evaluate_collective(
         WaveReduceAnd => vec![all().reduce(|a, b| a & b)?],
         WaveReduceOr => vec![all().reduce(|a, b| a | b)?],
         WaveReduceXor => vec![all().reduce(|a, b| a ^ b)?],
+        WaveReduceFAdd => fold_floats(-0.0, |a, b| a + b),
+        WaveReduceFSub => fold_floats(0.0, |a, b| a - b),
+        WaveReduceFMin => fold_floats(f64::NAN, |a, b| extreme(a, b, false, true)),
+        WaveReduceFMax => fold_floats(f64::NAN, |a, b| extreme(a, b, true, true)),
         UpdateDpp => {
             let is_enabled = scalar(own, 3) >> (own.lane / 16) & scalar(own, 4) >> (own.lane / 4 % 4) & 1 != 0;
             match place_in_row(own.lane % 16, scalar(own, 2) as u32)?.and_then(|place| read(own.lane & !15 | place, 1))
@@ -146,6 +153,7 @@ pub fn evaluate_collective(
         }
         WaveBarrier => Vec::new(),
         Ballot => vec![active.iter().fold(0, |ballot, other| ballot | scalar(other, 0) << other.lane)],
+        InverseBallot => vec![scalar(own, 0) >> own.lane & 1],
         ReadFirstLane => active.first()?.operands[0].clone(),
         // An inactive lane holds no defined value, which an empty result stands for.
         ReadLane => read(wrapped(scalar(own, 1)), 0).unwrap_or_default(),

@@ -243,7 +243,19 @@ impl<'a> Item<'a> {
             Barrier => return pause(Pause::Barrier),
             EndProgram => return pause(Pause::Finished),
             Trap => return Err(Fault::new(FindingKind::Trap, "it calls `llvm.trap`")),
-            DebugTrap | Sleep | SetPriority | SchedulingBarrier | Unroll => return Ok(()),
+            DebugTrap | Sleep | SetPriority | SchedulingBarrier | Unroll | SleepVar | WaitCounts | WaitLoadCount
+            | WaitStoreCount | WaitDsCount | WaitKmCount | WaitExpCount | WaitSampleCount | WaitBvhCount => {
+                return Ok(());
+            }
+            ArithmeticFence => {
+                let operand = Words::from_slice(frame.get(frame.func.args(inst)[0]));
+                frame.receive(inst, &operand);
+                return Ok(());
+            }
+            StackReach => {
+                let missing = frame.scalar(frame.func.args(inst)[0]).saturating_sub(self.stack.len() as u64);
+                return self.allocate(missing, 1).map(drop);
+            }
             LdsLoadPair | LdsStorePair => return access_pair(frame, inst, memory),
             WorkitemIdX | WorkitemIdY | WorkitemIdZ => self.id[intrinsic as usize - WorkitemIdX as usize].into(),
             WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => self.group[intrinsic as usize - WorkgroupIdX as usize].into(),
