@@ -53,6 +53,14 @@ fn line_endings_and_spacing_do_not_matter() {
     }
 }
 
+/// It takes a value's number, so passing over it would shift every later operand.
+#[test]
+fn an_ifunc_in_bitcode_is_refused() {
+    // Made by `llvm-as-22` from `@i = ifunc void (), ptr @r  define ptr @r() { ret ptr null }`.
+    let error = read(include_bytes!("ifunc.bc")).unwrap_err();
+    assert!(error.to_string().contains("`ifunc` is not supported"), "{error}");
+}
+
 #[test]
 fn typed_pointers_and_loose_intrinsic_names_are_read() {
     let old = "%node = type { %node*, %late }\n%late = type { half }

@@ -14,7 +14,7 @@ const ASSEMBLY: u32 = 4;
 const VARIABLE: u32 = 7;
 const FUNCTION: u32 = 8;
 const ALIAS: u32 = 14;
-const IFUNC: u32 = 15;
+const IFUNC: u32 = 18;
 
 fn linkage(code: u64) -> Linkage {
     match code {
