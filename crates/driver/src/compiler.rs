@@ -180,7 +180,7 @@ impl Compiler {
         let chip = Chip::new(&self.target);
         if chip.is_none() {
             self.target.require_instructions().map_err(general_error)?;
-            if module.triple.as_ref().is_some_and(|triple| triple.starts_with("r600")) {
+            if module.narrow_pointers {
                 return Err(general_error(format!("IR for `r600` cannot be compiled for {}", self.target)));
             }
         }

@@ -20,6 +20,8 @@ pub enum Symbol {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub triple: Option<String>,
+    /// It was read for the R600 family, where every pointer has 32 bits. The triple need not say so.
+    pub narrow_pointers: bool,
     /// The `amdhsa_code_object_version` module flag, as 4, 5 or 6.
     pub code_object_version: Option<u8>,
     /// The first `target-cpu` that a function names.

@@ -95,6 +95,7 @@ fn read_all(source: &mut dyn Source) -> Result<Module> {
     source.lowering().module.globals.keys().try_for_each(|id| source.read_variable(id))?;
     source.lowering().export_aliases()?;
     let mut module = std::mem::take(&mut source.lowering().module);
+    module.narrow_pointers = source.lowering().narrow_pointers;
     constructors::make_kernels(&mut module)?;
     wavecc_ir::verify_symbols(&module).map(|()| module)
 }

@@ -28,14 +28,14 @@ impl std::error::Error for LinkError {}
 /// Defines what the module uses and the libraries, each text or bitcode, provide. Other declarations stay as they are.
 /// After an error the module is only partly linked.
 pub fn link<'a>(module: &mut Module, libraries: &[&'a [u8]]) -> std::result::Result<(), LinkError> {
-    let is_r600 = module.triple.as_ref().is_some_and(|triple| triple.starts_with("r600"));
+    let narrow_pointers = module.narrow_pointers;
     let decode = |(library, bytes): (usize, &&'a [u8])| {
         Input::new(bytes).map_err(|diagnostic| LinkError { library, diagnostic })
     };
     let inputs = libraries.iter().enumerate().map(decode).collect::<std::result::Result<Vec<_>, _>>()?;
     let mut linker = Linker::new(module);
     for (library, input) in inputs.iter().enumerate() {
-        let mut source = input.open(is_r600).map_err(|diagnostic| LinkError { library, diagnostic })?;
+        let mut source = input.open(narrow_pointers).map_err(|diagnostic| LinkError { library, diagnostic })?;
         if let Some(list) = source.lowering().module.globals.values().find(|it| constructors::is_list(&it.name)) {
             let diagnostic = Diagnostic::error(list.span, "a library cannot have global constructors or destructors");
             return Err(LinkError { library, diagnostic });

@@ -36,6 +36,7 @@ const NUMBER: Pattern = Immediate(Type::I32);
 const LOCAL: Pattern = Is(Type::LOCAL_PTR);
 const REGION_PTR: Type = Type::ptr(AddressSpace(2));
 const FAT_PTR: Type = Type::ptr(AddressSpace::BUFFER_FAT);
+const NARROW_CONSTANT_PTR: Type = Type::ptr(AddressSpace::CONSTANT.narrow());
 const DESCRIPTOR: Pattern = OneOf(&[Type::ptr(AddressSpace(8)), Type::I32.vector(4)]);
 
 /// `None` for the families whose types follow a rule. One with two results gives `void`.
@@ -201,6 +202,8 @@ fn signature(intrinsic: Intrinsic) -> SmallVec<[Pattern; 9]> {
 pub fn holds(func: &Function, inst: Value, intrinsic: Intrinsic) -> bool {
     let args = func.args(inst);
     let fits = |(pattern, &value): (&Pattern, &Value)| match *pattern {
+        // The R600 family imitates the packet.
+        Is(ty) if intrinsic == Intrinsic::DispatchPtr => [ty, NARROW_CONSTANT_PTR].contains(&func.ty(value)),
         Is(ty) => func.ty(value) == ty,
         OneOf(types) => types.contains(&func.ty(value)),
         Immediate(ty) => func.ty(value) == ty && func.as_const(value).is_some(),

@@ -34,6 +34,29 @@ fn every_family_compiles_runs_and_is_read_back() -> Result<(), Error> {
 }
 
 #[test]
+fn ir_for_amdgcn_is_linked_and_reads_its_sizes_on_r600() -> Result<(), Error> {
+    let source = r#"target triple = "amdgcn-amd-amdhsa"
+        declare void @put(ptr addrspace(1), i16)
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+          %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
+          %field = getelementptr i8, ptr addrspace(4) %packet, i64 6
+          %size = load i16, ptr addrspace(4) %field
+          call void @put(ptr addrspace(1) %out, i16 %size)
+          ret void
+        }"#;
+    let library = b"define void @put(ptr addrspace(1) %p, i16 %n) { store i16 %n, ptr addrspace(1) %p ret void }";
+    let (mut compiler, mut out) = (Compiler::new(&"cypress".parse()?), [0u16; 2]);
+    let mut module = compiler.parse("k.ll", source)?;
+    module.link(&[library])?;
+    let refusal = Compiler::new(&"gfx900".parse()?).compile(module.clone()).unwrap_err();
+    assert!(refusal.message().contains("IR for `r600`"));
+    let launch = Launch::new("k", [2, 6, 1], [2, 3, 1]).buffer(&mut out);
+    Simulator::load(compiler.compile(module)?.bytes())?.run(launch)?;
+    assert_eq!(out, [3, 0]);
+    Ok(())
+}
+
+#[test]
 fn the_target_wins_over_the_module_where_it_names_a_mode() -> Result<(), Error> {
     for (features, is_wave32) in [("", 0), ("+wavefrontsize32", 1)] {
         let target = "gfx1100".parse::<Target>()?.with_features(features)?;
