@@ -1,14 +1,14 @@
 //! Variables, blocks, calls and structured control flow.
 
-use wavecc_driver::ir::{self, Edge, Flags, FuncId, Opcode, Terminator};
+use wavecc_driver::ir::{self, Edge, Flags, Opcode, Terminator};
 
-use super::{Draft, Function, FunctionBuilder, IntCC, Type, Value};
+use super::{Draft, Function, FunctionBuilder, IntCC, Stamp, Type, Value};
 use crate::Error;
 
 /// A basic block of one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Block {
-    function: FuncId,
+    function: Stamp,
     inner: ir::Block,
 }
 
@@ -63,7 +63,7 @@ impl FunctionBuilder<'_> {
     /// A new block. Carry values into it with [variables](Self::variable).
     pub fn block(&mut self) -> Block {
         self.draft.is_finished.push(false);
-        Block { function: self.draft.id, inner: self.func().add_block() }
+        Block { function: self.draft.stamp, inner: self.func().add_block() }
     }
 
     /// Appends to this block from now on. It must not have ended.
@@ -104,17 +104,18 @@ impl FunctionBuilder<'_> {
 
     /// Calls a function of the same module, and gives its results.
     pub fn call(&mut self, callee: Function, args: &[Value]) -> Vec<Value> {
-        let Some(function) = self.module.functions.get(callee.0) else {
+        let Some(function) = self.module.functions.get(callee.id).filter(|it| Function::new(callee.id, it) == callee)
+        else {
             self.complain("a function of another module is called");
-            return Vec::new();
+            return vec![self.i32(0); callee.result_count];
         };
         let results: Vec<_> = function.results.iter().map(|result| Type(result.ty)).collect();
-        let call = self.inst(Opcode::Call(callee.0), Type::VOID, args);
+        let call = self.inst(Opcode::Call(callee.id), Type::VOID, args);
         results.into_iter().zip(0..).map(|(ty, index)| self.inst(Opcode::Result(index), ty, &[call])).collect()
     }
 
     fn destination(&mut self, block: Block) -> ir::Block {
-        if block.function == self.draft.id && self.func().blocks.is_valid(block.inner) {
+        if block.function == self.draft.stamp && self.func().blocks.is_valid(block.inner) {
             return block.inner;
         }
         self.complain("a block of another function is used");

@@ -7,6 +7,7 @@ mod memory;
 mod types;
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher, RandomState};
 
 use wavecc_driver::ir::{self, CallingConvention, Flags, FuncId, Linkage, Opcode, Param};
 
@@ -17,13 +18,40 @@ use crate::{Error, Module};
 /// A parameter, a constant or the result of an instruction. It belongs to one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
-    function: FuncId,
+    function: Stamp,
     inner: ir::Value,
+}
+
+/// Tells one built function from another. An index cannot, since every module's start at zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stamp(u32);
+
+impl Stamp {
+    fn new() -> Self {
+        Self(RandomState::new().hash_one(()) as u32)
+    }
+}
+
+/// It is random, so it must not decide the order of a caller's map.
+impl Hash for Stamp {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 /// A function of a module, for [`FunctionBuilder::call`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Function(FuncId);
+pub struct Function {
+    id: FuncId,
+    /// With this, another module's function of the same index is not called in its place.
+    name_hash: u64,
+    result_count: usize,
+}
+
+impl Function {
+    fn new(id: FuncId, function: &ir::Function) -> Self {
+        let name_hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&function.name);
+        Self { id, name_hash, result_count: function.results.len() }
+    }
+}
 
 /// Appends to one function of a module. [`Module::kernel`] and [`Module::function`] make one.
 ///
@@ -63,6 +91,7 @@ pub struct FunctionBuilder<'m> {
 #[derive(Clone)]
 pub(crate) struct Draft {
     id: FuncId,
+    stamp: Stamp,
     /// For each block, whether it has been given its jump, branch or return.
     is_finished: Vec<bool>,
 }
@@ -100,11 +129,12 @@ impl Module {
             if !has_signature(function, params, results) {
                 self.mistake.get_or_insert_with(|| Error::new(format!("`@{name}` already has another type")));
             }
-            return Function(id);
+            return Function { result_count: results.len(), ..Function::new(id, function) };
         }
         let mut function = ir::Function::new(name, CallingConvention::Function);
         (function.params, function.results) = (describe(params), describe(results));
-        Function(self.inner.functions.push(function))
+        let id = self.inner.functions.push(function);
+        Function::new(id, &self.inner.functions[id])
     }
 
     fn define(
@@ -127,10 +157,11 @@ impl Module {
         let declared = module.functions.iter().find(|(_, other)| !function.is_kernel() && declares(other));
         let id = declared.map(|(id, _)| id).unwrap_or_else(|| module.functions.push(ir::Function::default()));
         module.functions[id] = function;
-        let draft = self.drafts.push_mut(Draft { id, is_finished: vec![false] });
+        let stamp = Stamp::new();
+        let draft = self.drafts.push_mut(Draft { id, stamp, is_finished: vec![false] });
         let (mistake, float_flags, span) = (&mut self.mistake, Flags::NONE, ir::Span::NONE);
         let builder = FunctionBuilder { module, draft, mistake, block, float_flags, span };
-        (builder, values.into_iter().map(|inner| Value { function: id, inner }).collect())
+        (builder, values.into_iter().map(|inner| Value { function: stamp, inner }).collect())
     }
 }
 
@@ -143,13 +174,13 @@ fn has_signature(function: &ir::Function, params: &[Type], results: &[Type]) -> 
 impl FunctionBuilder<'_> {
     /// What [`call`](Self::call) needs to call this function.
     pub fn id(&self) -> Function {
-        Function(self.draft.id)
+        Function::new(self.draft.id, &self.module.functions[self.draft.id])
     }
 
     /// The type of one of this function's values.
     pub fn type_of(&self, value: Value) -> Type {
         let inst = self.module.functions[self.draft.id].values.get(value.inner);
-        inst.filter(|_| value.function == self.draft.id).map_or(Type::VOID, |inst| Type(inst.ty))
+        inst.filter(|_| value.function == self.draft.stamp).map_or(Type::VOID, |inst| Type(inst.ty))
     }
 
     /// Promises that the kernel is launched only with work-groups of this size.
@@ -168,9 +199,13 @@ impl FunctionBuilder<'_> {
         (attributes.flat_workgroup_size, attributes.required_workgroup_size) = (Some((1, items)), None);
     }
 
-    /// Names a parameter in the code object's metadata.
+    /// Names a parameter in the code object's metadata. No two may have the same name.
     pub fn set_param_name(&mut self, param: Value, name: &str) {
-        self.change_param(param, |param| param.name = Some(name.into()));
+        self.change_param(param, |param| param.name = None);
+        if name.contains('\0') || self.func().params.iter().any(|other| other.name.as_deref() == Some(name)) {
+            self.complain(format!("{name:?} is taken, or cannot name a parameter"));
+        }
+        self.change_param(param, |param| param.name = (!name.is_empty()).then(|| name.into()));
     }
 
     /// Promises that no other pointer reaches what is written through this parameter, or writes what is read through
@@ -210,11 +245,11 @@ impl FunctionBuilder<'_> {
     }
 
     fn wrap(&self, inner: ir::Value) -> Value {
-        Value { function: self.draft.id, inner }
+        Value { function: self.draft.stamp, inner }
     }
 
     fn operand(&mut self, value: Value) -> ir::Value {
-        if value.function == self.draft.id && self.func().values.is_valid(value.inner) {
+        if value.function == self.draft.stamp && self.func().values.is_valid(value.inner) {
             return value.inner;
         }
         self.complain("a value of another function is used");

@@ -138,6 +138,33 @@ fn locations_reach_findings_and_errors() {
     }
 }
 
+/// The handles have indices that are valid in the second module too.
+#[test]
+fn handles_of_another_module_are_errors() {
+    let start = |callee: &str| {
+        let mut module = Module::new();
+        let callee = module.declare(callee, &[], &[Type::I32]);
+        (module, callee)
+    };
+    let (mut first, callee) = start("f");
+    let (mut b, []) = first.kernel("k", []);
+    let (seven, block) = (b.i32(7), b.block());
+    type Mistake<'a> = &'a dyn Fn(&mut FunctionBuilder);
+    let mistakes: [(&str, Mistake); _] = [
+        ("a value of another function", &|b| _ = b.add(seven, seven)),
+        ("a block of another function", &|b| b.switch_to(block)),
+        ("a function of another module", &|b| assert_eq!(b.call(callee, &[]).len(), 1)),
+    ];
+    for (phrase, mistake) in mistakes {
+        let (mut second, _) = start("g");
+        let (mut b, []) = second.kernel("k", []);
+        _ = (b.i32(8), b.block());
+        mistake(&mut b);
+        b.ret();
+        assert!(second.to_ir().expect_err(phrase).to_string().contains(phrase));
+    }
+}
+
 #[test]
 fn mistakes_are_errors() {
     let mut module = Module::new();
@@ -174,6 +201,7 @@ fn mistakes_are_errors() {
         ("is not valid", &|b, _, _| _ = b.vector(&[])),
         ("is not valid", &|b, whole, _| _ = b.load(Type::VOID, whole)),
         ("call", &|b, whole, _| _ = b.call(other, &[whole])),
+        ("is taken", &|b, whole, real| [whole, real].into_iter().for_each(|param| b.set_param_name(param, "n"))),
         ("1 to 1024", &|b, _, _| b.set_workgroup_size([64, 64, 1])),
     ];
     let mut compiler = Compiler::new(&"gfx1100".parse().unwrap());
