@@ -26,9 +26,9 @@ impl Assembler<'_> {
                 self.section = self.section_stack.pop().map_or_else(|| at.fail("no section was pushed"), Ok)?
             }
 
-            ".globl" | ".global" | ".extern" => self.mark(cursor, |symbol| symbol.binding = Binding::Global)?,
-            ".weak" => self.mark(cursor, |symbol| symbol.binding = Binding::Weak)?,
-            ".local" => self.mark(cursor, |symbol| symbol.binding = Binding::Local)?,
+            ".globl" | ".global" | ".extern" => self.bind(cursor, Binding::Global)?,
+            ".weak" => self.bind(cursor, Binding::Weak)?,
+            ".local" => self.bind(cursor, Binding::Local)?,
             ".hidden" | ".internal" => self.mark(cursor, |symbol| symbol.visibility = Visibility::Hidden)?,
             ".protected" => self.mark(cursor, |symbol| symbol.visibility = Visibility::Protected)?,
             ".amdgpu_hsa_kernel" => self.mark(cursor, |symbol| symbol.kind = SymbolKind::LegacyKernel)?,
@@ -125,6 +125,15 @@ impl Assembler<'_> {
         })
     }
 
+    fn bind(&mut self, cursor: &mut Cursor, binding: Binding) -> Result<()> {
+        self.list(cursor, |this, cursor| {
+            let id = this.symbol(&cursor.name()?);
+            this.unit.symbols[id.index()].binding = binding;
+            this.bound.insert(id);
+            Ok(())
+        })
+    }
+
     fn symbol_type(&mut self, cursor: &mut Cursor) -> Result<()> {
         let (id, start) = (self.symbol_and_comma(cursor)?, *cursor);
         _ = cursor.eat("@") || cursor.eat("%");
@@ -164,8 +173,6 @@ impl Assembler<'_> {
     /// `.comm name, size, align`. A code object is the whole program, so the variable goes straight into `.bss`.
     fn common(&mut self, cursor: &mut Cursor, is_local: bool) -> Result<()> {
         let (start, name) = (*cursor, cursor.name()?);
-        // llc writes `.local` first if it means that.
-        let is_local = is_local || self.names.contains_key(&*name);
         cursor.expect(",")?;
         let (size, align) = (self.count(cursor)?, self.optional_number(cursor)?.unwrap_or(1));
         let outer = std::mem::replace(&mut self.section, self.unit.section_named(".bss".into(), SectionKind::Zeroed));
@@ -175,7 +182,8 @@ impl Assembler<'_> {
         let id = self.define_label(&name, start)?;
         let symbol = &mut self.unit.symbols[id.index()];
         (symbol.kind, symbol.size) = (SymbolKind::Object, size);
-        if !is_local {
+        // llc writes `.local` first if it means that.
+        if !is_local && !self.bound.contains(&id) {
             symbol.binding = Binding::Global;
         }
         self.emit(start, &[0], size)?;

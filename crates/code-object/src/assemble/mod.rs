@@ -11,7 +11,7 @@ mod instruction;
 mod macros;
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use wavecc_isa::Target;
@@ -54,6 +54,7 @@ impl Unit {
             section,
             section_stack: Vec::new(),
             names: HashMap::new(),
+            bound: HashSet::new(),
             meanings: Vec::new(),
             label_counts: HashMap::new(),
             fixups: Vec::new(),
@@ -109,6 +110,8 @@ struct Assembler<'a> {
     section: SectionId,
     section_stack: Vec<SectionId>,
     names: HashMap<String, SymbolId>,
+    /// The symbols whose binding a directive has given.
+    bound: HashSet<SymbolId>,
     /// By symbol.
     meanings: Vec<Meaning>,
     /// How often each numbered label, such as `1:`, has been defined.
