@@ -83,6 +83,23 @@ fn a_closed_pipe_hides_no_failure_and_loses_no_file() {
 }
 
 #[test]
+fn an_output_never_replaces_its_input() {
+    let folder = inputs();
+    for (command, name) in [
+        ("compile -t gfx900", "k.ll"),
+        ("explain -t gfx900", "k.ll"),
+        ("asm -t gfx900", "k.s"),
+        ("asm -t gfx900 --hex", "k.s"),
+        ("disasm", "k.hsaco"),
+    ] {
+        let before = fs::read(folder.path().join(name)).unwrap();
+        let (status, errors) = run(folder.path(), "", &format!("{command} {name} -o ./{name}"), Stdio::null());
+        assert!(status == Some(2) && errors.contains("would replace its input"), "{command}: {status:?} {errors}");
+        assert_eq!(fs::read(folder.path().join(name)).unwrap(), before, "{command}");
+    }
+}
+
+#[test]
 fn a_write_that_stops_half_way_leaves_files_as_they_were() {
     let folder = inputs();
     fs::write(folder.path().join("old"), "before").unwrap();
