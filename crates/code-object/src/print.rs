@@ -142,7 +142,8 @@ impl<'a> Printer<'a> {
             SymbolKind::Label | SymbolKind::Section => {}
         }
         line!(self, "{name}:");
-        if view.section.kind == SectionKind::Code && symbol.kind != SymbolKind::Object {
+        let is_code = view.section.kind == SectionKind::Code && symbol.kind != SymbolKind::Object;
+        if is_code {
             let header = view.section.bytes[start as usize..end as usize]
                 .first_chunk()
                 .filter(|_| symbol.kind == SymbolKind::LegacyKernel);
@@ -151,7 +152,7 @@ impl<'a> Printer<'a> {
         } else {
             self.data(view, start, end);
         }
-        if symbol.kind == SymbolKind::Function && symbol.size == end - start {
+        if is_code && symbol.kind == SymbolKind::Function && symbol.size == end - start {
             line!(self, ".Lfunc_end{0}:\n\t.size\t{name}, .Lfunc_end{0}-{name}", self.functions - 1);
         } else if symbol.size > 0 {
             line!(self, "\t.size\t{name}, {}", symbol.size);
