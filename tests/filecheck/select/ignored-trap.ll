@@ -1,6 +1,6 @@
 ; On GFX11.0 a privileged wave ignores s_trap 2, and must not run on.
 ; RUN: wavecc compile --target gfx1100 --verify --emit asm %s | FileCheck %s
-; RUN: wavecc compile --target gfx1150 --verify --emit asm %s | FileCheck %s --check-prefix SOUND
+; RUN: wavecc compile --target gfx1150 --verify --emit asm %s | FileCheck %s --check-prefix=SOUND
 
 ; CHECK:      s_trap 2
 ; CHECK:      s_sendmsg_rtn_b32 s0, sendmsg(MSG_RTN_GET_DOORBELL)
