@@ -10,6 +10,7 @@ impl Span {
     pub const NONE: Span = Span(0);
     const FIRST_SITE: u32 = 1 << 31;
 
+    #[inline]
     pub fn at(offset: usize) -> Span {
         if offset < Span::FIRST_SITE as usize - 1 { Span(offset as u32 + 1) } else { Span::NONE }
     }

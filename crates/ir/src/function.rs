@@ -30,6 +30,7 @@ pub struct Inst {
 
 impl Inst {
     /// One of the first three operands of an instruction that has no more than three.
+    #[inline]
     pub fn arg(&self, index: usize) -> Value {
         debug_assert!(index < self.count as usize && self.count as usize <= INLINE_OPERANDS);
         self.operands[index]
@@ -69,6 +70,7 @@ impl Terminator {
         }
     }
 
+    #[inline]
     pub fn edges_mut(&mut self) -> &mut [Edge] {
         match self {
             Terminator::Jump(edge) => std::slice::from_mut(edge),
@@ -78,6 +80,7 @@ impl Terminator {
     }
 
     /// The values that the terminator itself reads: its condition or what it returns.
+    #[inline]
     pub fn operands(&self) -> &[Value] {
         match self {
             Terminator::Branch(condition, _) => std::slice::from_ref(condition),
@@ -258,10 +261,12 @@ impl Function {
     }
 
     /// Where the value was written, or failing that its function.
+    #[inline]
     pub fn span_of(&self, value: Value) -> Span {
         Some(self.spans[value.0 as usize]).filter(|&span| span != Span::NONE).unwrap_or(self.span)
     }
 
+    #[inline]
     pub fn set_span(&mut self, value: Value, span: Span) {
         self.spans[value.0 as usize] = span;
     }

@@ -51,6 +51,7 @@ macro_rules! intrinsics {
                 COUNTS[self as usize] as usize
             }
 
+            #[inline]
             pub fn effects(self) -> Effects {
                 const EFFECTS: &[Effects] = &[$(Effects::$effects,)*];
                 EFFECTS[self as usize]

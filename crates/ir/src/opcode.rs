@@ -161,11 +161,13 @@ pub enum Opcode {
 
 impl Opcode {
     /// Whether a value with this opcode belongs to no block and may be used anywhere.
+    #[inline]
     pub fn is_constant(self) -> bool {
         matches!(self, Opcode::Const(_) | Opcode::Undef | Opcode::Address(_))
     }
 
     /// Whether the instruction must stay even if its result is unused.
+    #[inline]
     pub fn has_side_effects(self) -> bool {
         use Opcode::*;
         match self {
@@ -178,6 +180,7 @@ impl Opcode {
     }
 
     /// Whether the result depends on the operands alone, so that the instruction may move or merge.
+    #[inline]
     pub fn is_pure(self) -> bool {
         use Opcode::*;
         match self {
@@ -197,6 +200,7 @@ impl Bits {
         Bits([bits as u32, (bits >> 32) as u32])
     }
 
+    #[inline]
     pub const fn get(self) -> u64 {
         self.0[0] as u64 | (self.0[1] as u64) << 32
     }
@@ -228,6 +232,7 @@ impl Flags {
     pub const ULP_2_5: Flags = Flags(1 << 14);
     pub const FAST: Flags = Flags(0x7f << 6);
 
+    #[inline]
     pub const fn contains(self, other: Flags) -> bool {
         self.0 & other.0 == other.0
     }
@@ -235,6 +240,7 @@ impl Flags {
 
 impl std::ops::BitOr for Flags {
     type Output = Flags;
+    #[inline]
     fn bitor(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)
     }
@@ -242,6 +248,7 @@ impl std::ops::BitOr for Flags {
 
 impl std::ops::BitAnd for Flags {
     type Output = Flags;
+    #[inline]
     fn bitand(self, other: Flags) -> Flags {
         Flags(self.0 & other.0)
     }
@@ -272,19 +279,23 @@ impl Access {
     /// A fence that orders LDS alone: `amdgpu-synchronize-as`.
     pub const LOCAL_ONLY: u8 = 1 << 7;
 
+    #[inline]
     pub fn aligned(bytes: u32) -> Access {
         Access { align_log2: bytes.max(1).trailing_zeros() as u8, ..Access::default() }
     }
 
+    #[inline]
     pub fn align(self) -> u64 {
         1 << self.align_log2
     }
 
+    #[inline]
     pub fn has(self, hint: u8) -> bool {
         self.hints & hint != 0
     }
 
     /// Neither volatile nor atomic.
+    #[inline]
     pub fn is_plain(self) -> bool {
         !self.has(Access::VOLATILE) && self.ordering == Ordering::NotAtomic
     }

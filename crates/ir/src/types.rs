@@ -28,6 +28,7 @@ impl AddressSpace {
     }
 
     /// The space of the same number on GCN.
+    #[inline]
     pub const fn wide(self) -> Self {
         Self(self.0 & !Self::NARROW)
     }
@@ -94,6 +95,7 @@ impl Type {
     pub const CONSTANT_PTR: Type = Type::ptr(AddressSpace::CONSTANT);
     pub const PRIVATE_PTR: Type = Type::ptr(AddressSpace::PRIVATE);
 
+    #[inline]
     pub const fn of(scalar: Scalar) -> Type {
         let (kind, detail) = match scalar {
             Scalar::Void => (0, 0),
@@ -107,28 +109,34 @@ impl Type {
         Type(kind | detail << 3)
     }
 
+    #[inline]
     pub const fn int(bits: u32) -> Type {
         Type::of(Scalar::Int(bits as u16))
     }
 
+    #[inline]
     pub const fn ptr(space: AddressSpace) -> Type {
         Type::of(Scalar::Ptr(space))
     }
 
     /// A vector of this type's element.
+    #[inline]
     pub const fn vector(self, lanes: u32) -> Type {
         Type(self.element().0 | lanes << 16)
     }
 
     /// The same shape with another element.
+    #[inline]
     pub const fn with_element(self, element: Type) -> Type {
         Type(self.0 & !0xffff | element.element().0)
     }
 
+    #[inline]
     pub const fn element(self) -> Type {
         Type(self.0 & 0xffff)
     }
 
+    #[inline]
     pub const fn scalar(self) -> Scalar {
         match self.0 & 7 {
             0 => Scalar::Void,
@@ -141,10 +149,12 @@ impl Type {
         }
     }
 
+    #[inline]
     const fn detail(self) -> u32 {
         (self.0 & 0xffff) >> 3
     }
 
+    #[inline]
     pub const fn is_vector(self) -> bool {
         self.0 >> 16 != 0
     }
@@ -156,14 +166,17 @@ impl Type {
     }
 
     /// Whether the element is an integer.
+    #[inline]
     pub const fn is_int(self) -> bool {
         self.0 & 7 == 1
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self.0 & 7, 2..=5)
     }
 
+    #[inline]
     pub const fn is_ptr(self) -> bool {
         self.0 & 7 == 6
     }
