@@ -90,8 +90,11 @@ impl Terminator {
     }
 
     /// Visits the operands and the arguments of every edge.
-    pub fn for_each_use(&self, visit: impl FnMut(Value)) {
-        self.operands().iter().chain(self.edges().iter().flat_map(|edge| &edge.args)).copied().for_each(visit);
+    pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
+        self.operands().iter().copied().for_each(&mut visit);
+        for edge in self.edges() {
+            edge.args.iter().copied().for_each(&mut visit);
+        }
     }
 
     pub fn for_each_use_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
@@ -100,7 +103,9 @@ impl Terminator {
             Terminator::Return(values) => values.iter_mut().for_each(&mut visit),
             Terminator::Jump(_) | Terminator::Unreachable => {}
         }
-        self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(visit);
+        for edge in self.edges_mut() {
+            edge.args.iter_mut().for_each(&mut visit);
+        }
     }
 }
 
@@ -205,12 +210,17 @@ impl Function {
 
     /// The one value for a scalar constant. Bits beyond the type's width are dropped.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let mask = if ty.bits() >= 64 { u64::MAX } else { (1 << ty.bits()) - 1 };
-        if let Some(&known) = self.numbers.get(&(bits & mask, ty)) {
-            return known;
+        let bits = if ty.bits() >= 64 { bits } else { bits & ((1 << ty.bits()) - 1) };
+        match self.numbers.get(&(bits, ty)) {
+            Some(&known) => known,
+            None => self.new_constant(ty, bits),
         }
-        let value = self.create(Opcode::Const(Bits::new(bits & mask)), ty, Flags::NONE, &[], Span::NONE);
-        self.numbers.insert((bits & mask, ty), value);
+    }
+
+    #[inline(never)]
+    fn new_constant(&mut self, ty: Type, bits: u64) -> Value {
+        let value = self.create(Opcode::Const(Bits::new(bits)), ty, Flags::NONE, &[], Span::NONE);
+        self.numbers.insert((bits, ty), value);
         value
     }
 

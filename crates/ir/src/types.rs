@@ -196,7 +196,7 @@ impl Type {
 
     #[inline]
     pub const fn bits(self) -> u32 {
-        self.element_bits() * self.lanes()
+        if self.is_vector() { self.element_bits() * self.lanes() } else { self.element_bits() }
     }
 
     /// The bytes that a store writes.
@@ -220,7 +220,7 @@ impl Type {
     /// The distance between elements of an array.
     #[inline]
     pub const fn stride(self) -> u32 {
-        self.bytes().next_multiple_of(self.align())
+        (self.bytes() + self.align() - 1) & !(self.align() - 1)
     }
 }
 

@@ -24,7 +24,27 @@ macro_rules! spellings {
     };
 }
 
-spellings!(binary, binary_name, Opcode:
+/// Defines a lookup of the word that a text starts with, if a space follows it. It also gives the word's length.
+macro_rules! leading {
+    ($find:ident, $ty:ident: $($name:literal $variant:ident)*) => {
+        #[inline(always)]
+        pub fn $find<const BYTES: usize>(text: &[u8; BYTES]) -> Option<($ty, usize)> {
+            $(if text.starts_with(concat!($name, " ").as_bytes()) {
+                return Some(($ty::$variant, $name.len()));
+            })*
+            None
+        }
+    };
+}
+
+macro_rules! binary_spellings {
+    ($($list:tt)*) => {
+        spellings!(binary, binary_name, Opcode: $($list)*);
+        leading!(leading_binary, Opcode: $($list)*);
+    };
+}
+
+binary_spellings!(
     "add" Add "sub" Sub "mul" Mul "udiv" UDiv "sdiv" SDiv "urem" URem "srem" SRem "and" And "or" Or "xor" Xor
     "shl" Shl "lshr" LShr "ashr" AShr "fadd" FAdd "fsub" FSub "fmul" FMul "fdiv" FDiv "frem" FRem);
 
@@ -69,6 +89,8 @@ spellings!(scope, scope_name, Scope:
 macro_rules! flag_spellings {
     ($($name:literal $flag:ident)*) => {
         pub const FLAGS: &[(&str, Flags)] = &[$(($name, Flags::$flag),)*];
+
+        leading!(leading_flag, Flags: $($name $flag)* "inbounds" NSW);
 
         /// The flag that a word stands for. Promises that the IR does not record give no flag.
         #[inline]

@@ -113,19 +113,23 @@ impl Verifier {
             }
         }
         for &inst in &data.insts {
-            if func.values.is_valid(inst) {
-                let is_result = matches!(func.op(inst), Opcode::Result(_));
-                for &arg in func.args(inst) {
-                    self.check_use(module, func, arg, position, is_result)
-                        .map_err(|error| error.at(func.span_of(inst)))?;
+            if let Some(data) = func.values.get(inst) {
+                let args = func.args(inst);
+                for &arg in args {
+                    if !self.is_usable(func, arg, position) {
+                        self.check_use(module, func, arg, position, matches!(data.op, Opcode::Result(_)))
+                            .map_err(|error| error.at(func.span_of(inst)))?;
+                    }
                 }
-                typing::check(module, func, inst)?;
+                typing::check(module, func, inst, data, args)?;
             }
             self.define(func, inst, position)?;
         }
         let terminator = &data.terminator;
         for &value in terminator.operands().iter().chain(terminator.edges().iter().flat_map(|edge| &edge.args)) {
-            self.check_use(module, func, value, position, false)?;
+            if !self.is_usable(func, value, position) {
+                self.check_use(module, func, value, position, false)?;
+            }
         }
         let types = |values| types_of(func, values);
         let problem = match terminator {
@@ -154,7 +158,15 @@ impl Verifier {
         }
     }
 
-    #[inline]
+    /// Whether a value has a result and is defined above this point. [`Self::check_use`] judges the rest.
+    #[inline(always)]
+    fn is_usable(&self, func: &Function, value: Value, position: u32) -> bool {
+        self.home.get(value.index()).is_some_and(|&home| {
+            (home == position || home == 0 || home != UNREACHED && self.dominance.dominates(home, position))
+                && func.ty(value) != Type::VOID
+        })
+    }
+
     fn check_use(
         &mut self,
         module: &Module,

@@ -2,8 +2,8 @@
 
 use super::{signature, types_of};
 use crate::{
-    Access, AtomicOp, Constraint, Diagnostic, Direction, Function, Module, Opcode, Ordering, Scalar, Symbol, Type,
-    Value,
+    Access, AtomicOp, Constraint, Diagnostic, Direction, Function, Inst, Module, Opcode, Ordering, Scalar, Symbol,
+    Type, Value,
 };
 
 pub fn check_constant(module: &Module, func: &Function, value: Value) -> Result<(), Diagnostic> {
@@ -27,8 +27,8 @@ pub fn check_constant(module: &Module, func: &Function, value: Value) -> Result<
 
 /// Needs the operands to exist.
 #[inline]
-pub fn check(module: &Module, func: &Function, inst: Value) -> Result<(), Diagnostic> {
-    match rule(module, func, inst) {
+pub fn check(module: &Module, func: &Function, inst: Value, data: &Inst, args: &[Value]) -> Result<(), Diagnostic> {
+    match rule(module, func, inst, data, args) {
         (true, _) => Ok(()),
         (false, rule) => Err(complaint(func, inst, rule)),
     }
@@ -65,13 +65,13 @@ fn same_shape(a: Type, b: Type) -> bool {
 
 /// Whether an instruction obeys its rule, and the rule in words.
 #[inline]
-fn rule(module: &Module, func: &Function, inst: Value) -> (bool, &'static str) {
+fn rule(module: &Module, func: &Function, inst: Value, data: &Inst, args: &[Value]) -> (bool, &'static str) {
     use Opcode::*;
-    let (ty, args) = (func.ty(inst), func.args(inst));
+    let ty = data.ty;
     let arg = |index: usize| args.get(index).map_or(Type::VOID, |&arg| func.ty(arg));
     let alike = |count: usize| args.len() == count && args.iter().all(|&arg| func.ty(arg) == ty);
     let compares = || args.len() == 2 && arg(0) == arg(1) && ty == arg(0).with_element(Type::I1);
-    match func.op(inst) {
+    match data.op {
         Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
         | UMin | UMax | SMin | SMax | UAddSat | USubSat | SAddSat | SSubSat => {
             (ty.is_int() && alike(2), "two integers of the result's type")

@@ -21,7 +21,10 @@ pub enum Callee {
 impl Lowering {
     /// Arguments of type `metadata` must have been left out.
     pub fn call(&mut self, callee: Callee, result: Ty, flags: Flags, args: &[Argument]) -> Result<Operand> {
-        let leaves = |arg: &Argument| self.types.layout(arg.operand.ty).map_or(0, |layout| layout.leaves);
+        let leaves = |arg: &Argument| match arg.operand.ty {
+            Ty::Value(ty) => u64::from(ty != Type::VOID),
+            ty => self.types.layout(ty).map_or(0, |layout| layout.leaves),
+        };
         if args.iter().map(leaves).sum::<u64>() > MAX_LEAVES {
             return Err(self.error(format!("this call passes more than {MAX_LEAVES} values")));
         }

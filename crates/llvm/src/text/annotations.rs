@@ -75,7 +75,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn param_attributes(&mut self) -> Result<ParamAttributes> {
         if self.cursor.peek().is_ascii_lowercase() || self.cursor.peek() == b'"' {
             self.read_param_attributes()
@@ -174,6 +174,16 @@ impl Parser<'_> {
     /// Passes a reference to a node, or a node written in place.
     #[inline]
     pub(super) fn skip_metadata(&mut self) -> Result<()> {
+        if self.cursor.peek() == b'!'
+            && let Some((_, length)) = self.cursor.short_number()
+        {
+            self.cursor.advance(length);
+            return self.cursor.skip_arguments();
+        }
+        self.skip_node()
+    }
+
+    fn skip_node(&mut self) -> Result<()> {
         self.cursor.eat_word("distinct");
         match (self.cursor.peek(), self.cursor.byte(1)) {
             (b'!', b'{') => {
@@ -266,7 +276,10 @@ impl Parser<'_> {
     fn read_annotations(&mut self) -> Result<Annotations> {
         let mut notes = Annotations::default();
         while self.cursor.eat(b',') {
-            if self.cursor.peek() == b'!' {
+            if self.cursor.rest().starts_with(b"!dbg !") {
+                self.cursor.position += "!dbg ".len();
+                self.skip_metadata()?;
+            } else if self.cursor.peek() == b'!' {
                 self.attachment(&mut notes)?;
             } else if self.cursor.eat_word("align") {
                 notes.align = Some(self.alignment()?);
@@ -277,7 +290,6 @@ impl Parser<'_> {
         Ok(notes)
     }
 
-    #[inline]
     pub(super) fn attachment(&mut self, notes: &mut Annotations) -> Result<()> {
         let kind = if let Name::Text(name) = self.cursor.name()? { Attachment::from_name(name) } else { None };
         match (kind, self.cursor.peek_name(1)) {

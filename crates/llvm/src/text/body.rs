@@ -1,6 +1,6 @@
 //! A function's body: its blocks, and the names of its values.
 
-use super::cursor::Name;
+use super::cursor::{Name, pack};
 use super::{Parser, PendingFunction};
 use crate::Result;
 use crate::lower::{FunctionAttributes, Operand};
@@ -31,6 +31,8 @@ const UNSEEN: Local = Local { operand: Operand::VOID, state: State::Unseen };
 #[derive(Default)]
 pub struct Locals<'a> {
     numbered: Vec<Local>,
+    /// Those whose names [`pack`] takes.
+    short: FxHashMap<u64, Local>,
     named: FxHashMap<Name<'a>, Local>,
     /// Higher numbers go in the map, so that a stray one cannot claim much memory.
     dense_limit: usize,
@@ -38,14 +40,19 @@ pub struct Locals<'a> {
     awaited: usize,
 }
 
+fn clear<K>(map: &mut FxHashMap<K, Local>, body_bytes: usize) {
+    // Clearing costs as much as the map has ever held.
+    if map.capacity() > body_bytes {
+        *map = FxHashMap::default();
+    }
+    map.clear();
+}
+
 impl<'a> Locals<'a> {
     fn reset(&mut self, body_bytes: usize) {
         self.numbered.clear();
-        // Clearing costs as much as the map has ever held.
-        if self.named.capacity() > body_bytes {
-            self.named = FxHashMap::default();
-        }
-        self.named.clear();
+        clear(&mut self.short, body_bytes);
+        clear(&mut self.named, body_bytes);
         (self.dense_limit, self.next_number, self.awaited) = (body_bytes, 0, 0);
     }
 
@@ -63,8 +70,14 @@ impl<'a> Locals<'a> {
                 self.numbered.resize((number as usize + 64).min(self.dense_limit), UNSEEN);
                 &mut self.numbered[number as usize]
             }
-            _ => {
+            Name::Text(text) if let Some(packed) = pack(text) => {
                 // Once a function names many values it probably names them all.
+                if self.short.len() == 24 {
+                    self.short.reserve(self.dense_limit / (2 * BYTES_PER_VALUE));
+                }
+                self.short.entry(packed).or_insert(UNSEEN)
+            }
+            _ => {
                 if self.named.len() == 48 {
                     self.named.reserve(self.dense_limit / (2 * BYTES_PER_VALUE));
                 }
@@ -74,11 +87,9 @@ impl<'a> Locals<'a> {
     }
 
     /// The earliest use of a name that was never defined.
-    fn first_undefined(&self) -> Option<(Span, Name<'a>)> {
-        let numbered = self.numbered.iter().zip(0..).map(|(local, number)| (Name::Number(number), local));
-        let all = numbered.chain(self.named.iter().map(|(&name, local)| (name, local)));
-        all.filter_map(|(name, local)| if let State::Awaited(span) = local.state { Some((span, name)) } else { None })
-            .min_by_key(|(span, _)| span.offset())
+    fn first_undefined(&self) -> Option<usize> {
+        let all = self.numbered.iter().chain(self.short.values()).chain(self.named.values());
+        all.filter_map(|local| if let State::Awaited(span) = local.state { span.offset() } else { None }).min()
     }
 }
 
@@ -107,8 +118,10 @@ impl<'a> Parser<'a> {
             }
         }
         if self.locals.awaited > 0
-            && let Some((span, name)) = self.locals.first_undefined()
+            && let Some(position) = self.locals.first_undefined()
         {
+            self.cursor.position = position;
+            let (span, name) = (self.cursor.span(), self.cursor.name()?);
             return Err(Diagnostic::error(span, format!("`%{name}` is not defined in this function")));
         }
         self.out.end_function(id)
@@ -132,7 +145,7 @@ impl<'a> Parser<'a> {
             self.out.check_growth()?;
             self.out.span = self.cursor.span();
             let name = match self.cursor.peek() {
-                b'%' => Some(self.cursor.name().and_then(|name| self.cursor.expect(b'=').map(|()| name))?),
+                b'%' => Some(self.result_name()?),
                 b'#' => {
                     // A debug record.
                     self.cursor.name()?;
@@ -148,6 +161,19 @@ impl<'a> Parser<'a> {
                 _ => return Err(self.out.error("this instruction has no result, so it cannot have a name")),
             }
         }
+    }
+
+    /// The `%name =` here.
+    #[inline(always)]
+    fn result_name(&mut self) -> Result<Name<'a>> {
+        if let Some((number, length)) = self.cursor.short_number()
+            && self.cursor.rest()[length..].starts_with(b" =")
+        {
+            self.cursor.advance(length + 2);
+            return Ok(Name::Number(number));
+        }
+        let name = self.cursor.name()?;
+        self.cursor.expect(b'=').map(|()| name)
     }
 
     /// Binds a name, or else the next number.
@@ -181,8 +207,23 @@ impl<'a> Parser<'a> {
         Diagnostic::error(span, format!("`%{name}` has type `{defined}`, but is used as `{used}`"))
     }
 
+    /// Reads the usual operand: a short `%name` that is defined, with this type.
+    fn usual_value(&mut self, ty: Type) -> Option<Value> {
+        let (local, length) = if self.cursor.byte(1).is_ascii_digit() {
+            let (number, length) = self.cursor.short_number()?;
+            (self.locals.numbered.get(number as usize)?, length)
+        } else {
+            let (packed, length) = self.cursor.short_word()?;
+            (self.locals.short.get(&packed)?, length)
+        };
+        let Local { operand, state: State::Defined } = *local else { return None };
+        (operand.ty == Ty::Value(ty)).then(|| {
+            self.cursor.advance(length);
+            operand.value()
+        })
+    }
+
     /// The `%name` here, which must have this type.
-    #[inline(always)]
     fn local(&mut self, ty: Ty, in_phi: bool) -> Result<Operand> {
         let span = self.cursor.span();
         let name = self.cursor.name()?;
@@ -214,9 +255,13 @@ impl<'a> Parser<'a> {
         Ok(local.operand)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Ty) -> Result<Operand> {
-        if self.cursor.peek() == b'%' { self.local(ty, false) } else { self.constant_operand(ty) }
+        match ty {
+            _ if self.cursor.peek() != b'%' => self.constant_operand(ty),
+            Ty::Value(ty) if let Some(value) = self.usual_value(ty) => Ok(Operand::new(ty, value)),
+            _ => self.local(ty, false),
+        }
     }
 
     pub(super) fn phi_operand(&mut self, ty: Ty) -> Result<Operand> {
@@ -224,7 +269,6 @@ impl<'a> Parser<'a> {
     }
 
     fn constant_operand(&mut self, ty: Ty) -> Result<Operand> {
-        let start = self.cursor.span();
         if let Ty::Value(ty) = ty
             && ty != Type::VOID
         {
@@ -235,11 +279,19 @@ impl<'a> Parser<'a> {
             {
                 return Ok(Operand::new(ty, self.out.func.constant(ty, bits)));
             }
+            if ty.is_float() && !ty.is_vector() && matches!(self.cursor.peek(), b'0'..=b'9' | b'-') {
+                return Ok(Operand::new(ty, self.out.func.constant(ty, self.cursor.float(ty)?)));
+            }
             if self.cursor.eat_word("poison") {
                 return Ok(Operand::new(ty, self.out.func.undef(ty)));
             }
         }
-        let constant = self.constant(ty)?;
+        self.any_constant_operand(ty)
+    }
+
+    #[inline(never)]
+    fn any_constant_operand(&mut self, ty: Ty) -> Result<Operand> {
+        let (start, constant) = (self.cursor.span(), self.constant(ty)?);
         self.out.constant(&constant).map_err(|error| error.at(start))
     }
 
@@ -252,7 +304,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
         Ok(self.operand(Ty::Value(ty))?.value())
     }

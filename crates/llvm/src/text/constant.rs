@@ -132,14 +132,29 @@ impl Parser<'_> {
     }
 
     /// Any words such as `nsw` or `fast` that stand here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self) -> Flags {
+        if self.may_be_at_flag() { self.read_flags() } else { Flags::NONE }
+    }
+
+    /// No type starts like a flag, so two bytes rule out most words without reading them.
+    #[inline(always)]
+    fn may_be_at_flag(&self) -> bool {
+        matches!(
+            self.cursor.rest(),
+            [b'n' | b'a' | b'c' | b'r', ..]
+                | [b'i', b'n', ..]
+                | [b'd', b'i', ..]
+                | [b'f' | b's', b'a', ..]
+                | [b'e', b'x', ..]
+        )
+    }
+
+    fn read_flags(&mut self) -> Flags {
         let mut flags = Flags::NONE;
-        // No type starts like a flag, so two bytes rule out most words without reading them.
-        while matches!(
-            (self.cursor.peek(), self.cursor.byte(1)),
-            (b'n' | b'a' | b'c' | b'r', _) | (b'i', b'n') | (b'd', b'i') | (b'f' | b's', b'a') | (b'e', b'x')
-        ) && let Some(flag) = self.cursor.eat_known(names::flag)
+        while self.may_be_at_flag()
+            && let Some(flag) =
+                self.cursor.eat_leading(names::leading_flag).or_else(|| self.cursor.eat_known(names::flag))
         {
             flags = flags | flag;
         }

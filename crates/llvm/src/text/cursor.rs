@@ -16,6 +16,25 @@ static IS_NAME_BYTE: [bool; 256] = {
     table
 };
 
+/// The bytes that may begin space or a comment.
+static STARTS_SPACE: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] = matches!(byte as u8, b' ' | b'\n' | b'\t' | b'\r' | b';' | b'/');
+        byte += 1;
+    }
+    table
+};
+
+/// Enough of the text ahead to recognise a usual spelling, with one check of bounds.
+pub type Window = [u8; 24];
+
+#[inline(always)]
+pub fn starts_token(byte: u8) -> bool {
+    !STARTS_SPACE[byte as usize]
+}
+
 /// What follows `%` or `@`. A quoted name is kept as it is written, escapes included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name<'a> {
@@ -61,6 +80,12 @@ impl<'a> Cursor<'a> {
         &self.text.as_bytes()[self.position..]
     }
 
+    /// `None` near the end, where the general rules must serve.
+    #[inline(always)]
+    pub fn window(&self) -> Option<&'a Window> {
+        self.text.as_bytes().get(self.position..)?.first_chunk()
+    }
+
     pub fn at_end(&self) -> bool {
         self.position == self.text.len()
     }
@@ -74,17 +99,26 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn advance(&mut self, bytes: usize) {
         self.position += bytes;
-        self.position += usize::from(self.peek() == b' ');
-        if self.peek() <= b' ' || self.peek() == b';' || self.peek() == b'/' {
-            self.skip_space();
+        if !starts_token(self.peek()) {
+            if self.peek() == b' ' && starts_token(self.byte(1)) {
+                self.position += 1;
+            } else {
+                self.skip_line_break();
+            }
         }
     }
 
-    fn skip_space(&mut self) {
-        // How LLVM ends one instruction and indents the next.
-        if self.rest().starts_with(b"\n  ") {
-            self.position += 3;
+    #[inline(never)]
+    fn skip_line_break(&mut self) {
+        match self.window() {
+            // How LLVM ends one instruction and indents the next.
+            Some(&[b'\n', b' ', b' ', next, ..]) if starts_token(next) => self.position += 3,
+            _ => self.skip_space(),
         }
+    }
+
+    #[inline(never)]
+    fn skip_space(&mut self) {
         loop {
             match self.peek() {
                 b' ' | b'\n' | b'\t' | b'\r' => self.position += 1,
@@ -177,6 +211,24 @@ impl<'a> Cursor<'a> {
         Some(found)
     }
 
+    /// Reads a word that `lookup` finds at the start of the text ahead, which spares a search for its end.
+    #[inline(always)]
+    pub fn eat_leading<T>(&mut self, lookup: impl FnOnce(&Window) -> Option<(T, usize)>) -> Option<T> {
+        let (found, length) = lookup(self.window()?)?;
+        self.advance(length);
+        Some(found)
+    }
+
+    /// Like [`Self::eat_word`], where a label cannot stand.
+    #[inline(always)]
+    pub fn eat_keyword(&mut self, word: &str) -> bool {
+        let found = self.rest().starts_with(word.as_bytes()) && !IS_NAME_BYTE[self.byte(word.len()) as usize];
+        if found {
+            self.advance(word.len());
+        }
+        found
+    }
+
     #[inline(always)]
     pub fn at_word(&self, word: &str) -> bool {
         self.rest().starts_with(word.as_bytes()) && self.ends_word(word.len())
@@ -221,6 +273,32 @@ impl<'a> Cursor<'a> {
         }
         self.advance(length);
         Ok(value)
+    }
+
+    /// After the sigil here, a name that is a number of up to seven digits; and the bytes up to its end.
+    #[inline(always)]
+    pub fn short_number(&self) -> Option<(u32, usize)> {
+        const EACH: u64 = u64::MAX / 255;
+        let name = &self.window()?[1..];
+        let digits = u64::from_le_bytes(*name.first_chunk()?) ^ (EACH * u64::from(b'0'));
+        let above_nine = (digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80);
+        let length = above_nine.trailing_zeros() as usize / 8;
+        if !(1..8).contains(&length) || IS_NAME_BYTE[name[length] as usize] {
+            return None;
+        }
+        // Each product joins neighbouring groups of digits.
+        let pairs = (digits << (64 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+        Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length + 1))
+    }
+
+    /// After the sigil here, a name that is a word of up to seven bytes, as [`pack`] gives it; and the bytes up to its end.
+    #[inline(always)]
+    pub fn short_word(&self) -> Option<(u64, usize)> {
+        let name = self.window()?[1..].first_chunk::<8>()?;
+        let length = name.iter().position(|&byte| !IS_NAME_BYTE[byte as usize])?;
+        let end = 1 << (8 * length);
+        (length > 0 && !name[0].is_ascii_digit()).then_some((u64::from_le_bytes(*name) & (end - 1) | end, length + 1))
     }
 
     /// A name that starts this many bytes ahead, and the bytes up to its end.
@@ -270,11 +348,16 @@ impl<'a> Cursor<'a> {
             return Err(self.expected_symbol(open));
         }
         let unclosed = || start.error(format!("this `{}` is never closed", open as char));
-        let mut depth = 0usize;
+        let mut depth = 1usize;
+        self.position += 1;
         loop {
             let rest = self.rest();
-            let found = memchr3(open, close, b'"', rest).ok_or_else(unclosed)?;
-            let in_comment = memrchr3(b';', b'\n', b'\r', &rest[..found]).is_some_and(|before| rest[before] == b';');
+            let (found, in_comment) = if let [b' ' | b'=', b'"', ..] = rest {
+                (1, false)
+            } else {
+                let found = memchr3(open, close, b'"', rest).ok_or_else(unclosed)?;
+                (found, memrchr3(b';', b'\n', b'\r', &rest[..found]).is_some_and(|before| rest[before] == b';'))
+            };
             self.position += found;
             self.position += match rest[found] {
                 _ if in_comment => self.line_length(),
@@ -294,6 +377,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes `(...)` if it is here.
+    #[inline]
     pub fn skip_arguments(&mut self) -> Result<()> {
         if self.peek() == b'(' { self.skip_group(b'(', b')') } else { Ok(()) }
     }
@@ -309,6 +393,12 @@ impl<'a> Cursor<'a> {
             Err(self.expected(&format!("`,` or `{}`", close as char)))
         }
     }
+}
+
+/// The bytes of a short name, and then a one, as a number that is quick to hash and compare.
+#[inline]
+pub fn pack(name: &str) -> Option<u64> {
+    (name.len() < 8).then(|| name.bytes().rfold(1, |packed, byte| packed << 8 | u64::from(byte)))
 }
 
 /// Decodes `\\` and `\` with two hexadecimal digits.

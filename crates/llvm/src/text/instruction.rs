@@ -19,40 +19,44 @@ impl Parser<'_> {
     /// Reads one instruction, and gives its result. A terminator gives `None`.
     #[inline]
     pub(super) fn instruction(&mut self, function: FuncId) -> Result<Option<Operand>> {
-        let start = self.cursor;
-        let word = self.cursor.word();
-        let value = match word {
-            "getelementptr" => self.element_ptr()?,
-            "load" => return self.load().map(Some),
-            "store" => return self.store().map(|()| Some(Operand::VOID)),
-            "call" => return self.call().map(Some),
-            "tail" | "musttail" | "notail" => {
-                return self.cursor.expect_word("call").and_then(|()| self.call()).map(Some);
-            }
-            "phi" => return self.phi().map(Some),
-            "select" => return self.select().map(Some),
-            "icmp" | "fcmp" => self.comparison(word == "icmp")?,
-            "extractelement" => {
+        let cursor = &mut self.cursor;
+        let value = match cursor.peek() {
+            b'g' if cursor.eat_keyword("getelementptr") => self.element_ptr()?,
+            b'l' if cursor.eat_keyword("load") => return self.load().map(Some),
+            b's' if cursor.eat_keyword("store") => return self.store().map(|()| Some(Operand::VOID)),
+            b'c' if cursor.eat_keyword("call") => return self.call().map(Some),
+            b't' if cursor.eat_keyword("tail") => return self.tail_call().map(Some),
+            b'p' if cursor.eat_keyword("phi") => return self.phi().map(Some),
+            b's' if cursor.eat_keyword("select") => return self.select().map(Some),
+            b'i' if cursor.eat_keyword("icmp") => self.comparison(true)?,
+            b'f' if cursor.eat_keyword("fcmp") => self.comparison(false)?,
+            b'e' if cursor.eat_keyword("extractelement") => {
                 let [vector, index] = self.typed_values()?;
                 self.annotations()?;
                 self.out.extract_element(vector, index)
             }
-            "insertelement" => {
+            b'i' if cursor.eat_keyword("insertelement") => {
                 let [vector, element, index] = self.typed_values()?;
                 self.annotations()?;
                 self.out.insert_element(vector, element, index)
             }
-            "shufflevector" => self.shuffle()?,
-            "br" | "ret" | "switch" | "unreachable" => return self.terminator(word, function).map(|()| None),
-            _ if let Some(op) = names::binary(word) => self.binary(op)?,
-            _ if let Some(cast) = cast(word) => self.cast(cast)?,
-            _ => return self.rare_instruction(word, start.position).map(Some),
+            b's' if cursor.eat_keyword("shufflevector") => self.shuffle()?,
+            _ if let Some(op) = cursor.eat_leading(names::leading_binary) => self.binary(op)?,
+            _ => match (cursor.position, cursor.word()) {
+                (_, word @ ("br" | "ret" | "switch" | "unreachable")) => {
+                    return self.terminator(word, function).map(|()| None);
+                }
+                (_, word) if let Some(cast) = cast(word) => self.cast(cast)?,
+                (start, word) => return self.rare_instruction(word, start).map(Some),
+            },
         };
         Ok(Some(self.out.operand(value)))
     }
 
+    #[inline(never)]
     fn rare_instruction(&mut self, word: &str, start: usize) -> Result<Operand> {
         let value = match word {
+            "musttail" | "notail" => return self.tail_call(),
             "fneg" => {
                 let (flags, value) = (self.flags(), self.typed_value()?);
                 self.annotations()?;
@@ -82,6 +86,7 @@ impl Parser<'_> {
                 self.out.fence(access, notes);
                 return Ok(Operand::VOID);
             }
+            _ if let Some(op) = names::binary(word) => self.binary(op)?,
             _ => {
                 self.cursor.position = start;
                 return Err(self.unknown_instruction(word));
@@ -116,7 +121,7 @@ impl Parser<'_> {
     }
 
     /// A type and two values of it.
-    #[inline]
+    #[inline(always)]
     fn value_pair(&mut self) -> Result<(Type, [Value; 2])> {
         let ty = self.value_type()?;
         let left = self.value(ty)?;
@@ -135,6 +140,7 @@ impl Parser<'_> {
         found
     }
 
+    #[inline(always)]
     fn binary(&mut self, op: Opcode) -> Result<Value> {
         let (flags, (ty, operands)) = (self.flags(), self.value_pair()?);
         let flags = flags | self.annotations()?.flags;
@@ -366,12 +372,22 @@ impl Parser<'_> {
         self.annotations().map(|notes| self.out.annotate_terminator(notes))
     }
 
+    fn tail_call(&mut self) -> Result<Operand> {
+        self.cursor.expect_word("call")?;
+        self.call()
+    }
+
     fn call(&mut self) -> Result<Operand> {
         let flags = self.flags();
-        self.convention()?;
-        self.param_attributes()?;
-        let space = self.address_space()?.unwrap_or(self.out.in_layout(AddressSpace::FLAT));
-        let ty = self.ty()?;
+        let (space, ty) = match self.usual_type() {
+            Some(ty) => (None, Ty::Value(ty)),
+            None => {
+                self.convention()?;
+                self.param_attributes()?;
+                (self.address_space()?, self.ty()?)
+            }
+        };
+        let space = space.unwrap_or(self.out.in_layout(AddressSpace::FLAT));
         let signature = self.out.types.signature(ty);
         let (result, fixed) = signature.map_or((ty, None), |it| (it.result, it.variadic.then_some(it.params.len())));
         let (callee_span, callee) = (self.cursor.span(), self.callee(space)?);

@@ -1,9 +1,9 @@
 //! The syntax of types. Typed pointers (`float*`) are read as `ptr`, and a named struct stands for its members.
 
 use super::Parser;
-use super::cursor::{Cursor, Name};
+use super::cursor::{Cursor, Name, starts_token};
 use crate::Result;
-use crate::types::{Composite, Signature, Ty};
+use crate::types::{Composite, MAX_DEPTH, Signature, Ty};
 use wavecc_ir::{AddressSpace, Type};
 
 /// How far a named type has been read.
@@ -14,18 +14,60 @@ pub enum NamedType {
     Read(Ty),
 }
 
+/// The integer or float type that a text seems to start with, and its length.
+#[inline(always)]
+fn leading_scalar(text: &[u8]) -> Option<(Type, usize)> {
+    Some(match text.first_chunk()? {
+        [b'i', b'3', b'2', _] => (Type::I32, 3),
+        [b'i', b'6', b'4', _] => (Type::I64, 3),
+        [b'i', b'1', b'6', _] => (Type::I16, 3),
+        [b'i', b'1', ..] => (Type::I1, 2),
+        [b'i', b'8', ..] => (Type::I8, 2),
+        [b'f', ..] if text.starts_with(b"float") => (Type::F32, 5),
+        [b'h', ..] if text.starts_with(b"half") => (Type::F16, 4),
+        [b'd', ..] if text.starts_with(b"double") => (Type::F64, 6),
+        _ => return None,
+    })
+}
+
 impl<'a> Parser<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Ty> {
-        // Most types are one of these, before a name.
-        let (ty, length) = match self.cursor.rest() {
-            [b'i', b'3', b'2', b' ', b'%', ..] => (Type::I32, 4),
-            [b'i', b'6', b'4', b' ', b'%', ..] => (Type::I64, 4),
-            [b'f', b'l', b'o', b'a', b't', b' ', b'%', ..] => (Type::F32, 6),
-            _ => return self.any_type(),
+        match self.usual_type() {
+            Some(ty) => Ok(Ty::Value(ty)),
+            None => self.any_type(),
+        }
+    }
+
+    /// Reads a common scalar or vector, spaced as LLVM prints it, without taking it apart into tokens.
+    pub(super) fn usual_type(&mut self) -> Option<Type> {
+        let text = self.cursor.window()?;
+        let pointer = |space| Type::ptr(self.out.in_layout(space));
+        let (ty, length) = match *text {
+            [b'<', first @ b'1'..=b'9', second, ..] if self.depth < MAX_DEPTH => {
+                let (lanes, end) = if second.is_ascii_digit() {
+                    ((first - b'0') * 10 + (second - b'0'), 3)
+                } else {
+                    (first - b'0', 2)
+                };
+                let (element, length) = leading_scalar(text[end..].strip_prefix(b" x ")?)?;
+                (text[end + 3 + length] == b'>').then_some((element.vector(lanes.into()), end + length + 4))?
+            }
+            [b'p', b't', b'r', ..] => match text[3..].strip_prefix(b" addrspace(") {
+                Some([digit @ b'0'..=b'8', b')', ..]) => (pointer(AddressSpace(digit - b'0')), 16),
+                _ => (pointer(AddressSpace::FLAT), 3),
+            },
+            _ => leading_scalar(text)?,
         };
-        self.cursor.position += length;
-        Ok(Ty::Value(ty))
+        let (ty, length) = if text[length] == b'*' { (pointer(AddressSpace::FLAT), length + 1) } else { (ty, length) };
+        self.cursor.position += match (text[length], text[length + 1]) {
+            // These may begin a suffix.
+            (b' ', b'*' | b'(' | b'a') => return None,
+            (b' ', next) if starts_token(next) => length + 1,
+            (b',' | b')', _) => length,
+            _ => return None,
+        };
+        Some(ty)
     }
 
     fn any_type(&mut self) -> Result<Ty> {
@@ -33,10 +75,17 @@ impl<'a> Parser<'a> {
         if matches!(self.cursor.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_type(&mut self) -> Result<Type> {
+        match self.usual_type() {
+            Some(ty) => Ok(ty),
+            None => self.any_value_type(),
+        }
+    }
+
+    fn any_value_type(&mut self) -> Result<Type> {
         let start = self.cursor.span();
-        let ty = self.ty()?;
+        let ty = self.any_type()?;
         self.out.value_type(ty).map_err(|error| error.at(start))
     }
 
