@@ -29,7 +29,8 @@ macro_rules! leading {
     ($find:ident, $ty:ident: $($name:literal $variant:ident)*) => {
         #[inline(always)]
         pub fn $find<const BYTES: usize>(text: &[u8; BYTES]) -> Option<($ty, usize)> {
-            $(if text.starts_with(concat!($name, " ").as_bytes()) {
+            // Testing the first byte by itself lets the tests compile to a jump table.
+            $(if text[0] == $name.as_bytes()[0] && text.starts_with(concat!($name, " ").as_bytes()) {
                 return Some(($ty::$variant, $name.len()));
             })*
             None

@@ -83,7 +83,7 @@ impl<'a> Cursor<'a> {
     /// `None` near the end, where the general rules must serve.
     #[inline(always)]
     pub fn window(&self) -> Option<&'a Window> {
-        self.text.as_bytes().get(self.position..)?.first_chunk()
+        self.text.as_bytes().get(self.position..self.position + size_of::<Window>())?.first_chunk()
     }
 
     pub fn at_end(&self) -> bool {
