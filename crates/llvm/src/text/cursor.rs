@@ -292,7 +292,7 @@ impl<'a> Cursor<'a> {
         Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length + 1))
     }
 
-    /// After the sigil here, a name that is a word of up to seven bytes, as [`pack`] gives it; and the bytes up to its end.
+    /// After the sigil here, a word of up to seven bytes as [`pack`] gives it; and the bytes up to its end.
     #[inline(always)]
     pub fn short_word(&self) -> Option<(u64, usize)> {
         let name = self.window()?[1..].first_chunk::<8>()?;
