@@ -1,13 +1,20 @@
 //! Removes the instructions and block parameters that nothing with an effect depends on, cycles of them included.
 
-use crate::Cfg;
+use crate::{Cfg, for_each_operand};
 use cranelift_entity::EntityRef;
 use wavecc_ir::{Block, Function, Opcode, Value};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unseen,
+    Live,
+    /// The sweep has passed it and found no use, though an edge that leads back may yet have one.
+    Passed,
+}
+
 #[derive(Default)]
 pub(crate) struct DeadCode {
-    live: Vec<bool>,
-    is_swept: Vec<bool>,
+    states: Vec<State>,
     /// For a parameter, its block and position.
     places: Vec<(u32, u32)>,
     pending: Vec<Value>,
@@ -16,44 +23,48 @@ pub(crate) struct DeadCode {
 impl DeadCode {
     pub fn run(&mut self, func: &mut Function, cfg: &Cfg) {
         self.mark(func, cfg);
-        let live = &self.live;
+        let states = &self.states[..];
+        let is_live = |value: &Value| states[value.index()] == State::Live;
         for &block in cfg.order() {
-            func.blocks[block].insts.retain(|value| live[value.index()]);
+            func.blocks[block].insts.retain(is_live);
             if func.blocks[block].terminator.edges().iter().all(|edge| edge.args.is_empty()) {
                 continue;
             }
             let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
             for edge in terminator.edges_mut() {
                 let mut params = func.blocks[edge.target].params.iter();
-                edge.args.retain(|_| params.next().is_some_and(|param| live[param.index()]));
+                edge.args.retain(|_| params.next().is_some_and(is_live));
             }
             func.blocks[block].terminator = terminator;
         }
         for &block in &cfg.order()[1..] {
-            func.blocks[block].params.retain(|param| live[param.index()]);
+            func.blocks[block].params.retain(|param| is_live(param));
         }
     }
 
     /// One backward sweep sees every use before its definition, except those on edges that lead back.
     fn mark(&mut self, func: &Function, cfg: &Cfg) {
-        crate::refill(&mut self.live, func.values.len(), false);
-        crate::refill(&mut self.is_swept, func.values.len(), false);
+        crate::refill(&mut self.states, func.values.len(), State::Unseen);
         self.places.resize(self.places.len().max(func.values.len()), (0, 0));
         for &block in cfg.order().iter().rev() {
-            let data = &func.blocks[block];
-            data.terminator.operands().iter().for_each(|value| self.live[value.index()] = true);
+            let (data, states) = (&func.blocks[block], &mut self.states[..func.values.len()]);
+            data.terminator.operands().iter().for_each(|value| states[value.index()] = State::Live);
             for &value in data.insts.iter().rev() {
-                self.is_swept[value.index()] = true;
                 // A call keeps all its results, which say where each is returned.
                 let is_root = |op: Opcode| op.has_side_effects() || matches!(op, Opcode::Result(_));
-                if self.live[value.index()] || is_root(func.op(value)) {
-                    self.live[value.index()] = true;
-                    func.args(value).iter().for_each(|arg| self.live[arg.index()] = true);
+                if states[value.index()] == State::Live || is_root(func.op(value)) {
+                    states[value.index()] = State::Live;
+                    for_each_operand(func.args(value), |arg| states[arg.index()] = State::Live);
+                } else {
+                    states[value.index()] = State::Passed;
                 }
             }
             for (index, &param) in (0..).zip(&data.params) {
-                (self.places[param.index()], self.is_swept[param.index()]) = ((block.as_u32(), index), true);
-                self.pending.extend(self.live[param.index()].then_some(param));
+                self.places[param.index()] = (block.as_u32(), index);
+                match &mut states[param.index()] {
+                    State::Live => self.pending.push(param),
+                    state => *state = State::Passed,
+                }
             }
             self.follow_pending(func, cfg);
         }
@@ -77,7 +88,7 @@ impl DeadCode {
 
     #[inline]
     fn keep(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.live[value.index()], true) && self.is_swept[value.index()] {
+        if std::mem::replace(&mut self.states[value.index()], State::Live) == State::Passed {
             self.pending.push(value);
         }
     }

@@ -3,7 +3,7 @@
 //! One forward walk with no iteration: a loop's parameter is understood only if it counts in constant steps.
 
 use cranelift_entity::EntityRef;
-use wavecc_ir::{Block, Flags, Function, Intrinsic, Opcode, Value};
+use wavecc_ir::{Block, Flags, Function, Inst, Intrinsic, Opcode, Scalar, Type, Value};
 
 /// What is known about a scalar of at most 64 bits. Nothing is known about other values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,11 +30,31 @@ fn smear(value: u64) -> u64 {
 impl Known {
     const NOTHING: Known = Known { possible: u64::MAX, sign_bits: 1, width: 64 };
 
+    /// Nothing but the width, which is from 1 to 64.
+    #[inline]
+    const fn any(width: u32) -> Known {
+        Known { possible: u64::MAX >> (64 - width), sign_bits: 1, width: width as u8 }
+    }
+
     #[inline]
     fn new(width: u32, possible: u64, sign_bits: u32) -> Known {
-        let possible = possible & low_mask(width);
+        let possible = possible & Known::any(width).possible;
         let zeros = possible.leading_zeros() - (64 - width);
-        Known { possible, sign_bits: sign_bits.max(zeros).clamp(1, width) as u8, width: width as u8 }
+        Known { possible, sign_bits: sign_bits.max(zeros).min(width).max(1) as u8, width: width as u8 }
+    }
+
+    /// What a value's type says, or its bits if it is a constant.
+    #[inline]
+    fn at_first(inst: &Inst) -> Known {
+        match inst.op {
+            Opcode::Const(bits) if let width @ 1..=64 = inst.ty.bits() => {
+                let signed = sign_extend(bits.get(), width);
+                Known::new(width, bits.get(), (signed ^ signed >> 63).leading_zeros() - (64 - width))
+            }
+            _ if inst.ty == Type::I32 || inst.ty == Type::F32 => Known::any(32),
+            _ if let width @ 1..=64 = inst.ty.bits() => Known::any(width),
+            _ => Known::NOTHING,
+        }
     }
 
     /// A mask of the bits that may be set, which is also an unsigned upper bound.
@@ -138,21 +158,15 @@ impl KnownBits {
     /// Beyond the first `count` values, knows only the constants.
     pub(crate) fn keep_only(&mut self, func: &Function, count: usize) {
         self.table.truncate(count);
-        self.cover(func);
+        self.table.extend(func.values.values().as_slice()[self.table.len()..].iter().map(Known::at_first));
     }
 
-    /// Extends the table to the values made since the last call.
+    /// Extends the table to the few values made since the last call.
     #[inline]
     pub(crate) fn cover(&mut self, func: &Function) {
-        let new = &func.values.values().as_slice()[self.table.len()..];
-        self.table.extend(new.iter().map(|inst| match (inst.op, inst.ty.bits()) {
-            (_, 0 | 65..) => Known::NOTHING,
-            (Opcode::Const(bits), width) => {
-                let signed = sign_extend(bits.get(), width);
-                Known::new(width, bits.get(), (signed ^ signed >> 63).leading_zeros() - (64 - width))
-            }
-            (_, width) => Known { possible: low_mask(width), sign_bits: 1, width: width as u8 },
-        }));
+        while let Some(inst) = func.values.values().as_slice().get(self.table.len()) {
+            self.table.push(Known::at_first(inst));
+        }
     }
 
     pub(crate) fn set(&mut self, value: Value, known: Known) {
@@ -160,18 +174,25 @@ impl KnownBits {
     }
 
     /// Derives what is known about an instruction from its operands.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn update(&mut self, func: &Function, value: Value) {
-        let ty = func.ty(value);
-        if ty.is_int() && !ty.is_vector() && ty.bits() <= 64 {
-            let (possible, sign_bits) = self.derive(func, value, ty.bits());
-            self.table[value.index()] = Known::new(ty.bits(), possible, sign_bits);
+        let inst = &func.values[value];
+        if inst.ty.is_int() && !inst.ty.is_vector() {
+            self.update_integer(func, value, inst);
         }
     }
 
-    fn derive(&self, func: &Function, value: Value, width: u32) -> (u64, u32) {
+    #[inline(never)]
+    fn update_integer(&mut self, func: &Function, value: Value, inst: &Inst) {
+        if let Scalar::Int(width @ ..=64) = inst.ty.scalar() {
+            let (possible, sign_bits) = self.derive(func, value, inst, width.into());
+            self.table[value.index()] = Known::new(width.into(), possible, sign_bits);
+        }
+    }
+
+    #[inline]
+    fn derive(&self, func: &Function, value: Value, inst: &Inst, width: u32) -> (u64, u32) {
         use Opcode::*;
-        let inst = &func.values[value];
         let arg = |index| self.of(inst.arg(index));
         let both = |known: Known| (known.possible, known.sign_bits());
         match inst.op {

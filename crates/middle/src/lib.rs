@@ -65,6 +65,24 @@ fn refill<T: Clone>(buffer: &mut Vec<T>, length: usize, value: T) {
     buffer.resize(length, value);
 }
 
+/// Visits a list of operands. Most have at most three, for which setting up a loop costs more than the visits.
+#[inline(always)]
+pub fn for_each_operand<T: Copy>(operands: &[T], mut visit: impl FnMut(T)) {
+    match *operands {
+        [a, b] => {
+            visit(a);
+            visit(b);
+        }
+        [a] => visit(a),
+        [a, b, c] => {
+            visit(a);
+            visit(b);
+            visit(c);
+        }
+        _ => operands.iter().for_each(|&operand| visit(operand)),
+    }
+}
+
 fn space_of(func: &Function, pointer: Value) -> AddressSpace {
     func.ty(pointer).address_space().unwrap_or(AddressSpace::FLAT)
 }

@@ -54,7 +54,7 @@ impl<'f> Raw<'f> {
     }
 
     /// What `build!` calls.
-    pub fn apply(&mut self, op: impl Operation, ty: Option<Type>, operands: &[Operand]) -> Value {
+    pub fn apply<const N: usize>(&mut self, op: impl Operation, ty: Option<Type>, operands: &[Operand; N]) -> Value {
         let op = op.opcode();
         let wide = operands.iter().find_map(|operand| match *operand {
             Operand::Value(value) => {
@@ -69,7 +69,7 @@ impl<'f> Raw<'f> {
             }
             _ => operand,
         };
-        let operands: smallvec::SmallVec<[Operand; 4]> = operands.iter().map(widen).collect();
+        let operands = operands.each_ref().map(widen);
         let (inferred, args) = Operand::resolve(self.func, op, &operands);
         self.inst(op, ty.unwrap_or(inferred), &args)
     }

@@ -10,44 +10,49 @@ pub struct Buffers {
     keeps: Vec<bool>,
 }
 
+#[inline(always)]
+fn mark(is_used: &mut [bool], args: &[Arg]) {
+    for arg in args {
+        if let Some(reg) = arg.reg() {
+            reg.for_each_piece(|_, piece| is_used[piece] = true);
+        }
+    }
+}
+
 pub fn remove(program: &mut Program, Buffers { is_used, keeps }: &mut Buffers) {
     is_used.clear();
     is_used.resize(program.piece_count as usize, false);
     keeps.clear();
     keeps.resize(program.insts.len(), false);
-    let mark = |is_used: &mut [bool], args: &[Arg]| {
-        for &arg in args {
-            if let Arg::Reg(reg) | Arg::Pinned(reg, _) = arg {
-                reg.for_each_piece(|_, piece| is_used[piece] = true);
-            }
-        }
-    };
+    let (is_used, keeps) = (&mut is_used[..], &mut keeps[..]);
     for block in program.blocks.values().rev() {
         mark(is_used, &block.scalar_args);
         mark(is_used, &block.vector_args);
         let mut needs_scc = matches!(block.exit, Exit::Branch { op: Op::SCbranchScc0 | Op::SCbranchScc1, .. });
-        for index in block.insts.clone().rev().map(|index| index as usize) {
-            let inst = &program.insts[index];
-            let (reads_scc, writes_scc) = match inst.kind {
-                Kind::Real(op) => (op.info().reads.contains(Implicit::SCC), op.info().writes.contains(Implicit::SCC)),
-                _ => (false, false),
-            };
+        let range = block.insts.start as usize..block.insts.end as usize;
+        for (inst, keep) in program.insts[range.clone()].iter().zip(&mut keeps[range]).rev() {
+            let (defs, uses) = program.args[inst.defs().start..inst.uses().end].split_at(inst.def_count.into());
             let is_needed = |&def: &Arg| match def {
-                Arg::Reg(reg) => reg.pieces().any(|piece| is_used[piece]),
+                Arg::Reg(reg) => {
+                    is_used[reg.first_piece() as usize] || reg.pieces().skip(1).any(|piece| is_used[piece])
+                }
                 _ => true,
             };
-            if inst.has(Inst::SIDE_EFFECTS) || writes_scc && needs_scc || program.defs(inst).iter().any(is_needed) {
-                keeps[index] = true;
-                needs_scc = reads_scc || needs_scc && !writes_scc;
-                mark(is_used, program.uses(inst));
+            let reads_scc = || matches!(inst.kind, Kind::Real(op) if op.info().reads.contains(Implicit::SCC));
+            let gives_scc =
+                needs_scc && matches!(inst.kind, Kind::Real(op) if op.info().writes.contains(Implicit::SCC));
+            if inst.has(Inst::SIDE_EFFECTS) || gives_scc || defs.iter().any(is_needed) {
+                *keep = true;
+                needs_scc = reads_scc() || needs_scc && !gives_scc;
+                mark(is_used, uses);
             }
         }
     }
-    let mut kept = 0;
+    let (insts, mut kept) = (&mut program.insts[..], 0);
     for block in program.blocks.values_mut() {
         let start = kept;
         for index in block.insts.clone().filter(|&index| keeps[index as usize]) {
-            program.insts[kept as usize] = program.insts[index as usize];
+            insts[kept as usize] = insts[index as usize];
             kept += 1;
         }
         block.insts = start..kept;

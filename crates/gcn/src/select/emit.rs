@@ -4,6 +4,7 @@ use super::Selector;
 use crate::mir::{Arg, File, Inst, Kind, Reg};
 use smallvec::SmallVec;
 use wavecc_isa::{Feature, Format, Implicit, Modifiers, Op, Operand, Trait, Type as OperandType};
+use wavecc_middle::for_each_operand;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -125,7 +126,8 @@ impl Selector<'_> {
         }
         let program = &mut *self.program;
         let first_arg = program.args.len() as u32;
-        program.args.extend(defs.iter().chain(uses));
+        for_each_operand(defs, |def| program.args.push(def));
+        for_each_operand(uses, |arg| program.args.push(arg));
         let (def_count, use_count) = (defs.len() as u8, uses.len() as u16);
         program.insts.push(Inst {
             kind,
@@ -210,7 +212,15 @@ impl Selector<'_> {
 
     /// A vector instruction; gives its first result.
     pub(super) fn valu(&mut self, op: Op, srcs: &[Src]) -> Src {
-        self.valu_both(op, srcs)[0]
+        let [dst] = op.info().dst else { return self.valu_both(op, srcs)[0] };
+        let reg = self.new_result(dst.ty);
+        self.valu_into(op, &[Arg::Reg(reg)], srcs);
+        reg.into()
+    }
+
+    #[inline]
+    fn new_result(&mut self, ty: OperandType) -> Reg {
+        self.new_reg(if ty == OperandType::Mask { File::Scalar } else { File::Vector }, self.dwords_of(ty))
     }
 
     /// A vector instruction with a second result, a lane mask.
@@ -219,8 +229,7 @@ impl Selector<'_> {
         let mut results = [Src::from(0); 2];
         let mut defs = [NO_OPERAND; 2];
         for (index, dst) in dsts.iter().enumerate() {
-            let file = if dst.ty == OperandType::Mask { File::Scalar } else { File::Vector };
-            let reg = self.new_reg(file, self.dwords_of(dst.ty));
+            let reg = self.new_result(dst.ty);
             (results[index], defs[index]) = (reg.into(), Arg::Reg(reg));
         }
         self.valu_into(op, &defs[..dsts.len()], srcs);
@@ -228,13 +237,30 @@ impl Selector<'_> {
     }
 
     pub(super) fn valu_into(&mut self, op: Op, defs: &[Arg], srcs: &[Src]) {
+        let mut uses = [NO_OPERAND; 3];
+        // A plain VGPR is legal anywhere.
+        for (src, slot) in srcs.iter().zip(&mut uses) {
+            match src.value {
+                Source::Reg(reg) if reg.file() == File::Vector && !src.has_modifiers() => *slot = Arg::Reg(reg),
+                _ => return self.legalize_valu(op, defs, srcs),
+            }
+        }
+        self.push(Kind::Real(op), defs, &uses[..srcs.len()]);
+    }
+
+    #[inline(never)]
+    fn legalize_valu(&mut self, op: Op, defs: &[Arg], srcs: &[Src]) {
+        if self.target.has(Feature::Vop3Literal) {
+            return self.claim_operands(op, defs, srcs, true);
+        }
         let mut ordered = [Src::from(0); 3];
         ordered[..srcs.len()].copy_from_slice(srcs);
         let srcs = &mut ordered[..srcs.len()];
-        let (op, allows_literal) = match self.target.has(Feature::Vop3Literal) {
-            true => (op, true),
-            false => self.short_form_for_literal(op, srcs),
-        };
+        let (op, allows_literal) = self.short_form_for_literal(op, srcs);
+        self.claim_operands(op, defs, srcs, allows_literal);
+    }
+
+    fn claim_operands(&mut self, op: Op, defs: &[Arg], srcs: &[Src], allows_literal: bool) {
         let info = op.info();
         let mut claims = Claims { scalar_limit: self.target.constant_bus_limit(op) as usize, ..Claims::default() };
         if info.reads.contains(Implicit::VCC) {
@@ -278,7 +304,6 @@ impl Selector<'_> {
     }
 
     fn vector_operand(&mut self, src: Src, ty: OperandType, claims: &mut Claims, allows_literal: bool) -> Arg {
-        let dwords = self.dwords_of(ty);
         match src.value {
             Source::Reg(reg) if reg.file() == File::Vector => return Arg::Reg(reg),
             Source::Const(bits) if ty != OperandType::Mask => {
@@ -288,6 +313,7 @@ impl Selector<'_> {
             }
             _ => {}
         }
+        let dwords = self.dwords_of(ty);
         if let Some(&(.., held)) = claims.scalars.iter().find(|held| (held.0, held.1) == (src.value, dwords)) {
             return held;
         }

@@ -41,7 +41,7 @@ use pieces::{Piece, Place};
 use wavecc_ir::{Diagnostic, Function, Inst, Module, Opcode, Type, Value};
 use wavecc_isa::Target;
 use wavecc_middle::flow::{Flow, Position, Spread};
-use wavecc_middle::{Known, KnownBits};
+use wavecc_middle::{Known, KnownBits, for_each_operand};
 
 type Selected<T = Place> = Result<T, Diagnostic>;
 
@@ -150,15 +150,22 @@ pub fn unit_of(func: &Function, value: Value, operands: Spread) -> Spread {
 fn count_uses(module: &Module, func: &Function, flow: &Flow, counts: &mut Vec<u32>) -> inputs::Needs {
     counts.clear();
     counts.resize(func.values.len(), 0);
+    let counts = &mut counts[..];
     let mut needs = inputs::Needs::default();
     for block in flow.nodes.iter().map(|node| &func.blocks[node.block]) {
         for &value in &block.insts {
             needs.note(module, func, value);
-            func.args(value).iter().for_each(|arg| counts[arg.index()] += 1);
+            for_each_operand(func.args(value), |arg| counts[arg.index()] += 1);
         }
         block.terminator.for_each_use(|arg| counts[arg.index()] += 1);
     }
     needs
+}
+
+/// Most tests fail, and comparing the tags alone takes no call.
+#[inline(always)]
+fn has_opcode(inst: &Inst, op: Opcode) -> bool {
+    std::mem::discriminant(&inst.op) == std::mem::discriminant(&op) && inst.op == op
 }
 
 impl Selector<'_> {
@@ -266,20 +273,23 @@ impl Selector<'_> {
     }
 
     /// The definition of a value, if folding it into its only user saves an instruction and moves no work into a loop.
+    #[inline]
     fn foldable(&self, value: Value, op: Opcode) -> Option<&'_ Inst> {
         let inst = &self.func.values[value];
-        (inst.op == op && self.uses(value) == 1 && self.flow.definition(value) == self.position).then_some(inst)
+        (has_opcode(inst, op) && self.uses(value) == 1 && self.flow.definition(value) == self.position).then_some(inst)
     }
 
     /// The operands of a foldable two-operand instruction.
+    #[inline]
     fn fold(&self, value: Value, op: Opcode) -> Option<[Value; 2]> {
         self.foldable(value, op).map(|inst| [inst.arg(0), inst.arg(1)])
     }
 
     /// The first operand of a value with this opcode, wherever and however often it is used.
+    #[inline]
     fn peel(&self, value: Value, op: Opcode) -> Option<Value> {
         let inst = &self.func.values[value];
-        (inst.op == op).then(|| inst.arg(0))
+        has_opcode(inst, op).then(|| inst.arg(0))
     }
 
     /// A shift by a constant that is within the width.

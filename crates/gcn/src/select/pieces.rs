@@ -94,13 +94,16 @@ impl Values {
         self.collect(pieces.iter().copied())
     }
 
+    #[inline]
     pub fn of_reg(&mut self, reg: Reg) -> Place {
-        self.collect((0..reg.dwords()).map(|offset| Piece::Reg(reg.slice(offset, 1))))
+        let start = self.pieces.len() as u32;
+        reg.for_each_piece(|offset, _| self.pieces.push(Piece::Reg(reg.slice(offset, 1))));
+        Place { start, dwords: reg.dwords() }
     }
 
     pub fn collect(&mut self, pieces: impl Iterator<Item = Piece>) -> Place {
         let start = self.pieces.len() as u32;
-        self.pieces.extend(pieces);
+        pieces.for_each(|piece| self.pieces.push(piece));
         Place { start, dwords: self.pieces.len() as u32 - start }
     }
 
@@ -123,8 +126,12 @@ impl Values {
 }
 
 impl Selector<'_> {
+    #[inline]
     pub(super) fn new_reg(&mut self, file: File, dwords: u32) -> Reg {
-        self.values.offsets.extend(0..dwords as u8);
+        match dwords {
+            1 => self.values.offsets.push(0),
+            _ => self.values.offsets.extend(0..dwords as u8),
+        }
         self.program.new_reg(file, dwords)
     }
 
@@ -136,6 +143,7 @@ impl Selector<'_> {
         }
     }
 
+    #[inline(never)]
     fn place_constant(&mut self, value: Value) -> Place {
         let ty = self.func.ty(value);
         let dwords = if ty == Type::I1 { self.target.mask_dwords().into() } else { ty.dwords() };
@@ -177,6 +185,10 @@ impl Selector<'_> {
 
     /// Joins dwords, without an instruction.
     pub(super) fn join(&mut self, parts: &[Src]) -> Place {
+        if let [low, high] = *parts {
+            let pieces = [self.piece_of(low), self.piece_of(high)];
+            return self.values.of(&pieces);
+        }
         let pieces: SmallVec<[Piece; 4]> = parts.iter().map(|&part| self.piece_of(part)).collect();
         self.values.of(&pieces)
     }
@@ -205,6 +217,9 @@ impl Selector<'_> {
     /// A value of one or two dwords as a single operand.
     pub(super) fn whole(&mut self, value: Value) -> Src {
         let place = self.place(value);
+        if let [only] = *self.values.pieces(place) {
+            return only.into();
+        }
         let (src, is_new) = self.gather(place);
         if is_new {
             self.remember_tuple(value, place, src);

@@ -101,6 +101,7 @@ impl Flow {
         &self.nodes[position as usize]
     }
 
+    #[inline]
     pub fn spread(&self, value: Value) -> Spread {
         self.spreads[value.index()]
     }

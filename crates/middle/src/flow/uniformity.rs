@@ -71,8 +71,15 @@ impl Sweep<'_> {
             if self.flow.spread(value) == Spread::Divergent {
                 continue;
             }
-            let operands =
-                self.func.args(value).iter().map(|&arg| self.spread_here(arg)).max().unwrap_or(Spread::Scalar);
+            let args = self.func.args(value);
+            let mut operands = Spread::Scalar;
+            crate::for_each_operand(args, |arg| operands = operands.max(self.flow.spread(arg)));
+            if self.after_divergent_loop
+                && operands != Spread::Divergent
+                && args.iter().any(|&arg| has_left_its_loop(self.flow, arg, self.position))
+            {
+                operands = Spread::Divergent;
+            }
             self.flow.definitions[value.index()] = self.position;
             self.flow.spreads[value.index()] = match uniformity_of(self.func, value) {
                 Uniformity::Never => Spread::Divergent,
@@ -166,6 +173,7 @@ fn merge(into: &mut Positions, from: &[Position]) {
     }
 }
 
+#[inline]
 fn uniformity_of(func: &Function, value: Value) -> Uniformity {
     match func.op(value) {
         Opcode::Intrinsic(intrinsic) => intrinsic.uniformity(),
@@ -196,7 +204,7 @@ fn copy_values_out_of_loops(func: &mut Function, flow: &mut Flow) {
     let mut copies = FxHashMap::default();
     for position in 0..flow.nodes.len() as Position {
         let block = flow.node(position).block;
-        let mut copy_of = |func: &mut Function, value: Value| {
+        let mut copy_of = |func: &mut Function, flow: &mut Flow, value: Value| {
             if !has_left_its_loop(flow, value, position) {
                 return value;
             }
@@ -211,12 +219,15 @@ fn copy_values_out_of_loops(func: &mut Function, flow: &mut Flow) {
         };
         for index in 0..func.blocks[block].insts.len() {
             let user = func.blocks[block].insts[index];
+            if !func.args(user).iter().any(|&arg| has_left_its_loop(flow, arg, position)) {
+                continue;
+            }
             for slot in 0..func.args(user).len() {
-                func.args_mut(user)[slot] = copy_of(func, func.args(user)[slot]);
+                func.args_mut(user)[slot] = copy_of(func, flow, func.args(user)[slot]);
             }
         }
         let mut terminator = std::mem::take(&mut func.blocks[block].terminator);
-        terminator.for_each_use_mut(|value| *value = copy_of(func, *value));
+        terminator.for_each_use_mut(|value| *value = copy_of(func, flow, *value));
         func.blocks[block].terminator = terminator;
     }
 }

@@ -18,11 +18,11 @@ use wavecc_ir::{Dim, Intrinsic, Opcode::*, Type, Value};
 /// Whether constants and known bits can describe values of this type.
 #[inline]
 fn is_small_scalar(ty: Type) -> bool {
-    !ty.is_vector() && ty.bits() <= 64
+    ty == Type::I32 || !ty.is_vector() && ty.element_bits() <= 64
 }
 
 impl Rewriter<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fold(&mut self, expr: Expr<'_>) -> Option<Value> {
         let Expr { op, ty, args, .. } = expr;
         match op {

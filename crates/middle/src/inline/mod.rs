@@ -35,6 +35,9 @@ fn callees(func: &Function) -> impl Iterator<Item = FuncId> {
 
 /// Adds the functions whose addresses one uses.
 fn add_addressed(func: &Function, found: &mut Vec<FuncId>) {
+    if !func.values.values().any(|inst| matches!(inst.op, Opcode::Address(Symbol::Function(_)))) {
+        return;
+    }
     let mut visit = |value| {
         if let Opcode::Address(symbol) = func.op(value) {
             found.extend(function(symbol));

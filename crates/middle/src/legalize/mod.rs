@@ -36,8 +36,9 @@ pub(crate) fn is_legal(ty: Type) -> bool {
     }
 }
 
+#[inline]
 fn is_wide(ty: Type) -> bool {
-    ty.is_int() && !ty.is_vector() && ty.bits() > 64 || ty == FAT_POINTER
+    ty.is_int() && !ty.is_vector() && ty.element_bits() > 64 || ty == FAT_POINTER
 }
 
 /// The type in which arithmetic on an integer of at most 64 bits is done.
@@ -46,7 +47,7 @@ pub(crate) fn container(ty: Type) -> Type {
 }
 
 impl Rewriter<'_> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn legalize(&mut self, expr: Expr<'_>) -> Option<Value> {
         let Expr { op, ty, args, .. } = expr;
         match op {
@@ -64,6 +65,7 @@ impl Rewriter<'_> {
             ExtractLane => self.legalize_extract(args[0], args[1]),
             InsertLane => Some(self.insert_lane(args[0], args[1], args[2])),
             BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Assembly { .. } | Result(_) => None,
+            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr if ty == Type::I32 => None,
             _ if ty.is_vector() => self.legalize_vector(expr),
             _ if args.is_empty() => None,
             PtrAdd | AddrSpaceCast => self.legalize_pointer(expr),

@@ -45,11 +45,19 @@ impl<'a> Hoister<'a> {
         for &block in self.cfg.order() {
             let time = self.time_of(block);
             let data = &self.func.blocks[block];
-            for value in data.params.iter().chain(&data.insts) {
-                (self.times[value.index()], self.earliest[value.index()]) = (time, time);
-            }
+            let (times, earliest) = (&mut self.times[..], &mut self.earliest[..]);
+            data.params
+                .iter()
+                .chain(&data.insts)
+                .for_each(|value| (times[value.index()], earliest[value.index()]) = (time, time));
             if let Some(id) = self.loops.of(block) {
-                (0..data.insts.len()).for_each(|index| self.consider(self.func.blocks[block].insts[index], block, id));
+                let before = self.time_before(id);
+                for index in 0..data.insts.len() {
+                    let value = self.func.blocks[block].insts[index];
+                    if self.func.args(value).iter().all(|arg| self.earliest[arg.index()] <= before) {
+                        self.consider(value, block, id);
+                    }
+                }
             }
         }
         let needs_folding = self.add_strided_pointers();
@@ -73,9 +81,10 @@ impl<'a> Hoister<'a> {
         self.earliest.get(value.index()).is_some_and(|&time| time <= self.time_before(id))
     }
 
+    /// Moves an instruction whose operands can all be outside the loop, if that is safe and worthwhile.
     fn consider(&mut self, value: Value, block: Block, id: usize) {
         let ready = self.func.args(value).iter().map(|arg| self.earliest[arg.index()]).max().unwrap_or(0);
-        if ready > self.time_before(id) || !is_repeatable(self.func, value) {
+        if !is_repeatable(self.func, value) {
             return;
         }
         let mut target = id;

@@ -9,6 +9,7 @@
 use super::Loops;
 use crate::Cfg;
 use cranelift_entity::EntityRef;
+use std::cell::LazyCell;
 use wavecc_ir::{AddressSpace, Block, Function, Opcode::*, Value};
 
 const UNUSED: u32 = u32::MAX;
@@ -40,6 +41,7 @@ fn is_cheap(func: &Function, value: Value) -> bool {
 
 pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec<u32>) {
     crate::refill(users, func.values.len(), UNUSED);
+    let users = &mut users[..];
     let note = |users: &mut [u32], value: Value, block: Block| {
         let user = &mut users[value.index()];
         *user = if *user == UNUSED || *user == block.as_u32() { block.as_u32() } else { SEVERAL };
@@ -51,7 +53,8 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec
         func.blocks[block].terminator.for_each_use(|value| note(users, value, block));
         let before = arrivals.len();
         let insts = &func.blocks[block].insts;
-        let loads = insts.iter().any(|&value| matches!(func.op(value), Load(_)) || is_lds_load(func, value));
+        let loads =
+            LazyCell::new(|| insts.iter().any(|&value| matches!(func.op(value), Load(_)) || is_lds_load(func, value)));
         let mut passes_effects = false;
         for &value in insts.iter().rev() {
             let user = Some(users[value.index()])
@@ -62,8 +65,8 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec
                     let leaves_loop = loops.of(user).is_none_or(|outer| loops.contains(outer, block));
                     leaves_loop && matches!(op, ExtractLane | Bitcast)
                 }
-                ExtractLane | BuildVector => loads,
-                op if loads && is_float_arithmetic(func, value) => {
+                ExtractLane | BuildVector => *loads,
+                op if is_float_arithmetic(func, value) && *loads => {
                     let is_leaf = |&&arg: &&Value| {
                         !func.op(arg).is_constant()
                             && !is_float_arithmetic(func, arg)
@@ -79,10 +82,13 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, loops: &Loops, users: &mut Vec
                 _ if is_lds_load(func, value) => !passes_effects && cfg.predecessors(user) == [block],
                 _ => is_cheap(func, value),
             });
-            passes_effects |= func.op(value).has_side_effects();
-            arrivals.extend(target.map(|target| (target, value)));
-            users[value.index()] = if target.is_some() { UNUSED } else { SEVERAL };
-            func.args(value).iter().for_each(|&arg| note(users, arg, target.unwrap_or(block)));
+            passes_effects = passes_effects || func.op(value).has_side_effects();
+            users[value.index()] = SEVERAL;
+            if let Some(target) = target {
+                arrivals.push((target, value));
+                users[value.index()] = UNUSED;
+            }
+            crate::for_each_operand(func.args(value), |arg| note(users, arg, target.unwrap_or(block)));
         }
         if arrivals.len() > before {
             func.blocks[block].insts.retain(|value| users[value.index()] != UNUSED);

@@ -101,8 +101,17 @@ impl Aliases {
         Region { space: crate::space_of(func, pointer), origin }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn touch(&self, func: &Function, value: Value) -> Touch {
+        let op = func.op(value);
+        if matches!(op, Opcode::Load(_) | Opcode::Intrinsic(_)) || op.has_side_effects() {
+            self.touch_of_effect(func, value)
+        } else {
+            Touch::Nothing
+        }
+    }
+
+    fn touch_of_effect(&self, func: &Function, value: Value) -> Touch {
         let region = || self.region(func, func.args(value)[0]);
         match func.op(value) {
             Opcode::Load(_) | Opcode::Intrinsic(Intrinsic::LdsLoadPair) => Touch::Reads(region()),
@@ -120,8 +129,7 @@ impl Aliases {
                 }
                 Effects::Writes => Touch::Writes(Region::ANYWHERE),
             },
-            op if op.has_side_effects() => Touch::Writes(Region::ANYWHERE),
-            _ => Touch::Nothing,
+            _ => Touch::Writes(Region::ANYWHERE),
         }
     }
 }

@@ -18,6 +18,10 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, aliases: &Aliases) {
     let (mut first_acquire, mut has_atomics, mut releases, mut loads) = (None, false, false, Vec::new());
     for (rank, &block) in cfg.order().iter().enumerate() {
         for (index, &value) in func.blocks[block].insts.iter().enumerate() {
+            let touch = aliases.touch(func, value);
+            if matches!(touch, Touch::Nothing) {
+                continue;
+            }
             let op = func.op(value);
             if let Load(access) | Store(access) | Atomic(_, access) | CompareSwap(access) | Fence(access) = op {
                 has_atomics |=
@@ -25,7 +29,7 @@ pub(crate) fn run(func: &mut Function, cfg: &Cfg, aliases: &Aliases) {
                 first_acquire = first_acquire.or(access.ordering.acquires().then_some((rank, index)));
                 releases |= access.ordering.releases();
             }
-            match (aliases.touch(func, value), op) {
+            match (touch, op) {
                 (Touch::Reads(region), Load(access)) if region.space == AddressSpace::GLOBAL && access.is_plain() => {
                     loads.push((
                         value,

@@ -127,7 +127,9 @@ impl<'a> Merger<'a> {
             while let Some((_, run)) = insertions.next_if(|(at, _)| *at == position) {
                 insts.extend(&new[run]);
             }
-            insts.extend((!self.removed[position as usize]).then_some(value));
+            if !self.removed[position as usize] {
+                insts.push(value);
+            }
         }
     }
 

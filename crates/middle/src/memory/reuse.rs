@@ -63,6 +63,7 @@ fn extent(func: &Function, region: Region, pointer: Value, data: Value) -> Exten
 }
 
 /// Whatever orders memory lets the writes of other lanes in.
+#[inline]
 fn written(func: &Function, aliases: &Aliases, value: Value) -> Option<Extent> {
     match (aliases.touch(func, value), func.op(value)) {
         (Touch::Writes(region), Store(access)) if access.is_plain() => {

@@ -1,7 +1,6 @@
 //! A notation for what rules emit, and the helpers that many rules share.
 
 use super::Rewriter;
-use smallvec::SmallVec;
 use std::mem::discriminant;
 use wavecc_ir::{Extension, Flags, FloatCC, IntCC, Intrinsic, Opcode, Opcode::*, Type, Value};
 
@@ -58,7 +57,12 @@ operations!(Opcode => std::convert::identity, IntCC => ICmp, FloatCC => FCmp, In
 
 impl Operand {
     /// The type of the result of `op`, and its operands as values.
-    pub fn resolve(func: &mut wavecc_ir::Function, op: Opcode, operands: &[Operand]) -> (Type, SmallVec<[Value; 4]>) {
+    #[inline]
+    pub fn resolve<const N: usize>(
+        func: &mut wavecc_ir::Function,
+        op: Opcode,
+        operands: &[Operand; N],
+    ) -> (Type, [Value; N]) {
         let typed = operands.iter().skip(usize::from(matches!(op, Select))).find_map(|operand| match *operand {
             Operand::Value(value) => Some(func.ty(value)),
             _ => None,
@@ -70,13 +74,13 @@ impl Operand {
             _ if ty.is_float() || matches!(op, ExtractLane) => Type::I32,
             _ => ty,
         };
-        let mut args = SmallVec::new();
-        for operand in operands {
-            args.push(match *operand {
+        let mut args = [Value::from_u32(0); N];
+        for (arg, operand) in args.iter_mut().zip(operands) {
+            *arg = match *operand {
                 Operand::Value(value) => value,
                 Operand::Int(bits) => func.constant(integer, bits),
                 Operand::Float(value) => func.constant(ty, crate::fold::float_bits(ty, value)),
-            });
+            };
         }
         let result = match op {
             ICmp(_) | FCmp(_) | IsFpClass(_) => Type::I1,
@@ -88,11 +92,11 @@ impl Operand {
 }
 
 impl Rewriter<'_> {
-    pub fn apply(&mut self, op: impl Operation, ty: Option<Type>, operands: &[Operand]) -> Value {
+    pub fn apply<const N: usize>(&mut self, op: impl Operation, ty: Option<Type>, operands: &[Operand; N]) -> Value {
         self.apply_opcode(op.opcode(), ty, operands)
     }
 
-    fn apply_opcode(&mut self, op: Opcode, ty: Option<Type>, operands: &[Operand]) -> Value {
+    fn apply_opcode<const N: usize>(&mut self, op: Opcode, ty: Option<Type>, operands: &[Operand; N]) -> Value {
         let (inferred, args) = Operand::resolve(self.func, op, operands);
         self.buffers.known.cover(self.func);
         self.emit(op, ty.unwrap_or(inferred), Flags::NONE, &args)

@@ -11,6 +11,7 @@ const HIGH: u8 = 2;
 /// One backward sweep. What an edge passes counts as wholly used.
 pub(super) fn find_used_halves(func: &Function, cfg: &Cfg, used: &mut Vec<u8>) {
     crate::refill(used, func.values.len(), 0);
+    let used = &mut used[..];
     for data in cfg.order().iter().rev().map(|&block| &func.blocks[block]) {
         data.terminator.for_each_use(|value| used[value.index()] = LOW | HIGH);
         for &value in data.insts.iter().rev() {
@@ -27,7 +28,7 @@ pub(super) fn find_used_halves(func: &Function, cfg: &Cfg, used: &mut Vec<u8>) {
                 LShr | AShr if constant().is_some_and(|by| by >= 32) => HIGH,
                 _ => LOW | HIGH,
             };
-            func.args(value).iter().for_each(|arg| used[arg.index()] |= halves);
+            crate::for_each_operand(func.args(value), |arg| used[arg.index()] |= halves);
         }
     }
 }

@@ -112,7 +112,7 @@ impl<'a> Rewriter<'a> {
             demand::find_used_halves(self.func, self.cfg, &mut buffers.used_halves);
         }
         buffers.replacements.clear();
-        buffers.replacements.extend(self.func.values.keys());
+        buffers.replacements.extend((0..self.func.values.len() as u32).map(Value::from_u32));
         crate::refill(&mut buffers.visited, self.func.blocks.len(), false);
         crate::refill(&mut buffers.reached, self.func.blocks.len(), false);
         for &block in self.cfg.dominator_order() {
@@ -147,9 +147,11 @@ impl<'a> Rewriter<'a> {
         if block != Function::ENTRY {
             self.rewrite_params(block);
         }
-        for &value in &insts {
-            self.rewrite_inst(value);
+        let mut rest = &insts[..];
+        while let [value, others @ ..] = self.keep_settled(rest) {
+            self.rewrite_inst(*value);
             self.limit.check(self.func)?;
+            rest = others;
         }
         self.rewrite_terminator(block);
         insts.clone_from(&self.buffers.output);
@@ -186,25 +188,42 @@ impl<'a> Rewriter<'a> {
         edges.filter(move |edge| edge.target == block).map(move |edge| edge.args[index])
     }
 
+    /// Keeps the leading instructions that a refold need not look at, and gives the rest.
+    #[inline]
+    fn keep_settled<'i>(&mut self, insts: &'i [Value]) -> &'i [Value] {
+        if self.mode != Mode::Refold {
+            return insts;
+        }
+        let (func, is_fresh) = (&*self.func, &mut self.buffers.is_fresh[..]);
+        let is_settled = |value: &&Value| {
+            is_fresh[value.index()] |= matches!(func.op(**value), Opcode::Bitcast);
+            !is_fresh[value.index()] && !func.args(**value).iter().any(|arg| is_fresh[arg.index()])
+        };
+        let (settled, rest) = insts.split_at(insts.iter().take_while(is_settled).count());
+        self.buffers.output.extend_from_slice(settled);
+        rest
+    }
+
     #[inline]
     fn rewrite_inst(&mut self, value: Value) {
-        let Buffers { replacements, is_fresh, output, .. } = &mut *self.buffers;
-        if self.mode == Mode::Refold {
-            let has_fresh_operand = self.func.args(value).iter().any(|arg| is_fresh[arg.index()]);
-            is_fresh[value.index()] |= matches!(self.func.op(value), Opcode::Bitcast);
-            if !has_fresh_operand && !is_fresh[value.index()] {
-                return output.push(value);
-            }
-        }
-        let (mut few, many);
+        let replacements = &self.buffers.replacements[..];
+        let replace = |arg: &mut Value| {
+            *arg = replacements[arg.index()];
+            *arg
+        };
+        let (few, many);
         let args = match self.func.args_mut(value) {
-            args if args.len() <= 3 => {
-                few = [value; 3];
-                for (arg, copy) in args.iter_mut().zip(&mut few) {
-                    *copy = replacements[arg.index()];
-                    *arg = *copy;
-                }
-                &few[..args.len()]
+            [a, b] => {
+                few = [replace(a), replace(b), value];
+                &few[..2]
+            }
+            [a] => {
+                few = [replace(a), value, value];
+                &few[..1]
+            }
+            [a, b, c] => {
+                few = [replace(a), replace(b), replace(c)];
+                &few[..]
             }
             args => {
                 args.iter_mut().for_each(|arg| *arg = replacements[arg.index()]);
@@ -216,7 +235,10 @@ impl<'a> Rewriter<'a> {
         let expr = Expr { op: inst.op, ty: inst.ty, flags: inst.flags, args };
         self.origin = Some(value);
         let half = if expr.ty == Type::I64 { self.compute_used_half(value, expr) } else { None };
-        let result = half.or_else(|| self.reduce(expr)).unwrap_or_else(|| self.place(value));
+        let result = match half.or_else(|| self.reduce(expr)) {
+            Some(simpler) => simpler,
+            None => self.place(value),
+        };
         if result != value {
             self.replace(value, result);
         }
@@ -253,7 +275,24 @@ impl<'a> Rewriter<'a> {
 
     #[inline]
     fn reduce(&mut self, expr: Expr<'_>) -> Option<Value> {
-        self.fold(expr).or_else(|| if self.mode != Mode::Simplify { self.legalize(expr) } else { None })
+        if self.is_plain_float_arithmetic(expr) { None } else { self.apply_rules(expr) }
+    }
+
+    /// The commonest operations of all, to which no rule applies unless an operand is a constant.
+    #[inline]
+    fn is_plain_float_arithmetic(&self, expr: Expr<'_>) -> bool {
+        use Opcode::*;
+        matches!(expr.op, FAdd | FSub | FMul | Fma | FMulAdd)
+            && matches!(expr.ty, Type::F32 | Type::F64)
+            && expr.args.iter().all(|&arg| self.func.as_const(arg).is_none())
+    }
+
+    #[inline(never)]
+    fn apply_rules(&mut self, expr: Expr<'_>) -> Option<Value> {
+        match self.fold(expr) {
+            None if self.mode != Mode::Simplify => self.legalize(expr),
+            folded => folded,
+        }
     }
 
     /// The value of an operation, with as few new instructions as the rules can find.
@@ -270,19 +309,18 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Appends an instruction to the block, unless an equal one dominates it.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, value: Value) -> Value {
-        let mut result = value;
-        if is_repeatable(self.func, value) {
-            result = self.buffers.numbering.find_or_add(self.func, self.cfg, value, self.block);
-        }
+        let (func, Buffers { numbering, output, known, .. }) = (&mut *self.func, &mut *self.buffers);
+        let result =
+            if is_repeatable(func, value) { numbering.find_or_add(func, self.cfg, value, self.block) } else { value };
         if result == value {
-            self.buffers.output.push(value);
+            output.push(value);
         } else {
-            self.func.values[result].flags = self.func.values[result].flags & self.func.values[value].flags;
+            func.values[result].flags = func.values[result].flags & func.values[value].flags;
         }
         // For a repeat too: what was known may have rested on a flag that has just been dropped.
-        self.buffers.known.update(self.func, result);
+        known.update(func, result);
         result
     }
 

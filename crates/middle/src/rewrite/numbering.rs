@@ -1,7 +1,6 @@
 //! Value numbering: a hash table from an operation and its operands to the last instruction that computed it.
 
 use crate::Cfg;
-use cranelift_entity::EntityRef;
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
 use wavecc_ir::{Block, Function, Value};
@@ -35,24 +34,27 @@ impl Numbering {
         let (inst, args) = (&func.values[value], func.args(value));
         let mut hasher = FxHasher::default();
         (std::mem::discriminant(&inst.op), inst.ty).hash(&mut hasher);
-        args.iter().for_each(|arg| arg.hash(&mut hasher));
+        crate::for_each_operand(args, |arg| arg.hash(&mut hasher));
         let hash = hasher.finish() as u32 | 1 << 31;
-        let mask = self.slots.len() - 1;
+        let slots = &mut self.slots[..];
+        let mask = slots.len() - 1;
         let mut index = hash as usize & mask;
-        while self.slots[index].hash != 0 {
-            let slot = self.slots[index];
+        let new = Slot { hash, value: value.as_u32(), block: block.as_u32() };
+        while slots[index].hash != 0 {
+            let slot = slots[index];
             let other = Value::from_u32(slot.value);
             if slot.hash == hash && func.op(other) == inst.op && func.ty(other) == inst.ty && func.args(other) == args {
                 if cfg.dominates(Block::from_u32(slot.block), block) {
                     return other;
                 }
-                break;
+                slots[index] = new;
+                return value;
             }
             index = (index + 1) & mask;
         }
-        self.used += usize::from(self.slots[index].hash == 0);
-        self.slots[index] = Slot { hash, value: value.index() as u32, block: block.index() as u32 };
-        if self.used * 3 > self.slots.len() * 2 {
+        slots[index] = new;
+        self.used += 1;
+        if self.used * 3 > slots.len() * 2 {
             self.grow();
         }
         value
