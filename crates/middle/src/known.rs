@@ -3,7 +3,7 @@
 //! One forward walk with no iteration: a loop's parameter is understood only if it counts in constant steps.
 
 use cranelift_entity::EntityRef;
-use wavecc_ir::{Block, Flags, Function, Inst, Intrinsic, Opcode, Scalar, Type, Value};
+use wavecc_ir::{Block, Flags, Function, Inst, Intrinsic, Opcode, Type, Value};
 
 /// What is known about a scalar of at most 64 bits. Nothing is known about other values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,7 @@ impl Known {
                 Known::new(width, bits.get(), (signed ^ signed >> 63).leading_zeros() - (64 - width))
             }
             _ if inst.ty == Type::I32 || inst.ty == Type::F32 => Known::any(32),
+            _ if matches!(inst.ty, Type::I64 | Type::F64 | Type::GLOBAL_PTR) => Known::any(64),
             _ if let width @ 1..=64 = inst.ty.bits() => Known::any(width),
             _ => Known::NOTHING,
         }
@@ -162,11 +163,16 @@ impl KnownBits {
     }
 
     /// Extends the table to the few values made since the last call.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cover(&mut self, func: &Function) {
         while let Some(inst) = func.values.values().as_slice().get(self.table.len()) {
-            self.table.push(Known::at_first(inst));
+            self.add(inst);
         }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, inst: &Inst) {
+        self.table.push(Known::at_first(inst));
     }
 
     pub(crate) fn set(&mut self, value: Value, known: Known) {
@@ -184,9 +190,10 @@ impl KnownBits {
 
     #[inline(never)]
     fn update_integer(&mut self, func: &Function, value: Value, inst: &Inst) {
-        if let Scalar::Int(width @ ..=64) = inst.ty.scalar() {
-            let (possible, sign_bits) = self.derive(func, value, inst, width.into());
-            self.table[value.index()] = Known::new(width.into(), possible, sign_bits);
+        let width = if inst.ty == Type::I32 { 32 } else { inst.ty.element_bits() };
+        if width <= 64 {
+            let (possible, sign_bits) = self.derive(func, value, inst, width);
+            self.table[value.index()] = Known::new(width, possible, sign_bits);
         }
     }
 

@@ -181,16 +181,15 @@ impl Selector<'_> {
             if width > Reg::MAX_DWORDS {
                 return Err(self.refuse(param, &format!("a phi of `{ty}`")));
             }
-            let mut pieces: SmallVec<[Piece; 4]> = SmallVec::new();
+            let mut place = self.values.of(&[]);
             for _ in 0..ty.dwords().div_ceil(width) {
                 let reg = self.new_reg(file, width);
-                pieces.extend((0..width).map(|index| Piece::Reg(reg.slice(index, 1))));
+                place = place.followed_by(self.values.of_reg(reg));
                 match file {
                     File::Scalar => self.program.blocks[first].scalar_params.push(reg),
                     File::Vector | File::Accumulator => vector_params.push(reg),
                 }
             }
-            let place = self.values.of(&pieces);
             self.values.define(param, place);
         }
         Ok(vector_params)

@@ -170,6 +170,7 @@ impl Selector<'_> {
     }
 
     /// One dword of a value.
+    #[inline]
     pub(super) fn part(&mut self, value: Value, index: u32) -> Src {
         let place = self.place(value);
         self.values.pieces(place)[index as usize].into()

@@ -18,7 +18,7 @@ use wavecc_ir::{Dim, Intrinsic, Opcode::*, Type, Value};
 /// Whether constants and known bits can describe values of this type.
 #[inline]
 fn is_small_scalar(ty: Type) -> bool {
-    ty == Type::I32 || !ty.is_vector() && ty.element_bits() <= 64
+    matches!(ty, Type::I32 | Type::I64) || !ty.is_vector() && ty.element_bits() <= 64
 }
 
 impl Rewriter<'_> {

@@ -20,16 +20,16 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn fold_extract_lane(&mut self, ty: Type, vector: Value, index: Value) -> Option<Value> {
-        let (inst, index) = (self.func.values[vector], self.func.as_const(index)?);
-        if inst.op == Undef || index >= inst.ty.lanes().into() {
+        let (inst, index) = (&self.func.values[vector], self.func.as_const(index)?);
+        if matches!(inst.op, Undef) || index >= inst.ty.lanes().into() {
             return Some(self.undef(ty));
         }
-        let offset = index as u32 * ty.bits();
+        let offset = || index as u32 * ty.bits();
         match inst.op {
             BuildVector => Some(self.func.args(vector)[index as usize]),
             Bitcast => match self.func.op(inst.arg(0)) {
-                Const(bits) if ty.bits() <= 64 => Some(self.constant(ty, bits.get().unbounded_shr(offset))),
-                BuildVector if self.mode != Mode::Simplify => Some(self.field(inst.arg(0), offset, ty)),
+                Const(bits) if ty.bits() <= 64 => Some(self.constant(ty, bits.get().unbounded_shr(offset()))),
+                BuildVector if self.mode != Mode::Simplify => Some(self.field(inst.arg(0), offset(), ty)),
                 _ if ty == Type::I32 && self.ty(inst.arg(0)) == Type::I64 => match index {
                     0 => Some(self.cast(Trunc, ty, inst.arg(0))),
                     _ => self.fold_high_half(inst.arg(0)),

@@ -27,6 +27,7 @@ use wavecc_ir::{Opcode::*, Type, Value};
 const MAX_VECTOR_DWORDS: u32 = 32;
 
 /// Whether the selector knows values of this type.
+#[inline]
 pub(crate) fn is_legal(ty: Type) -> bool {
     if ty.is_vector() {
         let fits = ty.bits().is_multiple_of(32) && ty.dwords() <= MAX_VECTOR_DWORDS && ty.lanes() > 1;
@@ -36,7 +37,7 @@ pub(crate) fn is_legal(ty: Type) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn is_wide(ty: Type) -> bool {
     ty.is_int() && !ty.is_vector() && ty.element_bits() > 64 || ty == FAT_POINTER
 }
@@ -65,7 +66,12 @@ impl Rewriter<'_> {
             ExtractLane => self.legalize_extract(args[0], args[1]),
             InsertLane => Some(self.insert_lane(args[0], args[1], args[2])),
             BuildVector | Alloca { .. } | Fence(_) | Call(_) | CallIndirect | Assembly { .. } | Result(_) => None,
-            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr if ty == Type::I32 => None,
+            Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr if matches!(ty, Type::I32 | Type::I64) => None,
+            Trunc | ZExt | SExt
+                if matches!((self.ty(args[0]), ty), (Type::I32, Type::I64) | (Type::I64, Type::I32)) =>
+            {
+                None
+            }
             _ if ty.is_vector() => self.legalize_vector(expr),
             _ if args.is_empty() => None,
             PtrAdd | AddrSpaceCast => self.legalize_pointer(expr),

@@ -8,7 +8,6 @@ use super::copy::{copy_blocks, leave_through_slots};
 use super::trips::{Test, Trips};
 use crate::Cfg;
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
 use wavecc_ir::{Block, Function, Intrinsic, Opcode::*, Terminator, Value};
 
 /// The most instructions that unrolling may add to one function. A loop that does not fit stays as it is.
@@ -127,18 +126,18 @@ impl Planner<'_> {
     /// For each stack slot that unrolling can free, the loops that it takes.
     fn arrays(&self) -> Vec<Option<Vec<usize>>> {
         let (func, mut arrays) = (self.func, Vec::<Option<Vec<usize>>>::new());
-        let mut array_of = FxHashMap::<Value, usize>::default();
+        let mut array_of = vec![None::<usize>; func.values.len()];
         for data in self.cfg.order().iter().map(|&block| &func.blocks[block]) {
             for &value in &data.insts {
                 let args = func.args(value);
-                let escaping = match (func.op(value), args.first().and_then(|arg| array_of.get(arg).copied())) {
+                let escaping = match (func.op(value), args.first().and_then(|arg| array_of[arg.index()])) {
                     (Alloca { bytes: ..=MAX_ARRAY_BYTES, .. }, _) if args.is_empty() => {
-                        array_of.insert(value, arrays.len());
+                        array_of[value.index()] = Some(arrays.len());
                         arrays.push(Some(Vec::new()));
                         continue;
                     }
                     (PtrAdd | AddrSpaceCast | Bitcast, Some(array)) if func.ty(value).is_ptr() => {
-                        array_of.insert(value, array);
+                        array_of[value.index()] = Some(array);
                         if let Some(&offset) = args.get(1).filter(|&&offset| func.as_const(offset).is_none()) {
                             arrays[array] = arrays[array].take().and_then(|mut ids| {
                                 ids.extend(self.trips.loops_behind(offset)?);
@@ -150,9 +149,10 @@ impl Planner<'_> {
                     (Load(access) | Store(access), _) if access.is_plain() => &args[1..],
                     _ => args,
                 };
-                escaping.iter().filter_map(|arg| array_of.get(arg)).for_each(|&array| arrays[array] = None);
+                escaping.iter().filter_map(|arg| array_of[arg.index()]).for_each(|array| arrays[array] = None);
             }
-            data.terminator.for_each_use(|arg| array_of.get(&arg).into_iter().for_each(|&array| arrays[array] = None));
+            data.terminator
+                .for_each_use(|arg| array_of[arg.index()].into_iter().for_each(|array| arrays[array] = None));
         }
         arrays
     }

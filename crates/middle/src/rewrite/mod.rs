@@ -200,7 +200,9 @@ impl<'a> Rewriter<'a> {
             !is_fresh[value.index()] && !func.args(**value).iter().any(|arg| is_fresh[arg.index()])
         };
         let (settled, rest) = insts.split_at(insts.iter().take_while(is_settled).count());
-        self.buffers.output.extend_from_slice(settled);
+        if !settled.is_empty() {
+            self.buffers.output.extend_from_slice(settled);
+        }
         rest
     }
 
@@ -357,7 +359,7 @@ pub(crate) fn is_invariant(access: Access, space: AddressSpace) -> bool {
 }
 
 /// Whether an instruction gives the same value wherever its operands are the same.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_repeatable(func: &Function, value: Value) -> bool {
     match func.op(value) {
         Opcode::Load(access) => is_invariant(access, crate::space_of(func, func.args(value)[0])),

@@ -29,7 +29,7 @@ impl Numbering {
     }
 
     /// An equal instruction that dominates `block`; failing that, `value`, which is remembered.
-    #[inline]
+    #[inline(always)]
     pub fn find_or_add(&mut self, func: &Function, cfg: &Cfg, value: Value, block: Block) -> Value {
         let (inst, args) = (&func.values[value], func.args(value));
         let mut hasher = FxHasher::default();
