@@ -264,6 +264,12 @@ impl Program {
         &self.args[inst.uses()]
     }
 
+    /// The definitions and the uses.
+    #[inline]
+    pub fn operands(&self, inst: &Inst) -> (&[Arg], &[Arg]) {
+        self.args[inst.defs().start..inst.uses().end].split_at(inst.def_count.into())
+    }
+
     #[inline]
     pub fn block_insts(&self, block: Block) -> &[Inst] {
         let range = &self.blocks[block].insts;

@@ -7,6 +7,8 @@ use wavecc_isa::{Inst, Op};
 pub struct Label(pub u32);
 
 #[derive(Clone, Copy, Debug)]
+// Every pass matches on each item, which is cheaper with a tag of its own than with one hidden in an operand.
+#[repr(u8)]
 pub enum Item {
     Label(Label),
     Inst(Inst),

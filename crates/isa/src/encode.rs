@@ -115,7 +115,7 @@ impl Encoder {
     fn single(&mut self, target: &Target, inst: &Inst) -> Result<(), EncodeError> {
         let result = match inst.form {
             Form::DualX | Form::DualY => Err((Place::Whole, Problem::LoneHalf)),
-            _ => self.add(target, inst).and_then(|()| self.check_bus(target, inst)),
+            _ => self.add_checked(target, inst),
         };
         result.map_err(|(place, problem)| EncodeError { op: inst.op, place, problem })
     }
@@ -126,7 +126,7 @@ impl Encoder {
         let halves = [x.with_form(Form::DualX), y.with_form(Form::DualY)];
         let blame = |half: usize| move |(place, problem)| (half, EncodeError { op: halves[half].op, place, problem });
         for (index, half) in halves.iter().enumerate() {
-            encoder.add(target, half).and_then(|()| encoder.check_bus(target, half)).map_err(blame(index))?;
+            encoder.add_checked(target, half).map_err(blame(index))?;
         }
         rules::check_pair(target, x, y).map(|()| encoder).map_err(blame(1))
     }
@@ -144,6 +144,12 @@ impl Encoder {
             out.extend(inst.mods.further_addresses());
             out.resize(end + 4 * self.tail, 0);
         }
+    }
+
+    #[inline(always)]
+    fn add_checked(&mut self, target: &Target, inst: &Inst) -> Result<(), Fault> {
+        self.add(target, inst)?;
+        self.check_bus(target, inst)
     }
 
     /// Everything but the constant bus, which the decoder leaves for others to judge.

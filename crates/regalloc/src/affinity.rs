@@ -183,7 +183,7 @@ impl Affinity {
     }
 
     /// The goal that decides where `tuple` goes: the nearest that has a home, or else the last that holds them all.
-    #[inline]
+    #[inline(always)]
     pub fn deciding_goal(&self, tuple: Reg) -> Goal {
         const MAX_HOPS: usize = 6;
         let mut goal = Goal { tuple, offset: 0 };

@@ -66,6 +66,12 @@ impl Allocation {
         self.registers[operand]
     }
 
+    /// The same for an operand and all that follow it.
+    #[inline]
+    pub fn registers_from(&self, operand: usize) -> &[u8] {
+        &self.registers[operand..]
+    }
+
     /// The moves to run, in order, just before an instruction. `Params` has none.
     #[inline]
     pub fn moves_before(&self, inst: usize) -> &[Move] {

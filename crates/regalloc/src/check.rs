@@ -26,7 +26,7 @@ pub fn check(f: &Function, registers: &Registers, allocation: &Allocation) -> Re
     model.define_constants();
     (0..f.blocks.len()).for_each(|block| model.add_block(block));
     let Model { view, mut output, .. } = model;
-    output.inst_alloc_offsets = (0..view.operands.count()).map(|inst| view.operands.start(inst)).collect();
+    output.inst_alloc_offsets = view.operands.starts().collect();
     let machine = empty_machine();
     let mut checker = regalloc2::checker::Checker::new(&view, &machine);
     checker.prepare(&output);

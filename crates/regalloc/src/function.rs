@@ -21,6 +21,7 @@ pub struct Operand {
     pub value: Value,
     /// The register at which the operand must start.
     pub pin: Option<u8>,
+    pub is_def: bool,
 }
 
 impl Operand {
@@ -108,7 +109,10 @@ pub struct Function {
     pub(crate) clobbers: Vec<(usize, RegSet)>,
     successors: Vec<u32>,
     predecessors: Vec<u32>,
+    /// Of the instruction that has not ended yet.
+    pending_start: u32,
     pending_defs: u32,
+    has_pending_clobbers: bool,
 }
 
 impl Function {
@@ -118,24 +122,25 @@ impl Function {
         self.operands.clear();
         self.successors.clear();
         self.clobbers.clear();
-        self.piece_count = piece_count as usize;
+        (self.piece_count, self.pending_start) = (piece_count as usize, 0);
     }
 
     /// Adds a definition to the next instruction. Definitions come before uses.
     #[inline]
     pub fn push_def(&mut self, reg: Reg, pin: Option<u8>) {
         self.pending_defs += 1;
-        self.operands.push(Operand { value: Value::Reg(reg), pin });
+        self.operands.push(Operand { value: Value::Reg(reg), pin, is_def: true });
     }
 
     #[inline]
     pub fn push_use(&mut self, value: Value, pin: Option<u8>) {
-        self.operands.push(Operand { value, pin });
+        self.operands.push(Operand { value, pin, is_def: false });
     }
 
     /// Says that the next instruction overwrites these registers, after it has read its uses.
     pub fn set_clobbers(&mut self, registers: RegSet) {
         self.clobbers.push((self.insts.len(), registers));
+        self.has_pending_clobbers = true;
     }
 
     /// The clobbers of the instructions in a range.
@@ -162,10 +167,11 @@ impl Function {
     /// Ends an instruction that has the operands pushed since the last one.
     #[inline]
     pub fn end_inst(&mut self, role: Role) {
-        let first_def = self.insts.last().map_or(0, |inst| inst.end);
+        let end = self.operands.len() as u32;
+        let first_def = std::mem::replace(&mut self.pending_start, end);
         let first_use = first_def + std::mem::take(&mut self.pending_defs);
-        let has_clobbers = self.clobbers.last().is_some_and(|&(inst, _)| inst == self.insts.len());
-        self.insts.push(Inst { role, has_clobbers, first_def, first_use, end: self.operands.len() as u32 });
+        let has_clobbers = std::mem::take(&mut self.has_pending_clobbers);
+        self.insts.push(Inst { role, has_clobbers, first_def, first_use, end });
     }
 
     /// Ends a block that has the instructions since the last one. Blocks are numbered in order.
@@ -221,10 +227,10 @@ impl Function {
         self.insts[self.blocks[block].first].defs()
     }
 
-    /// The definitions and the uses.
+    /// The operands of all the instructions of a block.
     #[inline]
-    pub(crate) fn operands_of(&self, inst: Inst) -> (&[Operand], &[Operand]) {
-        self.operands[inst.first_def as usize..inst.end as usize].split_at((inst.first_use - inst.first_def) as usize)
+    pub(crate) fn operands_in(&self, block: &Block) -> &[Operand] {
+        &self.operands[self.insts[block.first].first_def as usize..self.insts[block.last].end as usize]
     }
 
     /// The register of an operand that is known to be one.

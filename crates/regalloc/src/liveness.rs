@@ -72,19 +72,19 @@ impl Liveness {
         (0..).zip(reg.pieces()).filter(move |(at, _)| dying >> at & 1 == 0)
     }
 
+    #[inline(never)]
     fn find_far_uses(&mut self, f: &Function) {
         let unknown = Piece { tuple: Reg::new(File::Scalar, 0, 1), block: NONE, far_use: NONE };
         refill(&mut self.pieces, f.piece_count, unknown);
         self.far_uses.clear();
         self.crossing.clear();
         for (block, data) in (0..).zip(&f.blocks) {
-            for inst in &f.insts[data.first..data.last + 1] {
-                let (defs, uses) = f.operands_of(*inst);
-                for reg in uses.iter().filter_map(|operand| operand.reg()) {
+            for operand in f.operands_in(data) {
+                let Some(reg) = operand.reg() else { continue };
+                if operand.is_def {
+                    reg.for_each_piece(|_, piece| self.pieces[piece] = Piece { tuple: reg, block, far_use: NONE });
+                } else {
                     reg.for_each_piece(|_, piece| self.note_use(piece, block));
-                }
-                for tuple in defs.iter().filter_map(|operand| operand.reg()) {
-                    tuple.for_each_piece(|_, piece| self.pieces[piece] = Piece { tuple, block, far_use: NONE });
                 }
             }
         }
@@ -97,6 +97,7 @@ impl Liveness {
         }
     }
 
+    #[inline(never)]
     fn note_far_use(&mut self, piece: usize, block: u32) {
         let info = &mut self.pieces[piece];
         assert!(info.block != NONE, "piece {piece} is used in block {block} before it is defined");
@@ -142,6 +143,7 @@ impl Liveness {
     }
 
     /// Walks a block backwards with the live pieces marked, and returns its highest pressure.
+    #[inline(never)]
     fn mark_deaths(&mut self, f: &Function, block: usize) -> u32 {
         let (stamp, mut live, marks) = (block as u32, 0, &mut self.marks[..]);
         for &successor in f.successors(block) {
@@ -150,27 +152,29 @@ impl Liveness {
                 live += u32::from(std::mem::replace(&mut marks[piece as usize], stamp) != stamp);
             }
         }
-        let mut highest = live;
+        let (operands, dying, mut highest) = (&f.operands[..], &mut self.dying[..f.operands.len()], live);
         for inst in f.insts[f.blocks[block].first..f.blocks[block].last + 1].iter().rev() {
-            let (defs, uses) = f.operands_of(*inst);
-            let (dying_defs, dying_uses) = self.dying[inst.defs().start..].split_at_mut(defs.len());
             let mut written = 0;
-            for (operand, dying) in defs.iter().zip(dying_defs) {
-                let Some(reg) = operand.reg() else { continue };
+            for operand in inst.defs() {
+                let Some(reg) = operands[operand].reg() else { continue };
                 reg.for_each_piece(|at, piece| {
-                    let is_live = std::mem::replace(&mut marks[piece], NONE) == stamp;
-                    *dying |= u32::from(!is_live) << at;
-                    live -= u32::from(is_live);
+                    if std::mem::replace(&mut marks[piece], NONE) == stamp {
+                        live -= 1;
+                    } else {
+                        dying[operand] |= 1 << at;
+                    }
+                    written += 1;
                 });
-                written += reg.dwords();
             }
             highest = highest.max(live + written);
-            for (operand, dying) in uses.iter().zip(dying_uses) {
-                let Some(reg) = operand.reg() else { continue };
+            for operand in inst.uses() {
+                let Some(reg) = operands[operand].reg() else { continue };
                 reg.for_each_piece(|at, piece| {
-                    let dies = std::mem::replace(&mut marks[piece], stamp) != stamp;
-                    *dying |= u32::from(dies) << at;
-                    live += u32::from(dies);
+                    if marks[piece] != stamp {
+                        marks[piece] = stamp;
+                        dying[operand] |= 1 << at;
+                        live += 1;
+                    }
                 });
             }
             highest = highest.max(if inst.role == Role::EarlyClobber { live + written } else { live });

@@ -56,6 +56,11 @@ impl RegSet {
     }
 
     #[inline]
+    pub fn remove_run(&mut self, first: u32, len: u32) {
+        if len == 1 { self.remove(first) } else { *self -= RegSet::range(first..first + len) }
+    }
+
+    #[inline]
     pub fn count(&self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }

@@ -6,39 +6,49 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 /// Lists laid end to end.
 pub struct Lists<T> {
     pub items: Vec<T>,
-    ends: Vec<u32>,
+    ranges: Vec<(u32, u32)>,
+    /// Where the list that has not ended yet starts.
+    open: u32,
 }
 
 impl<T> Default for Lists<T> {
     fn default() -> Self {
-        Lists { items: Vec::new(), ends: Vec::new() }
+        Lists { items: Vec::new(), ranges: Vec::new(), open: 0 }
     }
 }
 
 impl<T> Lists<T> {
     fn clear(&mut self) {
         self.items.clear();
-        self.ends.clear();
+        self.ranges.clear();
+        self.open = 0;
     }
 
     #[inline]
     pub fn end_list(&mut self) {
-        self.ends.push(self.items.len() as u32);
+        let end = self.items.len() as u32;
+        self.ranges.push((std::mem::replace(&mut self.open, end), end));
     }
 
     #[inline]
     pub fn count(&self) -> usize {
-        self.ends.len()
+        self.ranges.len()
     }
 
+    pub fn starts(&self) -> impl Iterator<Item = u32> {
+        self.ranges.iter().map(|&(start, _)| start)
+    }
+
+    /// How many items the list that has not ended yet has.
     #[inline]
-    pub fn start(&self, list: usize) -> u32 {
-        list.checked_sub(1).map_or(0, |previous| self.ends[previous])
+    pub fn open_len(&self) -> usize {
+        self.items.len() - self.open as usize
     }
 
     #[inline]
     fn get(&self, list: usize) -> &[T] {
-        &self.items[self.start(list) as usize..self.ends[list] as usize]
+        let (start, end) = self.ranges[list];
+        &self.items[start as usize..end as usize]
     }
 }
 

@@ -26,8 +26,15 @@ impl<'a> Budget<'a> {
 
     /// The most registers that allow as many waves as `pressure` does.
     fn step(&self, pressure: u32, registers_at: impl Fn(u32) -> u32) -> u32 {
-        let mut steps = (self.min_waves..=self.max_waves).rev().map(&registers_at);
-        steps.find(|&registers| registers >= pressure).unwrap_or_else(|| registers_at(self.min_waves))
+        let most = registers_at(self.min_waves);
+        if pressure > most {
+            return most;
+        }
+        (self.min_waves..=self.max_waves)
+            .rev()
+            .map(registers_at)
+            .find(|&registers| registers >= pressure)
+            .unwrap_or(most)
     }
 
     pub fn vgpr_step(&self, pressure: u32) -> u32 {

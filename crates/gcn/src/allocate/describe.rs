@@ -8,6 +8,7 @@ use super::budget::{caller_saved_sgprs, caller_saved_vgprs};
 use crate::mir::{Arg, Block, BlockData, Exit, File, Inst, Kind, Program, Reg};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
+use std::ops::Range;
 use wavecc_isa::{Operand, Target, Trait, Unit};
 use wavecc_regalloc::{Function, RegSet, Role, Value};
 
@@ -69,7 +70,7 @@ pub(super) fn run(
 }
 
 /// The instructions of a block but for those that close it. The moves of its logical edge follow these.
-pub(super) fn body(insts: &[Inst], args: &[Arg], data: &BlockData) -> std::ops::Range<u32> {
+pub(super) fn body(insts: &[Inst], args: &[Arg], data: &BlockData) -> Range<u32> {
     let insts = &insts[data.insts.start as usize..data.insts.end as usize];
     let is_scalar = |inst: &Inst| {
         args[inst.defs().start..inst.uses().end].iter().filter_map(file_of).all(|file| file == File::Scalar)
@@ -96,6 +97,7 @@ fn file_of(arg: &Arg) -> Option<File> {
 }
 
 impl FileState {
+    #[inline(always)]
     fn end_inst(&mut self, role: Role, position: u32) {
         self.function.end_inst(role);
         self.positions.push(position);
@@ -124,7 +126,7 @@ impl Describer<'_> {
         if data.is_logical {
             self.per_lane.iter().for_each(|&file| self.files[file as usize].start_block(file, &data.vector_params));
         }
-        body.clone().for_each(|at| self.inst(at));
+        self.insts(body.clone());
         if data.is_logical {
             let params = data.logical_successors.first().map_or(&[][..], |&next| &program.blocks[next].vector_params);
             params
@@ -139,7 +141,7 @@ impl Describer<'_> {
                 self.function(file).end_block(data.loop_depth, successors);
             }
         }
-        (body.end..data.insts.end).for_each(|at| self.inst(at));
+        self.insts(body.end..data.insts.end);
         let successors: &[Block] = match data.exit {
             Exit::Jump(next) => {
                 let params = &program.blocks[next].scalar_params;
@@ -156,59 +158,75 @@ impl Describer<'_> {
         self.scalar().function.end_block(data.loop_depth, successors.iter().map(|next| next.index() as u32));
     }
 
+    #[inline(never)]
+    fn insts(&mut self, range: Range<u32>) {
+        for (at, inst) in range.clone().zip(&self.program.insts[range.start as usize..range.end as usize]) {
+            self.inst(at, inst);
+        }
+    }
+
     #[inline]
-    fn inst(&mut self, at: u32) {
-        let inst = &self.program.insts[at as usize];
-        let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
+    fn inst(&mut self, at: u32, inst: &Inst) {
+        let (defs, uses) = self.program.operands(inst);
         if inst.kind == Kind::Build {
             return self.build(at, defs, uses);
         }
-        let (mut written, mut read) = ([false; 3], [false; 3]);
-        for (reg, pin) in defs.iter().filter_map(register) {
+        // A bit for each file.
+        let (mut written, mut read) = (0u32, 0u32);
+        for arg in defs {
+            let Some((reg, pin)) = register(arg) else { continue };
             self.function(reg.file()).push_def(reg, pin);
-            written[reg.file() as usize] = true;
+            written |= 1 << reg.file() as u32;
         }
-        for (reg, pin) in uses.iter().filter_map(register) {
+        for arg in uses {
+            let Some((reg, pin)) = register(arg) else { continue };
             self.function(reg.file()).push_use(Value::Reg(reg), pin);
-            read[reg.file() as usize] = true;
+            read |= 1 << reg.file() as u32;
         }
         if let Some(clobbers) = clobbers(inst) {
             for &file in [File::Scalar].iter().chain(self.per_lane) {
                 self.function(file).set_clobbers(clobbers[file as usize]);
-                written[file as usize] = true;
+                written |= 1 << file as u32;
             }
         }
-        let replayed = self.extend_replayed_run(at);
-        replayed.into_iter().for_each(|file| read[file as usize] = true);
-        for file in [File::Scalar, File::Vector, File::Accumulator] {
-            let (is_written, is_read) = (written[file as usize], read[file as usize]);
-            if is_written || is_read {
-                let role = match is_written && is_read {
-                    true if replayed == Some(file) => Role::EarlyClobber,
-                    true => self.role(inst, file),
-                    false => Role::Plain,
-                };
-                self.files[file as usize].end_inst(role, at);
-            }
+        let replayed = self.extend_replayed_run(at, inst);
+        read |= replayed.map_or(0, |file| 1 << file as u32);
+        self.end_inst(File::Scalar, at, inst, [written, read], replayed);
+        self.end_inst(File::Vector, at, inst, [written, read], replayed);
+        self.end_inst(File::Accumulator, at, inst, [written, read], replayed);
+    }
+
+    /// Ends the instruction in `file`, if that is among those that it writes or reads.
+    #[inline(always)]
+    fn end_inst(&mut self, file: File, at: u32, inst: &Inst, [written, read]: [u32; 2], replayed: Option<File>) {
+        let bit = 1 << file as u32;
+        if (written | read) & bit != 0 {
+            let role = match written & read & bit != 0 {
+                true if replayed == Some(file) => Role::EarlyClobber,
+                true => self.role(inst, file),
+                false => Role::Plain,
+            };
+            self.files[file as usize].end_inst(role, at);
         }
     }
 
     /// The file that a plain load writes, if a page fault could replay it.
-    fn replayable(&self, at: u32) -> Option<File> {
-        let inst = self.program.insts.get(at as usize).filter(|inst| !inst.has(Inst::TIED))?;
+    #[inline]
+    fn replayable(&self, inst: &Inst) -> Option<File> {
         let Kind::Real(op) = inst.kind else { return None };
         let info = op.info();
-        let replays = info.has(Trait::Load) && (info.unit == Unit::Smem || info.unit.is_vmem());
-        self.program.defs(inst).first().and_then(file_of).filter(|_| replays)
+        let replays =
+            info.has(Trait::Load) && (info.unit == Unit::Smem || info.unit.is_vmem()) && !inst.has(Inst::TIED);
+        replays.then(|| self.program.defs(inst).first().and_then(file_of))?
     }
 
     /// Neighbouring loads replay together, so none may overwrite an address of any: the last one reads them all.
     /// Otherwise they would have to be kept apart by `s_nop`. Returns the file if the instruction ends such a run.
     #[inline]
-    fn extend_replayed_run(&mut self, at: u32) -> Option<File> {
+    fn extend_replayed_run(&mut self, at: u32, inst: &Inst) -> Option<File> {
         const MAX_HELD: u32 = 8;
-        let file = self.target.xnack().may_be_on().then(|| self.replayable(at))??;
-        let uses = self.program.uses(&self.program.insts[at as usize]).iter().filter_map(register);
+        let file = self.target.xnack().may_be_on().then(|| self.replayable(inst))??;
+        let uses = self.program.uses(inst).iter().filter_map(register);
         for (reg, _) in uses.filter(|(reg, _)| reg.file() == file) {
             if !self.addresses.contains(&reg) {
                 self.addresses.push(reg);
@@ -216,7 +234,10 @@ impl Describer<'_> {
         }
         self.run_length += 1;
         let held: u32 = self.addresses.iter().map(|reg| reg.dwords()).sum();
-        if at + 1 < self.block_end && self.replayable(at + 1) == Some(file) && held < MAX_HELD {
+        if at + 1 < self.block_end
+            && self.replayable(&self.program.insts[at as usize + 1]) == Some(file)
+            && held < MAX_HELD
+        {
             return None;
         }
         // A scalar load of several dwords may also be replayed in part.
@@ -228,13 +249,15 @@ impl Describer<'_> {
     }
 
     /// The role in a file that the instruction both reads and writes.
+    #[inline(always)]
     fn role(&self, inst: &Inst, file: File) -> Role {
         if let Kind::Assembly(index) = inst.kind {
             return self.program.templates[index as usize].roles[file as usize];
         }
-        let (defs, uses) = (self.program.defs(inst), self.program.uses(inst));
-        let ends_in_file =
-            || defs.first().and_then(file_of) == Some(file) && uses.last().and_then(file_of) == Some(file);
+        let ends_in_file = || {
+            let (defs, uses) = self.program.operands(inst);
+            defs.first().and_then(file_of) == Some(file) && uses.last().and_then(file_of) == Some(file)
+        };
         let Kind::Real(op) = inst.kind else { return Role::Plain };
         match (inst.has(Inst::TIED) && ends_in_file(), inst.has(Inst::EARLY_CLOBBER)) {
             (true, true) => Role::TiedEarlyClobber,

@@ -5,6 +5,7 @@ use super::layout::Code;
 use super::{FileState, frame, shorten};
 use crate::mir::{self, Arg, File, Frame, Kind, Program};
 use crate::stream::{Item, Wait};
+use std::ops::Range;
 use wavecc_isa::{Form, Format, Inst, Op, Operand, Tag, Target, Trait};
 
 pub(super) struct Emitter<'a> {
@@ -16,11 +17,36 @@ pub(super) struct Emitter<'a> {
     pub externals: &'a [External],
     pub frame: &'a frame::Layout,
     pub code: &'a mut Code,
-    /// The next instruction and operand of each file's function.
+    /// The next instruction of each file's function.
     next_inst: [usize; 3],
-    next_operand: [usize; 3],
+    operands: Operands<'a>,
     /// One more than the position of the program's instruction that is being written.
     tag: Tag,
+}
+
+/// By [`File`], the registers of the current instruction's operands that have not been taken yet.
+struct Operands<'a>([&'a [u8]; 3]);
+
+impl Operands<'_> {
+    #[inline(always)]
+    fn take(&mut self, arg: &Arg) -> Operand {
+        match *arg {
+            Arg::Reg(reg) | Arg::Pinned(reg, _) => {
+                let index = self.0[reg.file() as usize].split_off_first().expect("each operand has a register");
+                register(reg.file(), (*index).into(), reg.dwords())
+            }
+            Arg::Final(operand) => operand,
+            Arg::Const(_) | Arg::Undef => unreachable!("only a build or an edge takes {arg:?}"),
+        }
+    }
+
+    #[inline(always)]
+    fn fill<const N: usize>(&mut self, operands: &mut [Operand; N], args: &[Arg]) {
+        for (index, operand) in operands.iter_mut().enumerate() {
+            let Some(arg) = args.get(index) else { return };
+            *operand = self.take(arg);
+        }
+    }
 }
 
 pub(super) fn register(file: File, index: u32, dwords: u32) -> Operand {
@@ -55,7 +81,7 @@ impl<'a> Emitter<'a> {
             frame,
             code,
             next_inst: [0; 3],
-            next_operand: [0; 3],
+            operands: Operands([&[]; 3]),
             tag: Tag(0),
         }
     }
@@ -73,108 +99,96 @@ impl<'a> Emitter<'a> {
             if data.is_logical {
                 self.per_lane.iter().for_each(|&file| self.advance(file));
             }
-            body.clone().for_each(|at| self.inst(at));
+            self.insts(body.clone());
             if data.is_logical {
                 self.advance(File::Scalar);
                 self.per_lane.iter().for_each(|&file| self.advance(file));
             }
-            (body.end..data.insts.end).for_each(|at| self.inst(at));
+            self.insts(body.end..data.insts.end);
             self.advance(File::Scalar);
             self.code.end_block(data.exit);
         }
     }
 
     /// Writes the moves before the next instruction of a file's function.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, file: File) {
         let (state, inst) = (&self.files[file as usize], self.next_inst[file as usize]);
         self.next_inst[file as usize] += 1;
-        self.next_operand[file as usize] = state.function.first_operand(inst);
+        self.operands.0[file as usize] = state.allocation.registers_from(state.function.first_operand(inst));
         let moves = state.allocation.moves_before(inst);
         if !moves.is_empty() {
             self.moves(file, moves);
         }
     }
 
-    #[inline]
-    fn operand(&mut self, arg: Arg) -> Operand {
-        match arg {
-            Arg::Reg(reg) | Arg::Pinned(reg, _) => {
-                let file = reg.file() as usize;
-                let index = self.files[file].allocation.register(self.next_operand[file]);
-                self.next_operand[file] += 1;
-                register(reg.file(), index.into(), reg.dwords())
-            }
-            Arg::Final(operand) => operand,
-            Arg::Const(_) | Arg::Undef => unreachable!("only a build or an edge takes {arg:?}"),
+    #[inline(never)]
+    fn insts(&mut self, range: Range<u32>) {
+        for (at, source) in range.clone().zip(&self.program.insts[range.start as usize..range.end as usize]) {
+            self.inst(at, source);
         }
     }
 
-    /// Its uses are the two factors, their scales and the addend.
-    fn scaled_product(&mut self, mut inst: Inst, uses: &[Arg]) {
-        let [a, b, scales @ .., c]: [Operand; 5] = std::array::from_fn(|index| self.operand(uses[index]));
-        for (factor, scale) in scales.into_iter().enumerate() {
-            let Operand::Vgpr { index, .. } = scale else { unreachable!("a scale is in a VGPR") };
-            inst.mods.set_scale(factor, index);
+    /// Advances a file whose next instruction stands for the program's instruction `at`.
+    #[inline(always)]
+    fn catch_up(&mut self, file: File, at: u32) {
+        if self.files[file as usize].positions.get(self.next_inst[file as usize]) == Some(&at) {
+            self.advance(file);
         }
-        inst.src[..3].copy_from_slice(&[a, b, c]);
-        self.code.items.push(Item::Inst(inst));
     }
 
     #[inline]
-    fn inst(&mut self, at: u32) {
+    fn inst(&mut self, at: u32, source: &mir::Inst) {
         self.tag = Tag(at + 1);
-        for file in [File::Scalar, File::Vector, File::Accumulator] {
-            if self.files[file as usize].positions.get(self.next_inst[file as usize]) == Some(&at) {
-                self.advance(file);
-            }
-        }
-        let source = &self.program.insts[at as usize];
-        let (defs, uses) = (self.program.defs(source), self.program.uses(source));
+        self.catch_up(File::Scalar, at);
+        self.catch_up(File::Vector, at);
+        self.catch_up(File::Accumulator, at);
+        let (defs, uses) = self.program.operands(source);
         match source.kind {
             Kind::Real(op) => {
+                // It is filled in where it will stay, since it is large.
                 let (dst, src) = ([Operand::None; 2], [Operand::None; 4]);
-                let mut inst = Inst { op, form: source.form, dst, src, mods: source.mods, tag: self.tag };
-                defs.iter().zip(&mut inst.dst).for_each(|(&arg, dst)| *dst = self.operand(arg));
+                let blank = Inst { op, form: source.form, dst, src, mods: source.mods, tag: self.tag };
+                self.code.items.push(Item::Inst(blank));
+                let Some(Item::Inst(inst)) = self.code.items.last_mut() else { unreachable!("it was just pushed") };
+                self.operands.fill(&mut inst.dst, defs);
+                if uses.len() > 4 && op.info().format == Format::MfmaScale {
+                    return scaled_product(inst, std::array::from_fn(|index| self.operands.take(&uses[index])));
+                }
                 let is_tied = source.has(mir::Inst::TIED);
-                let uses = match uses {
-                    [_, _, _, _, _, ..] if op.info().format == Format::MfmaScale => {
-                        return self.scaled_product(inst, uses);
-                    }
-                    _ if is_tied => &uses[..op.info().src.len()],
-                    _ => uses,
-                };
-                uses.iter().zip(&mut inst.src).for_each(|(&arg, src)| *src = self.operand(arg));
+                self.operands.fill(&mut inst.src, if is_tied { &uses[..op.info().src.len()] } else { uses });
                 if is_tied {
-                    spread_tied_register(&mut inst);
+                    spread_tied_register(inst);
                 }
                 if source.form == Form::Native {
-                    shorten::choose_form(&mut inst, self.target);
+                    shorten::choose_form(inst, self.target);
                 }
-                self.code.items.push(Item::Inst(inst));
                 if source.has(mir::Inst::PRECEDES_STORES) {
                     self.code.items.push(Item::Wait(Wait::SCALAR_LOADS_AT_STORE));
                 }
             }
             Kind::Build | Kind::Entry => {}
             Kind::Call => {
-                defs.iter().for_each(|&def| _ = self.operand(def));
-                let (link, callee) = (register(File::Scalar, Frame::RETURN_ADDRESS.into(), 2), self.operand(uses[0]));
+                defs.iter().for_each(|def| _ = self.operands.take(def));
+                let (link, callee) =
+                    (register(File::Scalar, Frame::RETURN_ADDRESS.into(), 2), self.operands.take(&uses[0]));
                 self.push(Op::SSwappcB64, link, &[callee]);
             }
             Kind::Return if self.program.frame.is_kernel => self.push(Op::SEndpgm, Operand::None, &[]),
             Kind::Return => {
-                let address = self.operand(uses[0]);
+                let address = self.operands.take(&uses[0]);
                 self.epilogue();
                 self.push(Op::SSetpcB64, Operand::None, &[address]);
             }
             Kind::Address(symbol) => {
-                let Operand::Sgpr { index, .. } = self.operand(defs[0]) else { unreachable!("an address is scalar") };
+                let Operand::Sgpr { index, .. } = self.operands.take(&defs[0]) else {
+                    unreachable!("an address is scalar")
+                };
                 self.code.items.push(Item::Address { sgpr: index, symbol });
             }
             Kind::Wait(kinds) => self.code.items.push(Item::Wait(kinds)),
             Kind::Assembly(index) => {
-                let args: Vec<Operand> = defs.iter().chain(uses).map(|&arg| self.operand(arg)).collect();
+                let args: Vec<Operand> = defs.iter().chain(uses).map(|arg| self.operands.take(arg)).collect();
                 let Code { items, label_count, fault, .. } = self.code;
                 let first = items.len();
                 let outcome = self.program.templates[index as usize].expand(self.target, &args, label_count, items);
@@ -187,6 +201,15 @@ impl<'a> Emitter<'a> {
             }
         }
     }
+}
+
+/// Its uses are the two factors, their scales and the addend.
+fn scaled_product(inst: &mut Inst, [a, b, scales @ .., c]: [Operand; 5]) {
+    for (factor, scale) in scales.into_iter().enumerate() {
+        let Operand::Vgpr { index, .. } = scale else { unreachable!("a scale is in a VGPR") };
+        inst.mods.set_scale(factor, index);
+    }
+    inst.src[..3].copy_from_slice(&[a, b, c]);
 }
 
 /// Some instructions name their tied register in their first source too.

@@ -135,7 +135,7 @@ impl Code {
                 needs_exec = needs_exec && !replaces_exec || reads_exec(inst);
                 needs_scc = needs_scc && !info.writes.contains(Implicit::SCC)
                     || info.reads.contains(Implicit::SCC)
-                    || inst.src.contains(&Operand::Special(Special::Scc));
+                    || inst.src.iter().any(|src| matches!(src, Operand::Special(Special::Scc)));
             } else if let Item::Branch(..) = self.items[at] {
                 (needs_exec, needs_scc) = (true, true);
             }

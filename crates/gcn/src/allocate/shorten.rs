@@ -1,6 +1,6 @@
 //! Chooses the shortest encoding of an instruction, now that its registers are known.
 
-use wavecc_isa::{Feature, Form, Format, Inst, Modifiers, Op, Operand, Special, Target, Trait, Type};
+use wavecc_isa::{Feature, Form, Format, Inst, Modifiers, Op, Operand, OperandInfo, Special, Target, Trait, Type};
 
 /// A multiply-add, its form that adds to the destination, and those with a constant factor and a constant addend.
 const MULTIPLY_ADDS: [(Op, Op, Option<[Op; 2]>); 5] = [
@@ -45,7 +45,6 @@ fn make_short(inst: &mut Inst, target: &Target) -> bool {
     if target.op_has(inst.op, Trait::NoE64) {
         return true;
     }
-    let operands = || info.dst.iter().zip(inst.dst).chain(info.src.iter().zip(inst.src));
     let fits = |ty: Type, operand: Operand| match operand {
         _ if ty == Type::Mask => matches!(operand, Operand::Special(Special::Vcc | Special::VccLo)),
         // The top bit of the field names the half.
@@ -55,7 +54,10 @@ fn make_short(inst: &mut Inst, target: &Target) -> bool {
     // Where the field names the half, the long form is not needed for that.
     let names_halves = target.has(Feature::True16) && target.op_has(inst.op, Trait::True16);
     let mods = Modifiers { op_sel: if names_halves { 0 } else { inst.mods.op_sel }, ..inst.mods };
-    if needs_long_form(&mods) || !operands().all(|(info, operand)| fits(info.ty, operand)) {
+    let all_fit = |infos: &[OperandInfo], operands: &[Operand]| {
+        infos.iter().zip(operands).all(|(info, &operand)| fits(info.ty, operand))
+    };
+    if needs_long_form(&mods) || !all_fit(info.dst, &inst.dst) || !all_fit(info.src, &inst.src) {
         return false;
     }
     if info.src.len() < 2 || is_vgpr(inst.src[1]) {

@@ -40,14 +40,6 @@ fn arithmetic(inst: &Inst) -> Option<Op> {
     (op.info().unit == Unit::Salu || op.info().unit == Unit::Valu).then_some(op)
 }
 
-/// Most instructions touch neither VCC nor an SGPR.
-#[inline]
-fn is_indifferent(inst: &Inst, args: &[Arg]) -> bool {
-    let Kind::Real(op) = inst.kind else { return false };
-    !(op.info().reads | op.info().writes).contains(Implicit::VCC)
-        && args[inst.defs().start..inst.uses().end].iter().all(|arg| scalar(arg).is_none() && !is_vcc(arg))
-}
-
 /// Whether the instruction has a short form if its masks are in VCC.
 fn could_be_short(op: Op, inst: &Inst, uses: &[Arg], target: &Target) -> bool {
     let is_vgpr = |index: usize| matches!(uses.get(index), Some(Arg::Reg(reg)) if reg.file() == File::Vector);
@@ -90,10 +82,7 @@ impl Masks {
         let mut free_until = insts.clone().next_back();
         for at in insts.rev() {
             let inst = &program.insts[at as usize];
-            if is_indifferent(inst, &program.args) {
-                continue;
-            }
-            let (defs, uses, op) = (program.defs(inst), program.uses(inst), arithmetic(inst));
+            let ((defs, uses), op) = (program.operands(inst), arithmetic(inst));
             let is_short = || op.is_some_and(|op| could_be_short(op, inst, uses, target));
             if inst.kind == Kind::Call
                 || defs.iter().any(is_vcc)
@@ -116,10 +105,14 @@ impl Masks {
                     self.masks[reg.pieces().start].home = Some(Special::Null);
                 }
             }
-            if uses.iter().any(is_vcc) || op.is_some_and(|op| op.info().reads.contains(Implicit::VCC)) {
+            if op.is_some_and(|op| op.info().reads.contains(Implicit::VCC)) {
                 (free_until, self.uses_vcc) = (None, true);
             }
-            for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, scalar(arg)?))) {
+            for (index, arg) in uses.iter().enumerate() {
+                if is_vcc(arg) {
+                    (free_until, self.uses_vcc) = (None, true);
+                }
+                let Some(reg) = scalar(arg) else { continue };
                 let mask = &mut self.masks[reg.pieces().start];
                 mask.is_barred |= op.is_none() || reg.dwords() != dwords || inst.has(Inst::TIED);
                 mask.last_use = if mask.last_use == UNUSED { at } else { mask.last_use };

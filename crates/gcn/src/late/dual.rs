@@ -93,9 +93,8 @@ impl Pairing {
 
     #[inline]
     fn touch(&mut self, facts: &Facts, position: u32) {
-        let raise = |table: &mut [u32]| table.iter_mut().for_each(|last| *last = position.max(*last));
-        facts.for_each_read(|regs| raise(&mut self.read[regs.indices()]));
-        facts.for_each_write(|regs| raise(&mut self.written[regs.indices()]));
+        facts.for_each_read(|regs| raise(&mut self.read, regs, position));
+        facts.for_each_write(|regs| raise(&mut self.written, regs, position));
     }
 
     /// The last position that writes something the instruction reads or writes.
@@ -180,6 +179,14 @@ impl Half {
         [[false, false], [false, true], [true, false]].into_iter().find(|&[ours, theirs]| {
             matches!((self.banks[usize::from(ours)], other.banks[usize::from(theirs)]), (Some(a), Some(b)) if a & b == 0)
         })
+    }
+}
+
+#[inline(always)]
+fn raise(table: &mut [u32], regs: Regs, position: u32) {
+    match &mut table[regs.indices()] {
+        [last] => *last = position.max(*last),
+        all => all.iter_mut().for_each(|last| *last = position.max(*last)),
     }
 }
 

@@ -91,6 +91,8 @@ struct Segment {
 pub(super) struct Flow {
     segments: Vec<Segment>,
     segment_of_label: Vec<u32>,
+    /// The positions of the labels and branches.
+    joints: Vec<usize>,
     scanned: Insertions,
     settled: Insertions,
 }
@@ -127,13 +129,20 @@ impl Flow {
         self.segments.push(Segment::default());
         self.segment_of_label.clear();
         self.segment_of_label.resize(stream.label_count as usize, UNUSED);
-        for item in &stream.items {
-            if let Item::Branch(_, label) = item {
-                self.segment_of_label[label.0 as usize] = 0;
-            }
+        if stream.label_count == 0 {
+            return;
         }
+        self.joints.clear();
         for (position, item) in stream.items.iter().enumerate() {
-            match *item {
+            match item {
+                Item::Branch(_, label) => self.segment_of_label[label.0 as usize] = 0,
+                Item::Label(_) => {}
+                _ => continue,
+            }
+            self.joints.push(position);
+        }
+        for &position in &self.joints {
+            match stream.items[position] {
                 Item::Label(label) if self.segment_of_label[label.0 as usize] != UNUSED => {
                     self.segment_of_label[label.0 as usize] = self.segments.len() as u32;
                     self.segments.push(Segment { start: position, ..Segment::default() });

@@ -105,6 +105,9 @@ impl RegSet {
 
     #[inline]
     pub fn overlaps(&self, regs: Regs) -> bool {
+        if regs.count == 1 {
+            return self.0[usize::from(regs.first / 64)] >> (regs.first % 64) & 1 != 0;
+        }
         let (word, bits) = (usize::from(regs.first / 64), regs.bits() << (regs.first % 64));
         (self.0[word] & bits as u64) | (self.0[word + 1] & (bits >> 64) as u64) != 0
     }

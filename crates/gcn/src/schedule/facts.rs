@@ -1,7 +1,7 @@
 //! What the order of one block's instructions must respect. Instructions are numbered within the block.
 
 use super::pressure::Pressure;
-use crate::mir::{Arg, BlockData, Exit, Inst, Kind, Program};
+use crate::mir::{Arg, BlockData, Exit, File, Inst, Kind, Program};
 use wavecc_isa::{Implicit, Op, Operand, Special, Trait, Unit};
 
 /// Memories that cannot alias, as bits.
@@ -73,7 +73,13 @@ pub(super) fn is_load(inst: &Inst) -> bool {
 }
 
 pub(super) fn is_arithmetic(inst: &Inst, args: &[Arg]) -> bool {
-    matches!(effect(inst, args), Effect::Moves(Class::Arithmetic))
+    let mut named = Named::default();
+    for at in inst.defs().start..inst.uses().end {
+        if let Arg::Final(operand) = args[at] {
+            named.note(operand, at < inst.defs().end);
+        }
+    }
+    matches!(effect(inst, named), Effect::Moves(Class::Arithmetic))
 }
 
 fn memories(op: Op) -> u8 {
@@ -93,7 +99,31 @@ enum Effect {
     Fence,
 }
 
-fn effect(inst: &Inst, args: &[Arg]) -> Effect {
+/// What an instruction does through its final operands.
+#[derive(Clone, Copy, Default)]
+struct Named {
+    reads_any: bool,
+    reads_scc: bool,
+    /// VCC or SCC, read or written.
+    condition: bool,
+    writes_state: bool,
+}
+
+impl Named {
+    #[inline(always)]
+    fn note(&mut self, operand: Operand, is_written: bool) {
+        self.reads_any |= !is_written;
+        match operand {
+            Operand::Special(Special::Scc) => (self.condition, self.reads_scc) = (true, self.reads_scc || !is_written),
+            Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi | Special::Vccz) => self.condition = true,
+            Operand::Special(Special::Null) | Operand::None => {}
+            _ => self.writes_state |= is_written,
+        }
+    }
+}
+
+#[inline(always)]
+fn effect(inst: &Inst, named: Named) -> Effect {
     let op = match inst.kind {
         _ if inst.has(Inst::OPENS_BLOCK | Inst::CLOSES_BLOCK) => return Effect::Fence,
         Kind::Wait(_)
@@ -101,30 +131,19 @@ fn effect(inst: &Inst, args: &[Arg]) -> Effect {
             return Effect::Stores(GLOBAL | LDS | SCRATCH);
         }
         Kind::Real(op) => op,
-        Kind::Build if !args[inst.uses()].iter().any(|arg| matches!(arg, Arg::Final(_))) => {
-            return Effect::Moves(Class::Arithmetic);
-        }
+        Kind::Build if !named.reads_any => return Effect::Moves(Class::Arithmetic),
         Kind::Build | Kind::Address(_) => return Effect::Moves(Class::Fixed),
         Kind::Call | Kind::Entry | Kind::Return | Kind::Assembly(_) => return Effect::Fence,
     };
     let info = op.info();
-    let (mut names_vcc, mut writes_state) = ((info.reads | info.writes).contains(Implicit::VCC), false);
-    for (at, arg) in args[inst.defs().start..inst.uses().end].iter().enumerate() {
-        match arg {
-            Arg::Final(Operand::Special(
-                Special::Vcc | Special::VccLo | Special::VccHi | Special::Vccz | Special::Scc,
-            )) => names_vcc = true,
-            Arg::Final(Operand::Special(Special::Null) | Operand::None) => {}
-            Arg::Final(_) => writes_state |= at < inst.def_count.into(),
-            _ => {}
-        }
-    }
     let stays = inst.has(Inst::SIDE_EFFECTS);
     match info.unit {
-        _ if writes_state || info.writes.intersects(Implicit::EXEC | Implicit::M0) => Effect::Fence,
+        _ if named.writes_state || info.writes.intersects(Implicit::EXEC | Implicit::M0) => Effect::Fence,
         _ if info.has(Trait::Store) || info.has(Trait::Atomic) => Effect::Stores(memories(op)),
         _ if stays => Effect::Fence,
-        _ if names_vcc => Effect::Moves(Class::Fixed),
+        _ if named.condition || info.reads.contains(Implicit::VCC) || info.writes.contains(Implicit::VCC) => {
+            Effect::Moves(Class::Fixed)
+        }
         Unit::Salu | Unit::Valu => Effect::Moves(Class::Arithmetic),
         _ if !info.has(Trait::Load) => Effect::Moves(Class::Fixed),
         Unit::Smem => Effect::Moves(Class::ScalarLoad),
@@ -147,16 +166,15 @@ impl Facts {
     }
 
     pub fn compute(&mut self, program: &Program, block: &BlockData, pressure: &Pressure) {
-        let (base, args) = (block.insts.start as usize, &program.args[..]);
-        let insts = &program.insts[base..block.insts.end as usize];
+        let insts = &program.insts[block.insts.start as usize..block.insts.end as usize];
         self.insts.clear();
         self.producers.clear();
         let (mut after_fence, mut after_store, mut scc_writer) = (0, [0; 3], 0);
         for (at, inst) in (0..).zip(insts) {
-            let mut fact = self.operands(inst, args, base as u32, at, pressure);
+            let (mut fact, named) = self.operands(inst, program, block.insts.start, at, pressure);
             fact.earliest = after_fence;
             let stores = |bits: u8| (0..3).filter(move |memory| bits >> memory & 1 != 0);
-            match effect(inst, args) {
+            match effect(inst, named) {
                 Effect::Moves(class) => fact.class = class,
                 Effect::Stores(bits) => {
                     fact.is_store = true;
@@ -170,8 +188,10 @@ impl Facts {
                         fact.earliest =
                             stores(memories(op)).map(|memory| after_store[memory]).fold(after_fence, u32::max);
                     }
-                    let names_scc = args[inst.uses()].contains(&Arg::Final(Operand::Special(Special::Scc)));
-                    (names_scc || op.info().reads.contains(Implicit::SCC), op.info().writes.contains(Implicit::SCC))
+                    (
+                        named.reads_scc || op.info().reads.contains(Implicit::SCC),
+                        op.info().writes.contains(Implicit::SCC),
+                    )
                 }
                 kind => (false, matches!(kind, Kind::Address(_))),
             };
@@ -205,27 +225,41 @@ impl Facts {
     }
 
     #[inline]
-    fn operands(&mut self, inst: &Inst, args: &[Arg], base: u32, at: u32, pressure: &Pressure) -> Fact {
+    fn operands(&mut self, inst: &Inst, program: &Program, base: u32, at: u32, pressure: &Pressure) -> (Fact, Named) {
         let (first_producer, mut born, mut dying, mut freed) = (self.producers.len() as u32, [0; 2], [0; 2], [0; 2]);
-        for reg in args[inst.defs()].iter().filter_map(Arg::reg) {
-            born[reg.file() as usize] +=
-                pressure.intervals[reg.pieces()].iter().filter(|live| live.end > live.start).count() as i16;
-        }
-        let uses = &args[inst.uses()];
-        for (index, reg) in uses.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.reg()?))) {
-            let intervals = &pressure.intervals[reg.pieces()];
-            if !uses[..index].contains(&uses[index]) {
-                for live in intervals.iter().filter(|live| live.end == base + at && !live.ends_on_edge) {
-                    dying[reg.file() as usize] += 1;
-                    freed[reg.file() as usize] += i16::from(!live.is_shared);
-                }
+        let ((defs, uses), intervals, mut named) = (program.operands(inst), &pressure.intervals[..], Named::default());
+        for arg in defs {
+            if let Some(reg) = arg.reg() {
+                let born = &mut born[usize::from(reg.file() != File::Scalar)];
+                reg.for_each_piece(|_, piece| *born += i16::from(intervals[piece].end > intervals[piece].start));
+            } else if let Arg::Final(operand) = *arg {
+                named.note(operand, true);
             }
-            self.producers.extend(intervals[0].start.checked_sub(base).filter(|_| !intervals[0].is_param));
+        }
+        for (index, arg) in uses.iter().enumerate() {
+            if let Some(reg) = arg.reg() {
+                let (first, file) = (&intervals[reg.first_piece() as usize], usize::from(reg.file() != File::Scalar));
+                let may_die = first.end == base + at || reg.dwords() > 1;
+                if may_die && !uses[..index].iter().any(|earlier| earlier.reg() == Some(reg) && earlier == arg) {
+                    reg.for_each_piece(|_, piece| {
+                        let live = &intervals[piece];
+                        if live.end == base + at && !live.ends_on_edge {
+                            dying[file] += 1;
+                            freed[file] += i16::from(!live.is_shared);
+                        }
+                    });
+                }
+                if first.start >= base && !first.is_param {
+                    self.producers.push(first.start - base);
+                }
+            } else if let Arg::Final(operand) = *arg {
+                named.note(operand, false);
+            }
         }
         let producers = (first_producer, self.producers.len() as u32);
         let (is_valu, is_build) =
             (matches!(inst.kind, Kind::Real(op) if op.info().unit == Unit::Valu), inst.kind == Kind::Build);
-        Fact {
+        let fact = Fact {
             class: Class::Fixed,
             is_loose_scalar: false,
             is_store: false,
@@ -243,6 +277,7 @@ impl Facts {
             sets_exit: false,
             last_scc_reader: at,
             producers,
-        }
+        };
+        (fact, named)
     }
 }

@@ -108,6 +108,7 @@ impl Hoister<'_> {
         }
     }
 
+    #[inline(always)]
     fn issue(&mut self, at: usize) {
         let fact = &self.facts.insts[at];
         self.b.order.push(at as u32);

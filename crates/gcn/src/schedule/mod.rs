@@ -199,7 +199,8 @@ impl Scheduler {
 
 /// An empty order changes nothing.
 fn reorder(insts: &mut [Inst], order: &[u32], copy: &mut Vec<Inst>) {
+    let Some(first) = (0..).zip(order).position(|(to, &from)| to != from) else { return };
     copy.clear();
-    copy.extend(order.iter().map(|&from| insts[from as usize]));
-    insts[..copy.len()].copy_from_slice(copy);
+    copy.extend(order[first..].iter().map(|&from| insts[from as usize]));
+    insts[first..order.len()].copy_from_slice(copy);
 }

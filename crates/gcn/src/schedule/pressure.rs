@@ -19,7 +19,7 @@ pub(super) struct Interval {
     /// Whether more than one operand reads it.
     pub is_shared: bool,
     is_read: bool,
-    file: File,
+    is_vector: bool,
 }
 
 const UNUSED: Interval = Interval {
@@ -29,7 +29,7 @@ const UNUSED: Interval = Interval {
     ends_on_edge: false,
     is_shared: false,
     is_read: false,
-    file: File::Scalar,
+    is_vector: false,
 };
 
 #[derive(Default)]
@@ -69,8 +69,15 @@ impl Pressure {
                 .chain(&data.vector_params)
                 .for_each(|&reg| self.define(reg, data.insts.start, true));
             for (at, inst) in data.insts.clone().zip(program.block_insts(block)) {
-                program.uses(inst).iter().filter_map(Arg::reg).for_each(|reg| self.read(reg, at, false));
-                program.defs(inst).iter().filter_map(Arg::reg).for_each(|reg| self.define(reg, at, false));
+                let (defs, uses) = program.operands(inst);
+                for arg in uses {
+                    let Some(reg) = arg.reg() else { continue };
+                    self.read(reg, at, false);
+                }
+                for arg in defs {
+                    let Some(reg) = arg.reg() else { continue };
+                    self.define(reg, at, false);
+                }
             }
             // What one side of a branch only passes on leaves its VGPRs free for the other side.
             let fork = self.forks[block.index()].unwrap_or(data.insts.end);
@@ -87,23 +94,30 @@ impl Pressure {
         self.add_up(program.insts.len());
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, reg: Reg, at: u32, is_param: bool) {
-        self.intervals[reg.pieces()].fill(Interval { start: at, end: at, is_param, file: reg.file(), ..UNUSED });
+        let interval = Interval { start: at, end: at, is_param, is_vector: reg.file() != File::Scalar, ..UNUSED };
+        reg.for_each_piece(|_, piece| self.intervals[piece] = interval);
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, reg: Reg, at: u32, is_on_edge: bool) {
         // A value from outside a loop is needed until the loop ends.
-        let start = self.intervals[reg.pieces().start].start;
-        let entered = self.open_loops.get(self.open_loops.partition_point(|open| open.start <= start));
-        let (end, ends_on_edge) = entered.map_or((at, is_on_edge), |open| (open.end, true));
-        for interval in self.intervals[reg.pieces()].iter_mut() {
+        let intervals = &mut self.intervals[..];
+        let start = intervals[reg.first_piece() as usize].start;
+        let (end, ends_on_edge) = match self.open_loops.last() {
+            Some(innermost) if start < innermost.start => {
+                (self.open_loops.iter().find(|open| start < open.start).unwrap_or(innermost).end, true)
+            }
+            _ => (at, is_on_edge),
+        };
+        reg.for_each_piece(|_, piece| {
+            let interval = &mut intervals[piece];
             interval.is_shared = std::mem::replace(&mut interval.is_read, true);
             if interval.end <= end {
                 (interval.end, interval.ends_on_edge) = (end, ends_on_edge);
             }
-        }
+        });
     }
 
     fn add_up(&mut self, inst_count: usize) {
@@ -113,7 +127,7 @@ impl Pressure {
         }
         // Wrapping is harmless: at such a pressure no estimate helps.
         for interval in &self.intervals {
-            let profile = &mut self.profiles[interval.file as usize];
+            let profile = &mut self.profiles[usize::from(interval.is_vector)][..];
             profile[interval.start as usize] = profile[interval.start as usize].wrapping_add(1);
             profile[interval.end as usize] = profile[interval.end as usize].wrapping_sub(1);
         }

@@ -6,7 +6,7 @@
 
 use super::facts::{Class, Facts};
 use super::pressure::Pressure;
-use crate::mir::{Arg, Inst};
+use crate::mir::{Arg, File, Inst};
 
 /// The longest chain that may wait, from a load on and otherwise.
 #[derive(Clone, Copy)]
@@ -61,7 +61,18 @@ pub(super) struct Sinker<'a> {
     pub peaks: [i32; 2],
 }
 
-impl<'a> Sinker<'a> {
+/// Visits each piece that the uses name, with its file.
+#[inline(always)]
+fn for_each_read(uses: &[Arg], mut visit: impl FnMut(usize, usize)) {
+    for arg in uses {
+        let Some(reg) = arg.reg() else { continue };
+        for piece in reg.pieces() {
+            visit(piece, usize::from(reg.file() != File::Scalar));
+        }
+    }
+}
+
+impl Sinker<'_> {
     /// Fills `Buffers::order`, and gives the highest pressures.
     pub fn run(mut self, patience: Patience) -> [i32; 2] {
         self.prepare();
@@ -91,11 +102,6 @@ impl<'a> Sinker<'a> {
         self.peaks
     }
 
-    fn pieces_read(&self, at: usize) -> impl Iterator<Item = (usize, usize)> + use<'a> {
-        let regs = self.args[self.insts[at].uses()].iter().filter_map(Arg::reg);
-        regs.flat_map(|reg| reg.pieces().map(move |piece| (piece, reg.file() as usize)))
-    }
-
     fn prepare(&mut self) {
         let count = self.insts.len();
         self.b.states.clear();
@@ -109,10 +115,10 @@ impl<'a> Sinker<'a> {
         self.b.waiting.iter_mut().for_each(Vec::clear);
         for at in 0..count {
             // Each run takes its reads away again, so these start at zero.
-            for (piece, _) in self.pieces_read(at) {
+            for_each_read(&self.args[self.insts[at].uses()], |piece, _| {
                 let (reads, sum) = &mut self.b.reads[piece];
                 (*reads, *sum) = (*reads + 1, sum.wrapping_add(at as u32));
-            }
+            });
             self.b.missing.push(self.facts.producers(at).len() as u32);
             for &producer in self.facts.producers(at) {
                 let next = std::mem::replace(&mut self.b.readers[producer as usize], self.b.links.len() as u32);
@@ -146,8 +152,13 @@ impl<'a> Sinker<'a> {
     /// The dwords that issuing an instruction now would add, a VGPR counting double.
     fn growth(&self, at: usize) -> i32 {
         let [sgprs, vgprs] = self.facts.insts[at].born.map(i32::from);
-        let freed = self.pieces_read(at).filter(|&(piece, _)| self.b.reads[piece].0 == 1 && self.dies_here(piece));
-        sgprs + 2 * vgprs - freed.map(|(_, file)| 1 + file as i32).sum::<i32>()
+        let mut growth = sgprs + 2 * vgprs;
+        for_each_read(&self.args[self.insts[at].uses()], |piece, file| {
+            if self.b.reads[piece].0 == 1 && self.dies_here(piece) {
+                growth -= 1 + file as i32;
+            }
+        });
+        growth
     }
 
     fn release(&mut self, list: usize, now: usize) {
@@ -165,7 +176,9 @@ impl<'a> Sinker<'a> {
                 State::Waiting(slack) => slack,
                 _ => 0,
             };
-            if let Some(&producer) = self.facts.producers(at as usize).iter().filter(is_waiting).min_by_key(slack) {
+            if self.b.missing[at as usize] != 0
+                && let Some(&producer) = self.facts.producers(at as usize).iter().filter(is_waiting).min_by_key(slack)
+            {
                 self.b.stack.push(producer);
                 continue;
             }
@@ -191,13 +204,16 @@ impl<'a> Sinker<'a> {
     fn issue(&mut self, at: usize) {
         self.b.states[at] = State::Issued;
         self.b.order.push(at as u32);
-        for (piece, file) in self.pieces_read(at) {
+        for_each_read(&self.args[self.insts[at].uses()], |piece, file| {
             let dies_here = self.dies_here(piece);
             let (reads, sum) = &mut self.b.reads[piece];
             (*reads, *sum) = (*reads - 1, sum.wrapping_sub(at as u32));
-            self.live[file] -= i32::from(dies_here && *reads == 0);
-            self.b.eager.extend((dies_here && *reads == 1).then_some(*sum));
-        }
+            match *reads {
+                0 if dies_here => self.live[file] -= 1,
+                1 if dies_here => self.b.eager.push(*sum),
+                _ => {}
+            }
+        });
         for file in 0..2 {
             self.live[file] += i32::from(self.facts.insts[at].born[file]);
             self.peaks[file] = self.peaks[file].max(self.live[file]);
@@ -205,7 +221,9 @@ impl<'a> Sinker<'a> {
         let mut link = self.b.readers[at];
         while let Some(&(reader, next)) = self.b.links.get(link as usize) {
             self.b.missing[reader as usize] -= 1;
-            self.b.eager.extend((self.b.missing[reader as usize] == 0).then_some(reader));
+            if self.b.missing[reader as usize] == 0 {
+                self.b.eager.push(reader);
+            }
             link = next;
         }
     }

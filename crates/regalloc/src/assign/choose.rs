@@ -7,7 +7,7 @@ use crate::{Reg, RegSet};
 impl Walk<'_> {
     #[inline]
     pub(super) fn is_aligned(&self, first: u32, dwords: u32) -> bool {
-        first & (self.registers.align(dwords) - 1) == 0
+        dwords == 1 || first & (self.registers.align(dwords) - 1) == 0
     }
 
     #[inline]
@@ -71,7 +71,7 @@ impl Walk<'_> {
     }
 
     /// Tells the rest of a tuple's affinity set where it went.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_placed(&mut self, tuple: Reg, first: u32) {
         let goal = self.s.affinity.deciding_goal(tuple);
         if goal.tuple == tuple {
@@ -93,10 +93,10 @@ impl Walk<'_> {
         self.wanted.insert_run(first, tuple.dwords());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_home(&mut self, tuple: Reg) {
         if let Some(home) = self.s.affinity[tuple].home {
-            self.wanted -= RegSet::range(home.into()..u32::from(home) + tuple.dwords());
+            self.wanted.remove_run(home.into(), tuple.dwords());
         }
     }
 

@@ -62,7 +62,7 @@ impl RegisterFile {
     }
 
     /// Gives a location to a piece that is in no register.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, piece: usize, location: u16) {
         self.locations[piece] = location;
         if let Some(reg) = as_register(location) {
@@ -74,7 +74,7 @@ impl RegisterFile {
     }
 
     /// Moves a live piece.
-    #[inline]
+    #[inline(always)]
     pub fn relocate(&mut self, piece: usize, location: u16) {
         if let Some(reg) = self.register(piece) {
             let (head, next) = (self.heads[reg as usize] as usize, self.next[piece]);

@@ -91,20 +91,22 @@ impl Walk<'_> {
     }
 
     /// Where a tuple starts, if an instruction can read it there.
-    #[inline]
+    #[inline(always)]
     fn readable_at(&self, operand: usize) -> Option<u32> {
         let reg = self.f.reg(operand);
         let first = self.s.file.run_of(reg)?;
-        self.f.operands[operand]
-            .pin
-            .map_or(self.is_aligned(first, reg.dwords()), |pin| first == pin.into())
-            .then_some(first)
+        let pin = self.f.operands[operand].pin;
+        pin.map_or_else(|| self.is_aligned(first, reg.dwords()), |pin| first == pin.into()).then_some(first)
     }
 
     /// Says whether every use can be read where it is.
     #[inline(always)]
-    fn find_uses(&mut self, mut uses: Range<usize>) -> bool {
-        uses.all(|operand| self.readable_at(operand).map(|first| self.out.registers[operand] = first as u8).is_some())
+    fn find_uses(&mut self, uses: Range<usize>) -> bool {
+        for operand in uses {
+            let Some(first) = self.readable_at(operand) else { return false };
+            self.out.registers[operand] = first as u8;
+        }
+        true
     }
 
     /// Those that have been chosen for some operands.
@@ -238,12 +240,12 @@ impl Walk<'_> {
         let (tuple, dead) = (self.f.reg(operand), self.live.dying[operand]);
         self.out.registers[operand] = first as u8;
         self.last_result = first;
-        tuple.for_each_piece(|at, piece| {
+        for (at, piece) in (0..).zip(tuple.pieces()) {
             if dead >> at & 1 == 0 {
                 self.s.file.put(piece, (first + at) as u16);
                 self.s.birthplaces[piece] = (first + at) as u16;
             }
-        });
+        }
         self.note_placed(tuple, first);
     }
 

@@ -23,12 +23,15 @@ impl Walk<'_> {
                 if slots > 0 {
                     self.store_definitions(f.insts[inst - 1]);
                 }
-                let mut scratch = scratch;
                 let own = self.s.copy_starts[inst] as usize..self.s.copy_starts[inst + 1] as usize;
+                if inst != data.last && own.is_empty() {
+                    continue;
+                }
+                let mut scratch = scratch;
                 if inst == data.last {
                     let busy = self.edge_copies(block, &mut copies);
                     scratch.register = ((self.out.used & usable) - busy).first().or(spare);
-                } else if !own.is_empty() {
+                } else {
                     copies.extend_from_slice(&self.s.copies[own]);
                 }
                 if !copies.is_empty() {
@@ -80,14 +83,15 @@ impl Walk<'_> {
         let entries = &self.s.entries[self.live.live_in_range(successor)];
         let mut busy = RegSet::EMPTY;
         // Without copies, the free registers are of no interest.
-        if exits != entries || !f.params(successor).is_empty() {
-            for ((&piece, &exit), &entry) in live_in.iter().zip(exits).zip(entries) {
-                // Pieces that share a register hold one value, so one of them speaks for all.
-                if let Some(to) = as_register(entry).filter(|&to| !busy.contains(to)) {
-                    busy.insert(to);
-                    copies.extend(
-                        (exit != entry).then(|| Copy { to: Place::Reg(to), from: self.place_of(piece as usize, exit) }),
-                    );
+        if exits == entries && f.params(successor).is_empty() {
+            return busy;
+        }
+        for ((&piece, &exit), &entry) in live_in.iter().zip(exits).zip(entries) {
+            // Pieces that share a register hold one value, so one of them speaks for all.
+            if let Some(to) = as_register(entry).filter(|&to| !busy.contains(to)) {
+                busy.insert(to);
+                if exit != entry {
+                    copies.push(Copy { to: Place::Reg(to), from: self.place_of(piece as usize, exit) });
                 }
             }
         }

@@ -104,7 +104,7 @@ impl Groups {
     }
 
     fn name(&mut self, reg: Reg, group: usize, offset: u32) {
-        reg.pieces().zip(offset..).for_each(|(piece, at)| self.members[piece] = (group as u32, at));
+        reg.for_each_piece(|at, piece| self.members[piece] = (group as u32, offset + at));
     }
 
     /// Makes a `Build` another name for its sources, if they already lie end to end.

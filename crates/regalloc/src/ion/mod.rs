@@ -169,9 +169,8 @@ impl IonAllocator {
     }
 
     fn end_inst(&mut self) {
-        let operands = &mut self.view.operands;
-        if operands.items.len() > operands.start(operands.count()) as usize {
-            operands.end_list();
+        if self.view.operands.open_len() > 0 {
+            self.view.operands.end_list();
         }
     }
 
@@ -198,8 +197,8 @@ impl IonAllocator {
         let vreg = self.view.new_vreg(class);
         let operand = match (self.vregs[group], self.groups[group].pin) {
             (Some((old, _)), _) => {
-                let tied = self.push_operand(Operand::reg_use(old));
-                Operand::reg_reuse_def(vreg, tied - self.view.operands.start(self.view.operands.count()) as usize)
+                self.push_operand(Operand::reg_use(old));
+                Operand::reg_reuse_def(vreg, self.view.operands.open_len() - 1)
             }
             (None, Some(pin)) => {
                 let index = self.firsts[class as usize].iter().take_while(|&&first| first != pin.into()).count();
