@@ -29,6 +29,13 @@ pub struct Wish {
     pub outlives_clobbers: bool,
 }
 
+impl Wish {
+    #[inline]
+    pub fn is_indifferent(&self) -> bool {
+        self.goal.is_none() && self.home.is_none() && !self.outlives_clobbers
+    }
+}
+
 #[derive(Default)]
 pub struct Affinity {
     wishes: Vec<Wish>,

@@ -75,7 +75,8 @@ impl Allocation {
     /// The moves to run, in order, just before an instruction. `Params` has none.
     #[inline]
     pub fn moves_before(&self, inst: usize) -> &[Move] {
-        &self.moves[self.move_starts[inst] as usize..self.move_starts[inst + 1] as usize]
+        let (end, start) = (self.move_starts[inst + 1] as usize, self.move_starts[inst] as usize);
+        if start == end { &[] } else { &self.moves[start..end] }
     }
 
     /// The moves of all the instructions.

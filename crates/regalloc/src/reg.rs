@@ -30,10 +30,13 @@ impl Reg {
 
     #[inline]
     pub const fn file(self) -> File {
-        match self.0 & 3 {
-            0 => File::Scalar,
-            1 => File::Vector,
-            _ => File::Accumulator,
+        // As a match on both bits, this takes twice the instructions.
+        if self.0 & 2 != 0 {
+            File::Accumulator
+        } else if self.0 & 1 != 0 {
+            File::Vector
+        } else {
+            File::Scalar
         }
     }
 

@@ -4,6 +4,7 @@
 //! serves the most. Where the program names VCC itself, it is left alone.
 
 use crate::mir::{Arg, File, Inst, Kind, Program, Reg};
+use std::ops::{Range, RangeInclusive};
 use wavecc_isa::{Feature, Implicit, Op, Operand, Special, Target, Type, Unit};
 
 const UNUSED: u32 = u32::MAX;
@@ -16,12 +17,13 @@ struct Mask {
     is_barred: bool,
     /// A use would be shorter with VCC.
     gains: bool,
-    home: Option<Special>,
 }
 
 #[derive(Default)]
 pub(super) struct Masks {
     masks: Vec<Mask>,
+    /// The chosen masks, each with its home and the instructions from its definition to its last use.
+    homes: Vec<(Reg, Special, RangeInclusive<u32>)>,
     pub uses_vcc: bool,
 }
 
@@ -52,10 +54,7 @@ impl Masks {
     /// Replaces the chosen masks with VCC in the program, and unused carries with null where that is no longer.
     pub fn assign(&mut self, program: &mut Program, target: &Target) {
         self.masks.clear();
-        self.masks.resize(
-            program.piece_count as usize,
-            Mask { last_use: UNUSED, is_barred: false, gains: false, home: None },
-        );
+        self.masks.resize(program.piece_count as usize, Mask { last_use: UNUSED, is_barred: false, gains: false });
         self.uses_vcc = false;
         for block in program.blocks.values() {
             let arguments = block.scalar_args.iter().chain(&block.vector_args);
@@ -64,9 +63,13 @@ impl Masks {
         for block in program.blocks.values().rev() {
             self.choose(program, block.insts.clone(), target);
         }
-        for arg in &mut program.args {
-            if let Some(home) = scalar(arg).and_then(|reg| self.masks[reg.first_piece() as usize].home) {
-                *arg = Arg::Final(Operand::Special(home));
+        for (mask, home, lifetime) in self.homes.drain(..) {
+            for inst in &program.insts[*lifetime.start() as usize..=*lifetime.end() as usize] {
+                for arg in &mut program.args[inst.defs().start..inst.uses().end] {
+                    if arg.reg() == Some(mask) {
+                        *arg = Arg::Final(Operand::Special(home));
+                    }
+                }
             }
         }
     }
@@ -75,7 +78,7 @@ impl Masks {
         self.masks[reg.pieces().start].is_barred = true;
     }
 
-    fn choose(&mut self, program: &Program, insts: std::ops::Range<u32>, target: &Target) {
+    fn choose(&mut self, program: &Program, insts: Range<u32>, target: &Target) {
         let dwords = target.wave_size() / 32;
         let vcc = if dwords == 1 { Special::VccLo } else { Special::Vcc };
         // VCC is free up to this instruction, which may still read it; `None` while the program holds a value in it.
@@ -99,10 +102,10 @@ impl Masks {
                 let is_lane_mask = op.info().dst.last().is_some_and(|dst| dst.ty == Type::Mask);
                 let is_unused_carry = is_whole && mask.last_use == UNUSED && defs.len() == 2;
                 if is_whole && fits && (mask.gains || is_lane_mask && is_short()) {
-                    self.masks[reg.pieces().start].home = Some(vcc);
+                    self.homes.push((reg, vcc, at..=if mask.last_use == UNUSED { at } else { mask.last_use }));
                     (free_until, self.uses_vcc) = (Some(at), true);
                 } else if is_unused_carry && target.has(Feature::NullRegister) {
-                    self.masks[reg.pieces().start].home = Some(Special::Null);
+                    self.homes.push((reg, Special::Null, at..=at));
                 }
             }
             if op.is_some_and(|op| op.info().reads.contains(Implicit::VCC)) {

@@ -105,7 +105,9 @@ impl Pairing {
     }
 
     fn pair(&mut self, late: Half, items: &mut [Item]) -> bool {
-        self.singles.retain(|single| single.position + WINDOW >= late.position);
+        while self.singles.first().is_some_and(|oldest| oldest.position + WINDOW < late.position) {
+            self.singles.remove(0);
+        }
         for index in 0..self.singles.len() {
             let early = self.singles[index];
             let Some(exchanges) = early.fit(&late) else { continue };

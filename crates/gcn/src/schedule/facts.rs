@@ -74,9 +74,9 @@ pub(super) fn is_load(inst: &Inst) -> bool {
 
 pub(super) fn is_arithmetic(inst: &Inst, args: &[Arg]) -> bool {
     let mut named = Named::default();
-    for at in inst.defs().start..inst.uses().end {
-        if let Arg::Final(operand) = args[at] {
-            named.note(operand, at < inst.defs().end);
+    for (at, arg) in args[inst.defs().start..inst.uses().end].iter().enumerate() {
+        if let Arg::Final(operand) = *arg {
+            named.note(operand, at < inst.def_count.into());
         }
     }
     matches!(effect(inst, named), Effect::Moves(Class::Arithmetic))

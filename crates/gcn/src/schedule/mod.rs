@@ -197,7 +197,7 @@ impl Scheduler {
     }
 }
 
-/// An empty order changes nothing.
+/// An empty order changes nothing. What is already in place at the start is not copied.
 fn reorder(insts: &mut [Inst], order: &[u32], copy: &mut Vec<Inst>) {
     let Some(first) = (0..).zip(order).position(|(to, &from)| to != from) else { return };
     copy.clear();

@@ -126,8 +126,9 @@ impl Pressure {
             profile.resize(inst_count + 1, 0);
         }
         // Wrapping is harmless: at such a pressure no estimate helps.
-        for interval in &self.intervals {
-            let profile = &mut self.profiles[usize::from(interval.is_vector)][..];
+        let [scalar, vector] = self.profiles.each_mut().map(|profile| &mut profile[..inst_count + 1]);
+        for interval in self.intervals.iter().filter(|interval| interval.start != interval.end) {
+            let profile = if interval.is_vector { &mut *vector } else { &mut *scalar };
             profile[interval.start as usize] = profile[interval.start as usize].wrapping_add(1);
             profile[interval.end as usize] = profile[interval.end as usize].wrapping_sub(1);
         }

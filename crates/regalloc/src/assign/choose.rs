@@ -63,6 +63,16 @@ impl Walk<'_> {
             .or_else(|| self.free_run(free, dwords))
     }
 
+    /// The same for a single register that no other value cares about, as most are.
+    #[inline(always)]
+    pub(super) fn choose_any(&self, hint: Option<u32>) -> Option<u32> {
+        let free = self.free();
+        hint.filter(|&reg| free.contains(reg))
+            .or_else(|| self.in_other_bank(free))
+            .or_else(|| (free - self.wanted).first())
+            .or_else(|| free.first())
+    }
+
     /// A register that lets this result pair with the one before, if that takes no new one.
     #[inline]
     fn in_other_bank(&self, free: RegSet) -> Option<u32> {

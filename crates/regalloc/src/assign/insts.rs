@@ -39,9 +39,20 @@ impl Walk<'_> {
         self.remove_dying(inst.uses());
         let Some(operand) = inst.defs().next() else { return Ok(()) };
         let hint = (inst.role == Role::Accumulates).then(|| self.out.registers[inst.uses().end - 1].into());
-        let first = self.claim(operand, RegSet::EMPTY, hint)?;
-        self.define(operand, first);
-        self.out.used.insert_run(first, self.f.reg(operand).dwords());
+        let (tuple, pin) = (self.f.reg(operand), self.f.operands[operand].pin);
+        if tuple.dwords() == 1
+            && pin.is_none()
+            && !self.s.spills.is_ready
+            && self.s.affinity[tuple].is_indifferent()
+            && let Some(reg) = self.choose_any(hint)
+        {
+            self.occupy(operand, tuple, reg);
+            self.out.used.insert(reg);
+        } else {
+            let first = self.claim(operand, RegSet::EMPTY, hint)?;
+            self.define(operand, first);
+            self.out.used.insert_run(first, tuple.dwords());
+        }
         if !self.s.displaced.is_empty() {
             self.settle_displaced(self.registers_of(operand..inst.uses().end));
         }
@@ -237,16 +248,23 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn define(&mut self, operand: usize, first: u32) {
-        let (tuple, dead) = (self.f.reg(operand), self.live.dying[operand]);
+        let tuple = self.f.reg(operand);
+        self.occupy(operand, tuple, first);
+        self.note_placed(tuple, first);
+    }
+
+    #[inline(always)]
+    fn occupy(&mut self, operand: usize, tuple: Reg, first: u32) {
+        let dead = self.live.dying[operand];
         self.out.registers[operand] = first as u8;
         self.last_result = first;
-        for (at, piece) in (0..).zip(tuple.pieces()) {
+        for at in 0..tuple.dwords() {
+            let piece = (tuple.first_piece() + at) as usize;
             if dead >> at & 1 == 0 {
                 self.s.file.put(piece, (first + at) as u16);
                 self.s.birthplaces[piece] = (first + at) as u16;
             }
         }
-        self.note_placed(tuple, first);
     }
 
     /// Defines a tuple in the registers of the tied use if that dies, and in a copy of it otherwise.

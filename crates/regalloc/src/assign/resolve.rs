@@ -18,7 +18,11 @@ impl Walk<'_> {
         for (block, data) in f.blocks.iter().enumerate() {
             self.out.next_inst();
             self.record_params(block);
-            for inst in data.first + 1..=data.last {
+            // Most blocks have no moves before their edge.
+            let is_still = slots == 0 && self.s.copy_starts[data.first + 1] == self.s.copy_starts[data.last];
+            let start = if is_still { data.last } else { data.first + 1 };
+            self.out.move_starts.resize(start, self.out.moves.len() as u32);
+            for inst in start..data.last + 1 {
                 self.out.next_inst();
                 if slots > 0 {
                     self.store_definitions(f.insts[inst - 1]);
