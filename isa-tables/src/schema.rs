@@ -71,6 +71,7 @@ named! {
 
 impl Unit {
     /// Whether the unit is reached through the vector memory path.
+    #[inline]
     pub const fn is_vmem(self) -> bool {
         matches!(self, Self::Flat | Self::Global | Self::Scratch | Self::Mubuf | Self::Mtbuf | Self::Image)
     }
@@ -147,12 +148,14 @@ named! {
 }
 
 impl Type {
+    #[inline]
     pub const fn is_float(self) -> bool {
         use Type::*;
         matches!(self, F16 | Bf16 | F32 | F64 | PkF16 | PkBf16 | PkF32 | SplatF16)
     }
 
     /// Whether the value is half a register.
+    #[inline]
     pub const fn is_16_bit(self) -> bool {
         matches!(self, Self::B16 | Self::F16 | Self::Bf16)
     }
@@ -166,6 +169,7 @@ impl Type {
     }
 
     /// The dwords of one element.
+    #[inline]
     pub const fn dwords(self) -> u8 {
         if matches!(self, Self::B64 | Self::F64 | Self::PkB32 | Self::PkF32 | Self::Mask) { 2 } else { 1 }
     }
@@ -284,13 +288,16 @@ macro_rules! flags {
             $(pub const $flag: Self = Self(1 << $bit);)*
 
             /// Whether all of `other` is in the set.
+            #[inline]
             pub const fn contains(self, other: Self) -> bool { self.0 & other.0 == other.0 }
+            #[inline]
             pub const fn intersects(self, other: Self) -> bool { self.0 & other.0 != 0 }
             pub const fn is_empty(self) -> bool { self.0 == 0 }
         }
 
         impl std::ops::BitOr for $name {
             type Output = Self;
+            #[inline]
             fn bitor(self, other: Self) -> Self { Self(self.0 | other.0) }
         }
     };

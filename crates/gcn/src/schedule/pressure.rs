@@ -107,7 +107,7 @@ impl Pressure {
         let start = intervals[reg.first_piece() as usize].start;
         let (end, ends_on_edge) = match self.open_loops.last() {
             Some(innermost) if start < innermost.start => {
-                (self.open_loops.iter().find(|open| start < open.start).unwrap_or(innermost).end, true)
+                (self.open_loops[self.open_loops.partition_point(|open| open.start <= start)].end, true)
             }
             _ => (at, is_on_edge),
         };
