@@ -47,7 +47,7 @@ struct Arguments {
     #[arg(short = 'O', default_value_t = 2)]
     level: u8,
     /// Report wavecc's best time of this many
-    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
     /// Report LLVM's best time of this many
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
