@@ -14,6 +14,8 @@ use crate::{Arguments, Result};
 const SHAPES: [(&str, u32); 6] =
     [("straight", 10_000), ("memory", 10_000), ("branches", 500), ("live", 100), ("nest", 50), ("loops", 50)];
 
+const TURNS: usize = 12;
+
 pub fn generate(shape: &str, size: u32) -> Result<String> {
     let script = shared("tools/gen_stress.py");
     let output = Command::new("python3").arg(&script).args([shape, &size.to_string()]).output()?;
@@ -24,18 +26,22 @@ pub fn generate(shape: &str, size: u32) -> Result<String> {
 }
 
 pub fn print(arguments: &Arguments) -> Result {
-    let target = &arguments.target;
+    let (target, turn) = (&arguments.target, Arguments { repeats: 2, ..arguments.clone() });
     println!();
     print_line(&format!("scaling on {target}"), 11, ["ms", "ms at 10x", "ratio", "MB", "MB at 10x", "ratio"]);
     for (shape, size) in SHAPES {
-        let measure = |size| -> Result<[f64; 2]> {
-            let text = generate(shape, size)?;
-            let (bytes, output) = peak_bytes(|| Compiler::new(target).compile(Module::parse(&text)?));
-            output?;
-            Ok([time_ours(&text, target, arguments)?.0.as_secs_f64() * 1e3, bytes as f64 / 1e6])
-        };
-        let costs = measure(size)?.into_iter().zip(measure(10 * size)?);
-        let cells = costs.flat_map(|(small, large)| [small, large, large / small]);
+        let texts = [generate(shape, size)?, generate(shape, 10 * size)?];
+        let (mut times, mut megabytes) = ([f64::MAX; 2], [0.0; 2]);
+        for (index, text) in texts.iter().enumerate() {
+            let (bytes, output) = peak_bytes(|| Compiler::new(target).compile(Module::parse(text)?));
+            megabytes[index] = output.map(|_| bytes as f64 / 1e6)?;
+        }
+        // The two take turns, so that a busy moment on the machine does not fall on one alone.
+        for index in [0, 1].repeat(TURNS) {
+            times[index] = times[index].min(time_ours(&texts[index], target, &turn)?.0.as_secs_f64() * 1e3);
+        }
+        let costs = [times, megabytes].into_iter();
+        let cells = costs.flat_map(|[small, large]| [small, large, large / small]);
         print_line(&format!("{shape}, {size}"), 11, cells.map(|value| format!("{value:.1}")));
     }
     Ok(())

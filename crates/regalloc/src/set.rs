@@ -88,6 +88,23 @@ impl RegSet {
         })
     }
 
+    /// The highest of the members' values, and the last member that has it.
+    pub(crate) fn highest(&self, values: &[u32]) -> Option<(u32, u32)> {
+        const GROUP: usize = u16::BITS as usize;
+        let groups = values.as_chunks::<GROUP>().0.iter().enumerate().filter_map(|(index, group)| {
+            let highest = match (self.0[index * GROUP / 64] >> (index * GROUP % 64)) as u16 {
+                0 => return None,
+                // Most groups are full, and this vectorises.
+                u16::MAX => group.iter().copied().fold(0, u32::max),
+                members => (0..GROUP).map(|at| group[at] * u32::from(members >> at & 1)).fold(0, u32::max),
+            };
+            Some((highest, (index * GROUP) as u32))
+        });
+        let (value, first) = groups.max()?;
+        let reg = (first..first + GROUP as u32).rfind(|&reg| self.contains(reg) && values[reg as usize] == value)?;
+        Some((value, reg))
+    }
+
     /// The multiples of `align` (1, 2 or 4) at which `len` members follow one another.
     pub fn run_starts(mut self, len: u32, align: u32) -> RegSet {
         let mut covered = 1;
@@ -150,6 +167,14 @@ impl SubAssign for RegSet {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_highest_value_is_a_members() {
+        let values: Vec<u32> = (0..RegSet::CAPACITY).map(|reg| reg % 50).collect();
+        assert_eq!(RegSet::range(10..140).highest(&values), Some((49, 99)));
+        assert_eq!(RegSet::range(50..51).highest(&values), Some((0, 50)));
+        assert_eq!(RegSet::EMPTY.highest(&values), None);
+    }
 
     #[test]
     fn runs_cross_words_and_keep_alignment() {

@@ -78,9 +78,10 @@ fn rule(module: &Module, func: &Function, inst: Value, data: &Inst, args: &[Valu
         }
         FShl | FShr => (ty.is_int() && alike(3), "three integers of the result's type"),
         Abs | Ctlz | Cttz | Ctpop | BitReverse => (ty.is_int() && alike(1), "one integer of the result's type"),
-        ByteSwap => {
-            (ty.is_int() && alike(1) && ty.element_bits().is_multiple_of(16), "one integer with an even number of bytes")
-        }
+        ByteSwap => (
+            ty.is_int() && alike(1) && ty.element_bits().is_multiple_of(16),
+            "one integer with an even number of bytes",
+        ),
         ICmp(_) => (compares() && !arg(0).is_float(), "two integers or pointers of one type"),
         FAdd | FSub | FMul | FDiv | FRem | CopySign | FMin | FMax | FMinimum | FMaximum | Pow => {
             (ty.is_float() && alike(2), "two floats of the result's type")

@@ -166,10 +166,8 @@ impl Walk<'_> {
     fn furthest(&mut self, keep: RegSet) -> Option<(u32, u32)> {
         self.s.spills.prepare(self.f);
         self.update_forecast();
-        let due = &self.s.spills.forecast.due;
-        let candidates = ((self.s.file.occupied & self.allowed) - keep).iter();
-        let latest = candidates.map(|reg| u64::from(due[reg as usize]) << 32 | u64::from(reg)).max()?;
-        Some((((latest >> 32) as u32).saturating_sub(self.inst as u32), latest as u32))
+        let (due, reg) = ((self.s.file.occupied & self.allowed) - keep).highest(&self.s.spills.forecast.due)?;
+        Some((due.saturating_sub(self.inst as u32), reg))
     }
 
     fn update_forecast(&mut self) {
