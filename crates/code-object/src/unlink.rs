@@ -3,6 +3,8 @@
 //! A linker leaves plain numbers where relocations were. They are recovered from the two places where compilers put
 //! them: a descriptor's entry offset, and the two additions that follow `s_getpc_b64`.
 
+use std::collections::BTreeMap;
+
 use wavecc_isa::Target;
 
 use crate::instructions::{decode_all, pc_relative_address};
@@ -119,21 +121,33 @@ fn exact_symbol(unit: &mut Unit, slot: &Relocation) -> Option<SymbolId> {
 
 /// Replaces `.text+0x104` by `function+4`.
 fn name_section_relative_references(unit: &mut Unit) {
-    for relocation in unit.sections.iter_mut().flat_map(|section| &mut section.relocations) {
-        // Code adds the distance from `s_getpc_b64` to the field, which is no part of the address.
-        let bias = match relocation.kind {
-            RelocationKind::Rel32Lo => 4,
-            RelocationKind::Rel32Hi => 12,
-            RelocationKind::Rel64 => KernelDescriptor::ENTRY_FIELD as i64,
-            _ => 0,
-        };
-        if let Some(Symbol { kind: SymbolKind::Section, definition: Definition::At { section, .. }, .. }) =
-            relocation.symbol.map(|id| &unit.symbols[id.index()])
-            && let Some((id, start)) = enclosing_symbol(&unit.symbols, *section, relocation.addend.saturating_sub(bias))
-        {
-            (relocation.symbol, relocation.addend) = (Some(id), relocation.addend.wrapping_sub(start));
+    for section in unit.sections.iter_mut().filter(|section| !section.relocations.is_empty()) {
+        let distances = distances_from_pc(&unit.target, section);
+        for relocation in &mut section.relocations {
+            let distance = distances.get(&relocation.offset).copied();
+            let bias = match relocation.kind {
+                RelocationKind::Rel32Lo => distance.unwrap_or(4),
+                RelocationKind::Rel32Hi => distance.unwrap_or(12),
+                RelocationKind::Rel64 => KernelDescriptor::ENTRY_FIELD as i64,
+                _ => 0,
+            };
+            if let Some(Symbol { kind: SymbolKind::Section, definition: Definition::At { section, .. }, .. }) =
+                relocation.symbol.map(|id| &unit.symbols[id.index()])
+                && let Some((id, start)) =
+                    enclosing_symbol(&unit.symbols, *section, relocation.addend.saturating_sub(bias))
+            {
+                (relocation.symbol, relocation.addend) = (Some(id), relocation.addend.wrapping_sub(start));
+            }
         }
     }
+}
+
+/// By field, its distance from `s_getpc_b64`. Code adds that to the addend, but it is no part of the address.
+fn distances_from_pc(target: &Target, section: &Section) -> BTreeMap<u64, i64> {
+    let size = if section.kind == SectionKind::Code { section.size() } else { 0 };
+    let instructions = decode_all(target, &section.bytes, 0, size);
+    let addresses = (0..instructions.len()).filter_map(|first| pc_relative_address(&instructions[first..]));
+    addresses.flat_map(|address| address.fields.map(|field| (field, (field - address.pc) as i64))).collect()
 }
 
 /// Drops what a linker or an assembler adds by itself, and the nameless symbols that nothing uses.
