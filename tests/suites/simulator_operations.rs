@@ -130,10 +130,23 @@ fn operands(count: usize, bits: usize, is_float: bool) -> Vec<u8> {
     (0..count).flat_map(|index| value(index).to_le_bytes().into_iter().take(bits / 8)).collect()
 }
 
+fn llc_is_inexact(processor: &str, element: &str, body: &str) -> bool {
+    match (processor, element) {
+        // It leaves the product unrounded in f32.
+        ("gfx600" | "gfx700", "half") => body.contains("fmul"),
+        // It rounds by adding, which loses the sign of a zero.
+        ("gfx600", "double") => body.contains("@roundeven") || body.contains("@ceil"),
+        _ => false,
+    }
+}
+
 fn agrees(processor: &str, bodies: &[&str], types: &[(&str, &str, usize)]) -> Outcome {
     const ITEMS: usize = 192;
     let (mut text, mut kernels) = (String::new(), Vec::new());
     for (body, &of) in bodies.iter().flat_map(|body| types.iter().map(move |of| (body, of))) {
+        if llc_is_inexact(processor, of.0, body) {
+            continue;
+        }
         // Packed instructions exist for 16 and 32 bits.
         for (is_vector, index) in
             [(false, "workitem"), (false, "workgroup"), (true, "workitem")].into_iter().take(2 + usize::from(of.2 < 64))

@@ -23,6 +23,7 @@ fn syntax_errors() {
     refuses_body("fence syncscope(^\"galaxy\") acquire", "unknown scope `galaxy`");
     refuses("define void @f() ^{\n ret void ; }\n", "never closed");
     refuses("^defin void @f() {}", "expected a function");
+    refuses("define void ^@f(ptr addrspace(7) byval(i64) %p) { ret void }", "not to those into buffers");
     refuses("@g = global [2 x i8] ^[i8 1]", "do not make a `[2 x i8]`");
     refuses("define void @f() ^\"amdgpu-flat-work-group-size\"=\"big\" { ret void }", "`big` is not a supported value");
 }

@@ -77,8 +77,9 @@ impl Verifier {
         if func.params.iter().chain(&func.results).any(|param| param.ty.element() == Type::VOID) {
             return fail("a parameter or result cannot be `void`");
         }
-        if func.params.iter().any(|p| p.by_reference.or(p.by_value).is_some() && (p.ty.is_vector() || !p.ty.is_ptr())) {
-            return fail("`byref` and `byval` apply only to pointers");
+        let is_address = |ty: Type| ty.is_ptr() && !ty.is_vector() && ty.bits() <= 64;
+        if func.params.iter().any(|p| p.by_reference.or(p.by_value).is_some() && !is_address(p.ty)) {
+            return fail("`byref` and `byval` apply only to pointers, and not to those into buffers");
         }
         if func.is_kernel() && !func.results.is_empty() {
             return fail("a kernel cannot return a value");
