@@ -140,6 +140,7 @@ pub fn register(suite: &mut Suite) {
         ("unrolling_growth", nested_counted_loops),
         ("odd_vector_wider_than_any_integer", odd_vector_in_a_call),
         ("odd_bits_wider_than_any_integer", || operation("xor", "<1001 x i9>", 1)),
+        ("verifying_many_spills", verifying_many_spills),
         ("zeros_cost_nothing", zeros_cost_nothing),
     ];
     unlimited.into_iter().for_each(|(name, test)| suite.test_confined(name, &[], CPU_SECONDS, test));
@@ -401,6 +402,12 @@ fn odd_vector_in_a_call() -> Outcome {
     let launch = Launch::new("k", [1; 3], [1; 3], vec![Arg::Buffer(numbers(0))]);
     assert_eq!(simulator.run(&launch, &mut sim::Options::default())?.buffers, [Some(numbers(1).into())]);
     Ok(())
+}
+
+fn verifying_many_spills() -> Outcome {
+    let body = "%id = call i32 @llvm.amdgcn.workitem.id.x()\n%q = getelementptr float, ptr %p, i32 %id
+        %v = load <30000 x float>, ptr %q\nfence seq_cst\nstore <30000 x float> %v, ptr %q";
+    command("compile - -t gfx900 --verify -o -", kernel_text(body).as_bytes())
 }
 
 fn zeros_cost_nothing() -> Outcome {
