@@ -45,7 +45,11 @@ impl fmt::Display for Need {
 }
 
 pub fn workspace_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is a member of the workspace")
+    // Cargo's word at run time wins, since checkouts may share a build, as those of the manual's pages do.
+    static PACKAGE: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(|| {
+        std::env::var_os("CARGO_MANIFEST_DIR").map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from)
+    });
+    PACKAGE.parent().expect("this crate is a member of the workspace")
 }
 
 /// A path in the shared material, which is `WAVECC_SHARED` or else `../shared` from the workspace root.
