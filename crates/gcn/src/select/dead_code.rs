@@ -31,7 +31,7 @@ pub fn remove(program: &mut Program, Buffers { is_used, keeps }: &mut Buffers) {
         let mut needs_scc = matches!(block.exit, Exit::Branch { op: Op::SCbranchScc0 | Op::SCbranchScc1, .. });
         let range = block.insts.start as usize..block.insts.end as usize;
         for (inst, keep) in program.insts[range.clone()].iter().zip(&mut keeps[range]).rev() {
-            let (defs, uses) = program.args[inst.defs().start..inst.uses().end].split_at(inst.def_count.into());
+            let (defs, uses) = program.operands(inst);
             let is_needed = |&def: &Arg| match def {
                 Arg::Reg(reg) => {
                     is_used[reg.first_piece() as usize] || reg.pieces().skip(1).any(|piece| is_used[piece])
